@@ -1,1 +1,4 @@
 //! Every test that goes through the binary.
+
+mod deploy_script;
+mod support;

@@ -1,0 +1,235 @@
+#!/usr/bin/env bash
+# The reference deploy tool: takes one cluster through the steps of one bundle.
+# It checks the whole bundle before its first change, stops at the first
+# failure, and is safe to run again. Works with bash 3.2 and later.
+set -euo pipefail
+
+usage() {
+  cat <<'TEXT'
+usage: deploy.sh BUNDLE KUBE_CONTEXT
+
+  BUNDLE        a folder that holds bundle.json, such as rendered/eu-west-1
+  KUBE_CONTEXT  a context of your kubeconfig; the current one is never used
+
+Needs kubectl, helm and jq. Environment:
+  DEPLOY_TIMEOUT     seconds to wait for a CRD or a deletion (default 120)
+  DEPLOY_HELM_FLAGS  more flags for `helm upgrade`, split at spaces, such as
+                     --no-hooks for a test cluster without nodes
+TEXT
+}
+
+say() { printf '%s\n' "$*" >&2; }
+die() { say "deploy.sh: $*"; exit 1; }
+
+case "${1-}" in -h | --help) usage; exit 0 ;; esac
+# To kubectl and Helm, an empty context means the current one.
+if [ $# -ne 2 ] || [ -z "$1" ] || [ -z "$2" ]; then usage >&2; exit 2; fi
+bundle=$1
+context=$2
+timeout=${DEPLOY_TIMEOUT:-120}
+case "$timeout" in *[!0-9]* | 0*) die "DEPLOY_TIMEOUT must be a number of seconds, from 1" ;; esac
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# Files reach jq, kubectl and Helm on stdin: as an argument, a path is split at
+# commas, or taken for a flag or a URL.
+query() { jq -r "$@" <"$bundle/bundle.json"; }
+# field INDEX NAME: a field of one step, empty if it is unset or false.
+# shellcheck disable=SC2016 # the variables are jq's
+field() { query --argjson index "$1" --arg name "$2" '.steps[$index][$name] // ""'; }
+# A discovery cache from an earlier run may list kinds that are gone.
+kube() { kubectl --context="$context" --cache-dir="$scratch/cache" "$@"; }
+kube_helm() { helm --kube-context="$context" "$@"; }
+
+sha256() {
+  if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 256; fi | cut -d ' ' -f 1
+}
+
+check_file() {
+  local file=$1 expected=$2
+  case "/$file/" in //* | */../*) die "a step needs a file inside the bundle, not '$file'" ;; esac
+  [ -f "$bundle/$file" ] || die "$bundle/$file is missing; run helmsynth synth"
+  if [ -n "$expected" ] && [ "$(sha256 <"$bundle/$file")" != "$expected" ]; then
+    die "$bundle/$file does not match its sha256; run helmsynth finalize again"
+  fi
+}
+
+check_bundle() {
+  local format deferred index action
+  [ -f "$bundle/bundle.json" ] || die "$bundle has no bundle.json; name one region's folder"
+  format=$(query '.format | numbers') || format=
+  [ -n "$format" ] || die "$bundle/bundle.json is damaged; run helmsynth synth"
+  [ "$format" = 1 ] || die "the bundle has format $format, and this script knows format 1"
+  query -e '[.steps, .deferred] | all(type == "array")' >/dev/null ||
+    die "$bundle/bundle.json is damaged; run helmsynth synth"
+  deferred=$(query '.deferred | join(", ")')
+  [ -z "$deferred" ] || die "the bundle has deferred tokens ($deferred); fill them with helmsynth finalize"
+
+  steps=$(query '.steps | length')
+  for ((index = 0; index < steps; index++)); do
+    action=$(field "$index" action)
+    case "$action" in
+      apply | helm | prune) check_file "$(field "$index" file)" "$(field "$index" sha256)" ;;
+      uninstall) ;;
+      *) die "step $((index + 1)) has the unknown action '$action'" ;;
+    esac
+  done
+}
+
+# Writes each YAML document on stdin to a file of its own in $scratch/documents.
+split_documents() {
+  rm -rf "$scratch/documents"
+  mkdir "$scratch/documents"
+  DIR=$scratch/documents awk '
+    /^--- *\r?$/ { if (file) close(file); file = ""; next }
+    !file && /^(#|[ \r]*$)/ { next }
+    !file { file = sprintf("%s/%06d.yaml", ENVIRON["DIR"], ++count) }
+    { print > file }'
+}
+
+# top_level KEY FILE: the value of `apiVersion` or `kind` in one document.
+top_level() { sed -n "s/^$1: *[\"']\{0,1\}\([A-Za-z0-9./-]*\).*/\1/p" "$2"; }
+
+# Keeps the CRDs of the YAML on stdin in $scratch/crds.yaml.
+collect_crds() {
+  local document
+  split_documents
+  for document in "$scratch"/documents/*.yaml; do
+    if [ -f "$document" ] && [ "$(top_level kind "$document")" = CustomResourceDefinition ]; then
+      echo ---
+      cat "$document"
+    fi
+  done >"$scratch/crds.yaml"
+}
+
+# Not `kubectl wait`, which fails on a CRD that has no conditions yet.
+await_crds() {
+  local deadline=$((SECONDS + timeout)) pending
+  while [ -s "$scratch/crds.yaml" ]; do
+    pending=$(kube get -o json -f - <"$scratch/crds.yaml" | jq -r '
+      [(.items // [.])[]
+       | select(any(.status.conditions[]?; .type == "Established" and .status == "True") | not)
+       | .metadata.name] | join(", ")')
+    [ -n "$pending" ] || break
+    [ "$SECONDS" -lt "$deadline" ] || die "CRDs not established after ${timeout}s: $pending"
+    sleep 1
+  done
+}
+
+# Tries again while a kind is unknown: an operator may add its CRDs as it starts.
+apply_file() {
+  local deadline=$((SECONDS + timeout))
+  until kube apply --server-side --force-conflicts --field-manager=helmsynth -f - \
+    <"$1" >"$scratch/applied" 2>"$scratch/errors"; do
+    if ! grep -q 'no matches for kind' "$scratch/errors" || [ "$SECONDS" -ge "$deadline" ]; then
+      cat "$scratch/applied"
+      cat "$scratch/errors" >&2
+      exit 1
+    fi
+    say "waiting for the API server to know every kind"
+    sleep 2
+  done
+  cat "$scratch/applied"
+  cat "$scratch/errors" >&2
+}
+
+apply() {
+  collect_crds <"$1"
+  if [ -s "$scratch/crds.yaml" ]; then
+    apply_file "$scratch/crds.yaml" >/dev/null
+    await_crds
+  fi
+  apply_file "$1"
+}
+
+install_release() {
+  local index=$1 values=$2 release namespace chart url wait_timeout flags extra
+  release=$(field "$index" release)
+  namespace=$(field "$index" namespace)
+  chart=$(field "$index" chart)
+  url=$(field "$index" repo_url)
+  wait_timeout=$(field "$index" wait_timeout)
+
+  # Without --reset-values, an empty values file keeps the last release's values.
+  flags=(--install --reset-values --values=- --namespace="$namespace" --version="$(field "$index" version)")
+  if [ -n "$(field "$index" use_oci)" ] || [ "${url#oci://}" != "$url" ]; then
+    url=${url#oci://}
+    chart=oci://${url%/}/$chart
+  else
+    flags+=(--repo="$url")
+  fi
+  if [ -n "$(field "$index" create_namespace)" ]; then flags+=(--create-namespace); fi
+  if [ -n "$(field "$index" wait)" ]; then flags+=(--wait); fi
+  if [ -n "$wait_timeout" ]; then flags+=(--timeout="$wait_timeout"); fi
+  # Helm 4 applies server-side, so it must be able to take `replicas` back from an autoscaler.
+  case "$(helm version --short)" in v3.*) ;; *) flags+=(--server-side=true --force-conflicts) ;; esac
+  read -r -a extra <<<"${DEPLOY_HELM_FLAGS-}"
+
+  kube_helm upgrade "${flags[@]}" ${extra[@]+"${extra[@]}"} -- "$release" "$chart" <"$values"
+  # Helm waits for a chart's crds/ folder, but not for CRDs among its templates.
+  kube_helm get manifest --namespace="$namespace" -- "$release" | collect_crds
+  await_crds
+}
+
+# Sets `served` to an apiVersion under which the cluster serves the kind of a
+# document, or to nothing. A question that the cluster does not answer is fatal.
+find_served_version() {
+  local api_version kind paths path count
+  api_version=$(top_level apiVersion "$1")
+  kind=$(top_level kind "$1")
+  if [ -z "$api_version" ] || [ -z "$kind" ]; then die "a prune stub lacks apiVersion or kind"; fi
+  case "$api_version" in
+    */*) paths=$(kube get --raw /apis | jq -r --arg group "${api_version%/*}" \
+      '.groups[] | select(.name == $group) | "/apis/" + .versions[].groupVersion') ;;
+    *) paths=/api/v1 ;;
+  esac
+  served=
+  for path in $paths; do
+    count=$(kube get --raw "$path" | jq --arg kind "$kind" \
+      '[.resources[]? | select(.kind == $kind and (.name | contains("/") | not))] | length')
+    if [ "$count" -gt 0 ]; then served=${path#/*/}; return; fi
+  done
+}
+
+delete() { kube delete --ignore-not-found --timeout="${timeout}s" -f -; }
+
+# One object at a time, because kubectl fails in the same words for a kind that
+# is absent, whose objects are gone, and for one that has moved to another version.
+prune() {
+  local document served
+  split_documents <"$1"
+  for document in "$scratch"/documents/*.yaml; do
+    [ -f "$document" ] || continue
+    if delete <"$document" 2>"$scratch/errors"; then continue; fi
+    find_served_version "$document"
+    if [ -z "$served" ]; then
+      say "the cluster has no kind $(top_level kind "$document"): nothing to delete"
+    elif [ "$served" = "$(top_level apiVersion "$document")" ]; then
+      cat "$scratch/errors" >&2
+      exit 1
+    else
+      { echo "apiVersion: $served"; grep -v '^apiVersion:' "$document"; } | delete
+    fi
+  done
+}
+
+for tool in kubectl helm jq; do
+  command -v "$tool" >/dev/null || die "$tool is not on PATH"
+done
+check_bundle
+kube get --raw /version >/dev/null || die "cannot reach the cluster of context '$context'"
+
+for ((step = 0; step < steps; step++)); do
+  action=$(field "$step" action)
+  file=$(field "$step" file)
+  release=$(field "$step" release)
+  say "==> [$((step + 1))/$steps] $action ${release:-$file}"
+  case "$action" in
+    apply) apply "$bundle/$file" ;;
+    helm) install_release "$step" "$bundle/$file" ;;
+    prune) prune "$bundle/$file" ;;
+    uninstall) kube_helm uninstall --ignore-not-found --namespace="$(field "$step" namespace)" -- "$release" ;;
+  esac
+done
+say "deployed $bundle to $context"

@@ -1,0 +1,163 @@
+//! A helmsynth project in a temporary folder.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::{Bundle, Outcome, Snapshot, repo_path};
+
+/// The one region of a new project.
+pub const REGION: &str = "eu-west-1";
+
+/// The id of the root Application, under the default tenancy.
+pub const ROOT_APPLICATION: &str = "argoproj.io/v1alpha1/Application/argocd/gco-gitops-root";
+
+/// Variables that would make a run depend on where the tests run.
+const AMBIENT: &[&str] = &[
+    "CI",
+    "CLICOLOR",
+    "CLICOLOR_FORCE",
+    "COLUMNS",
+    "FORCE_COLOR",
+    "GITHUB_ACTIONS",
+    "GITHUB_STEP_SUMMARY",
+    "GITHUB_WORKSPACE",
+    "KUBECONFIG",
+    "KUBERNETES_SERVICE_HOST",
+    "NO_COLOR",
+];
+
+pub struct Project {
+    dir: TempDir,
+}
+
+impl Project {
+    /// A folder with nothing in it, not even a config.
+    pub fn empty() -> Self {
+        Self {
+            dir: TempDir::new().unwrap(),
+        }
+    }
+
+    /// The smallest project: [`REGION`] and nothing else.
+    pub fn new() -> Self {
+        let project = Self::empty();
+        let context = json!({"deployment_regions": {"regional": [REGION]}});
+        project.write_json("cdk.json", &json!({"context": context}));
+        project
+    }
+
+    /// The smallest project, plus `block` as `helm.argocd`.
+    pub fn with_argocd(block: Value) -> Self {
+        let project = Self::new();
+        project.set("helm.argocd", block);
+        project
+    }
+
+    /// A copy of `examples/minimal`: three regions, Argo CD on, automated sync.
+    pub fn minimal_example() -> Self {
+        let project = Self::empty();
+        project.write(
+            "cdk.json",
+            fs::read(repo_path("examples/minimal/cdk.json")).unwrap(),
+        );
+        project
+    }
+
+    /// Sets one dotted key of the context in `cdk.json`.
+    pub fn set(&self, key: &str, value: Value) -> &Self {
+        let mut config: Value = serde_json::from_str(&self.read("cdk.json")).unwrap();
+        *key.split('.')
+            .fold(&mut config["context"], |node, part| &mut node[part]) = value;
+        self.write_json("cdk.json", &config)
+    }
+
+    pub fn regions(&self, regions: &[&str]) -> &Self {
+        self.set("deployment_regions.regional", json!(regions))
+    }
+
+    /// Writes `templates/<name>`, and points `helmsynth.templates` at that folder.
+    pub fn template(&self, name: &str, text: &str) -> &Self {
+        self.write(&format!("templates/{name}"), text)
+            .set("helmsynth.templates", json!(["templates"]))
+    }
+
+    /// Writes a file, and the folders above it.
+    pub fn write(&self, relative: &str, contents: impl AsRef<[u8]>) -> &Self {
+        let path = self.path(relative);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, contents).unwrap();
+        self
+    }
+
+    pub fn write_json(&self, relative: &str, value: &Value) -> &Self {
+        self.write(relative, format!("{value:#}\n"))
+    }
+
+    #[track_caller]
+    pub fn read(&self, relative: &str) -> String {
+        fs::read_to_string(self.path(relative))
+            .unwrap_or_else(|error| panic!("cannot read {relative}: {error}"))
+    }
+
+    pub fn root(&self) -> &Path {
+        self.dir.path()
+    }
+
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.root().join(relative)
+    }
+
+    pub fn has(&self, relative: &str) -> bool {
+        self.path(relative).symlink_metadata().is_ok()
+    }
+
+    /// The binary, ready to run in this folder. For [`Outcome::of`], after more set-up.
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_helmsynth"));
+        // The project is also home, so that no run finds the developer's ~/.kube/config.
+        command
+            .args(args)
+            .current_dir(self.root())
+            .env("HOME", self.root());
+        for name in AMBIENT {
+            command.env_remove(name);
+        }
+        command
+    }
+
+    pub fn run(&self, args: &[&str]) -> Outcome {
+        Outcome::of(&mut self.command(args))
+    }
+
+    /// Runs `synth`, which must succeed, and returns the bundle of [`REGION`].
+    #[track_caller]
+    pub fn synth(&self) -> Bundle {
+        self.synth_with(&[])
+    }
+
+    #[track_caller]
+    pub fn synth_with(&self, flags: &[&str]) -> Bundle {
+        self.run(&[&["synth"], flags].concat()).succeeds();
+        self.bundle(REGION)
+    }
+
+    /// What `explain --format json` says of [`REGION`].
+    #[track_caller]
+    pub fn explain(&self) -> Value {
+        self.run(&["explain", "--format", "json"]).succeeds().json()["regions"][REGION].take()
+    }
+
+    /// A bundle in the default output folder.
+    pub fn bundle(&self, region: &str) -> Bundle {
+        Bundle::at(self.path("rendered").join(region))
+    }
+
+    /// The default output folder as it is now.
+    pub fn rendered(&self) -> Snapshot {
+        Snapshot::of(&self.path("rendered"))
+    }
+}

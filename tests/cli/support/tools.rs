@@ -1,0 +1,96 @@
+//! kubectl, Helm and their peers, cut off from the developer's clusters and settings.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{Outcome, repo_path};
+
+/// A home folder for those programs. Its kubeconfig is empty, unless a `Cluster` fills it.
+pub struct Tools {
+    home: TempDir,
+}
+
+impl Tools {
+    pub fn new() -> Self {
+        let tools = Self {
+            home: TempDir::new().unwrap(),
+        };
+        fs::write(tools.kubeconfig(), "").unwrap();
+        tools
+    }
+
+    pub fn home(&self) -> &Path {
+        self.home.path()
+    }
+
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.home().join("kubeconfig")
+    }
+
+    /// `program`, with nothing of this process's environment but `PATH`.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command
+            .env_clear()
+            .env("PATH", env::var_os("PATH").unwrap())
+            .env("HOME", self.home())
+            .env("KUBECONFIG", self.kubeconfig())
+            .env("HELMFILE_UPGRADE_NOTICE_DISABLED", "1")
+            .current_dir(self.home());
+        command
+    }
+
+    /// `examples/deploy.sh`, set up for a loopback registry and a cluster without nodes.
+    pub fn deploy_command(&self, bundle: &Path, context: &str) -> Command {
+        let mut command = self.command(repo_path("examples/deploy.sh"));
+        command
+            .arg(bundle)
+            .arg(context)
+            .env("DEPLOY_HELM_FLAGS", "--no-hooks --plain-http");
+        command
+    }
+
+    /// The objects in `yaml` as kubectl reads them, without a cluster.
+    #[track_caller]
+    pub fn kubectl_reads(&self, yaml: &str) -> Vec<Value> {
+        let mut command = self.command("kubectl");
+        // Removing an absent label changes nothing, and prints the object.
+        command.args([
+            "label",
+            "--local",
+            "-f",
+            "-",
+            "-o",
+            "json",
+            "no-such-label-",
+        ]);
+        let stdout = Outcome::with_input(&mut command, yaml).succeeds().stdout;
+        serde_json::Deserializer::from_str(&stdout)
+            .into_iter()
+            .map(Result::unwrap)
+            .collect()
+    }
+
+    /// The values in `yaml` as Helm gives them to a chart.
+    #[track_caller]
+    pub fn helm_reads(&self, yaml: &str) -> Value {
+        let mut command = self.command("helm");
+        command
+            .args(["template", "--values", "-"])
+            .arg(repo_path("tests/fixtures/charts/echo"));
+        let manifest = Outcome::with_input(&mut command, yaml).succeeds().stdout;
+        Self::echoed_values(&serde_yaml::from_str(&manifest).unwrap())
+    }
+
+    /// The values in the ConfigMap that the `echo` chart makes.
+    pub fn echoed_values(config_map: &Value) -> Value {
+        let encoded = config_map["data"]["values"].as_str().unwrap();
+        serde_json::from_slice(&BASE64_STANDARD.decode(encoded).unwrap()).unwrap()
+    }
+}
