@@ -1,0 +1,24 @@
+//! Bounds on input, far above real use, so that bad input fails fast. `docs/limits.md` lists them.
+
+pub const MIB: usize = 1 << 20;
+
+/// Bytes in one file that we read.
+pub const FILE_BYTES: usize = 32 * MIB;
+
+/// Bytes in one file that we write: so few that we can read it back, even with CRLF line ends.
+pub const OUTPUT_BYTES: usize = 24 * MIB;
+
+/// Levels of lists and maps.
+pub const NESTING: usize = 100;
+
+/// Scalars, lists and maps in one file, with aliases expanded and holes filled.
+pub const NODES: usize = 2_000_000;
+
+/// minijinja's measure of work for one template or expression: about one for each instruction.
+pub const TEMPLATE_FUEL: u64 = 3_000_000;
+
+/// minijinja's measure of depth, in which an include costs 10 and a macro call about 5.
+pub const TEMPLATE_DEPTH: usize = 400;
+
+/// Bytes in one expression or tag. The compiler recurses once for each operator.
+pub const EXPRESSION_BYTES: usize = 16 << 10;

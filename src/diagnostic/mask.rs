@@ -1,0 +1,200 @@
+//! Finds secrets in plain text, which may be too damaged to parse.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Source;
+
+pub const MASK: &str = "***";
+
+/// Whether a value under this key is a credential, and not the name of a Secret that holds one.
+pub fn is_secret_key(key: &str) -> bool {
+    const ENDINGS: [&str; 12] = [
+        "password",
+        "passwd",
+        "passphrase",
+        "privatekey",
+        "token",
+        "apikey",
+        "accesskey",
+        "clientsecret",
+        "webhooksecret",
+        "githubsecret",
+        "gitlabsecret",
+        "certkey",
+    ];
+    let letters = key.chars().filter(char::is_ascii_alphanumeric);
+    let folded: String = letters.map(|c| c.to_ascii_lowercase()).collect();
+    !folded.starts_with("existing") && ENDINGS.iter().any(|ending| folded.ends_with(ending))
+}
+
+/// Whether the user part of an HTTPS URL reads as a login name rather than an access token.
+fn is_login_name(user: &str) -> bool {
+    const TOKENS: [&str; 9] =
+        ["ghp_", "gho_", "ghs_", "ghu_", "ghr_", "_pat_", "glpat-", "token", "secret"];
+    let lower = user.to_lowercase();
+    let name = lower.trim_end_matches(|c: char| c.is_ascii_digit());
+    user.len() <= 24
+        && lower.len() - name.len() <= 2
+        && name.chars().all(|c| c.is_ascii_lowercase() || "._-*?".contains(c))
+        && !TOKENS.iter().any(|mark| lower.contains(mark))
+}
+
+/// Where `text` has a password or token inside a URL.
+pub fn credentials(text: &str) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    let mut done = 0;
+    for (at, _) in text.match_indices("://") {
+        let start = at + 3;
+        if start < done {
+            continue;
+        }
+        let rest = &text[start..];
+        let ends = |c: char| c.is_whitespace() || "\"`<>".contains(c);
+        let url = &rest[..rest.find(ends).unwrap_or(rest.len())];
+        let url = url.split("://").next().unwrap_or(url);
+        done = start + url.len();
+        let authority = url.split('/').next().unwrap_or(url);
+        // A password may hold a slash, which leaves something that is no port after the colon.
+        let odd_port = authority
+            .rsplit_once(':')
+            .is_some_and(|(_, port)| !port.chars().all(|c| c.is_ascii_digit() || c == ']'));
+        if let Some(end) = authority.rfind('@').or_else(|| url.rfind('@').filter(|_| odd_port)) {
+            let user = &url[..end];
+            let deferred = user.ends_with("}}");
+            let is_ssh = text[..at].ends_with("ssh");
+            if !deferred && (user.contains(':') || !is_ssh && !is_login_name(user)) {
+                found.push(start..start + end);
+            }
+        }
+        if let Some((before, query)) = url.split_once('?') {
+            let mut offset = start + before.len() + 1;
+            for pair in query.split('&') {
+                if let Some((key, _)) = pair.split_once('=').filter(|(key, _)| is_secret_key(key)) {
+                    found.push(offset + key.len() + 1..offset + pair.len());
+                }
+                offset += pair.len() + 1;
+            }
+        }
+    }
+    found
+}
+
+/// `text` with the credentials in its URLs masked.
+pub fn urls(text: &str) -> Cow<'_, str> {
+    match credentials(text) {
+        found if found.is_empty() => text.into(),
+        found => cover(text, found, &mut []).into(),
+    }
+}
+
+/// Masks `ranges` of `text`, and moves each of `offsets` to where its byte is in the result.
+fn cover(text: &str, mut ranges: Vec<Range<usize>>, offsets: &mut [usize]) -> String {
+    ranges.sort_by_key(|range| range.start);
+    let mut merged: Vec<Range<usize>> = Vec::new();
+    for range in ranges.into_iter().filter(|range| !range.is_empty()) {
+        match merged.last_mut() {
+            Some(last) if range.start <= last.end => last.end = last.end.max(range.end),
+            _ => merged.push(range),
+        }
+    }
+    let mut result = text.to_owned();
+    for range in merged.into_iter().rev() {
+        for offset in offsets.iter_mut().filter(|offset| **offset > range.start) {
+            *offset = range.start + MASK.len() + offset.saturating_sub(range.end);
+        }
+        result.replace_range(range, MASK);
+    }
+    result
+}
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("the patterns in this file are valid")
+}
+
+/// Whether `offset` is in a YAML document that declares a Secret.
+fn in_secret(text: &str, offset: usize) -> bool {
+    static KIND: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r#"(?m)^ ?["']?(data|stringData)["']? *:[\s\S]*^kind: *["']?Secret\b|(^|[{,]|- |^ +)["']?kind["']? *: *["']?Secret\b[\s\S]*\b(data|stringD\w+|Data)\b|^kind: *["']?Secret\b|\bstringData\b"#,
+        )
+    });
+    let start = text[..offset].rfind("\n---").unwrap_or(0);
+    let end = text[offset..].find("\n---").map_or(text.len(), |at| offset + at);
+    KIND.is_match(&text[start..end])
+}
+
+/// The text of the nearest line above `line` that is indented less.
+fn parent<'a>(text: &'a str, line: &Range<usize>) -> Option<&'a str> {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let own = indent(&text[line.clone()]);
+    let mut above = text[..line.start].lines().rev();
+    above.find(|other| !other.trim().is_empty() && indent(other) < own)
+}
+
+/// One line of `source` that is safe to print; `offsets` into the line follow their bytes.
+pub fn line(source: &Source, extent: Range<usize>, offsets: &mut [usize]) -> String {
+    static KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r#"([\w.-]+)["']?\s*[:=]\s*"#));
+    static VALUE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^"(\\.|[^"\\])*"\s*[,}]"#));
+    static FIELD: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"^[\s-]*["']?([\w./-]+)["']?:(\s+|$)"#));
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"^(\{% raw %\})?["']?\{\{ *[\w.]+ *\}\}["']?(\{% endraw %\})?\s*$"#)
+    });
+
+    let text = &source.text[extent.clone()];
+    let mut ranges = credentials(text);
+    let mut hide_from = |start: usize, end: usize| {
+        if !TOKEN.is_match(&text[start..end]) {
+            ranges.push(start..end);
+        }
+    };
+    for found in KEY.captures_iter(text).filter(|found| is_secret_key(&found[1])) {
+        let start = found.get_match().end();
+        let rest = &text[start..];
+        // A map under such a key is a token's declaration, not its value.
+        if !rest.starts_with('{') || rest.starts_with("{{") {
+            hide_from(start, VALUE.find(rest).map_or(text.len(), |value| start + value.end() - 1));
+        }
+    }
+    let field = FIELD.captures(text);
+    let above = parent(&source.text, &extent).unwrap_or("");
+    let in_block = above.rsplit(':').next().is_some_and(|end| end.trim().starts_with(['|', '>']));
+    let secret_block = in_block && FIELD.captures(above).is_some_and(|key| is_secret_key(&key[1]));
+    if secret_block || in_secret(&source.text, extent.start) {
+        let top_level = !text.starts_with([' ', '\t']);
+        let public = |key: &str| {
+            top_level && ["apiVersion", "kind", "type", "metadata", "immutable"].contains(&key)
+                || above.starts_with("metadata:")
+        };
+        match field.filter(|_| !in_block) {
+            Some(field) if public(&field[1]) => {}
+            Some(field) => hide_from(field.get_match().end(), text.len()),
+            None => hide_from(text.len() - text.trim_start().len(), text.len()),
+        }
+    }
+    let within = |offset: usize| offset.clamp(extent.start, extent.end) - extent.start;
+    ranges.extend(source.hidden().iter().map(|range| within(range.start)..within(range.end)));
+    cover(text, ranges, offsets)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn masks_credentials_and_nothing_else() {
+        for (text, masked) in [
+            ("https://me:pw@host/r.git", "https://***@host/r.git"),
+            ("see https://me:p/w@x@host/r", "see https://***@host/r"),
+            ("https://ghp_abc@host/r", "https://***@host/r"),
+            ("https://host/r?private_token=abc&x=1", "https://host/r?private_token=***&x=1"),
+            ("https://acme@dev.azure.com/r", "https://acme@dev.azure.com/r"),
+            ("ssh://git@host:22/r", "ssh://git@host:22/r"),
+            ("oci://host:5000/image@sha256:ab", "oci://host:5000/image@sha256:ab"),
+        ] {
+            assert_eq!(super::urls(text), masked);
+        }
+    }
+}

@@ -1,0 +1,217 @@
+//! Sources, spans, the one error type and its rendering.
+
+pub mod limits;
+pub mod mask;
+mod render;
+mod source;
+pub mod words;
+
+use std::collections::{HashMap, HashSet};
+use std::fmt::Display;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use render::Report;
+pub use source::{Located, Source, Span};
+
+pub type Result<T, E = Diagnostics> = std::result::Result<T, E>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Warning,
+    Error,
+}
+
+/// One fault: what is wrong, where, and how to mend it.
+#[derive(Clone, Debug)]
+pub struct Diagnostic(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    severity: Severity,
+    message: String,
+    span: Span,
+    related: Vec<(Span, String)>,
+    hint: Option<String>,
+    regions: Vec<Arc<str>>,
+    over_limit: bool,
+}
+
+impl Diagnostic {
+    pub fn error(message: impl Into<String>) -> Self {
+        Self(Box::new(Details {
+            severity: Severity::Error,
+            message: message.into(),
+            span: Span::default(),
+            related: Vec::new(),
+            hint: None,
+            regions: Vec::new(),
+            over_limit: false,
+        }))
+    }
+
+    pub fn warning(message: impl Into<String>) -> Self {
+        Self::error(message).downgraded()
+    }
+
+    /// An input past one of the [`limits`]. It ends the run, since every region would pay for it.
+    pub fn over_limit(message: impl Display) -> Self {
+        let mut error = Self::error(message.to_string())
+            .hint("look for a loop or an alias that multiplies the input, or split the file");
+        error.0.over_limit = true;
+        error
+    }
+
+    pub fn io(verb: &str, path: &Path, error: &std::io::Error) -> Self {
+        use std::io::ErrorKind;
+        let fault = Self::error(format!("cannot {verb} {}: {error}", path.display()));
+        match error.kind() {
+            ErrorKind::NotFound => fault.hint("check the path"),
+            ErrorKind::StorageFull => fault.hint("free some space and run the command again"),
+            ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
+                fault.hint("check the permissions of the file and its folder")
+            }
+            _ => fault,
+        }
+    }
+
+    pub fn downgraded(mut self) -> Self {
+        self.0.severity = Severity::Warning;
+        self
+    }
+
+    pub fn reworded(mut self, message: impl Into<String>) -> Self {
+        self.0.message = message.into();
+        self
+    }
+
+    pub fn at(mut self, span: &Span) -> Self {
+        self.0.span = span.clone();
+        self
+    }
+
+    /// A second place that matters, such as the first of two duplicates.
+    pub fn also(mut self, span: &Span, label: impl Into<String>) -> Self {
+        if span.is_known() {
+            self.0.related.push((span.clone(), label.into()));
+        }
+        self
+    }
+
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.0.hint = Some(hint.into());
+        self
+    }
+
+    /// Replaces the hint with "did you mean" if one of `known` is close to `found`.
+    pub fn suggest<S: AsRef<str>>(self, found: &str, known: impl IntoIterator<Item = S>) -> Self {
+        match words::nearest(found, known) {
+            Some(name) => self.hint(format!("did you mean `{}`?", name.as_ref())),
+            None => self,
+        }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.0.severity == Severity::Error
+    }
+}
+
+/// All the faults of a run, so that they can be reported at once.
+#[derive(Clone, Debug, Default)]
+pub struct Diagnostics(Vec<Diagnostic>);
+
+impl Diagnostics {
+    pub fn push(&mut self, diagnostic: Diagnostic) {
+        self.0.push(diagnostic);
+    }
+
+    pub fn extend(&mut self, other: impl Into<Diagnostics>) {
+        self.0.extend(other.into().0);
+    }
+
+    /// The value of `result`, or `None` with its faults recorded here.
+    pub fn take<T>(&mut self, result: Result<T, impl Into<Diagnostics>>) -> Option<T> {
+        result.map_err(|faults| self.extend(faults)).ok()
+    }
+
+    /// `value`, unless an error has been recorded.
+    pub fn or<T>(self, value: T) -> Result<T> {
+        if self.has_errors() { Err(self) } else { Ok(value) }
+    }
+
+    pub fn iter(&self) -> std::slice::Iter<'_, Diagnostic> {
+        self.0.iter()
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.0.iter().any(Diagnostic::is_error)
+    }
+
+    pub fn is_over_limit(&self) -> bool {
+        self.0.iter().any(|fault| fault.0.over_limit)
+    }
+
+    /// Drops each fault that repeats an earlier one.
+    pub fn dedup(&mut self) {
+        let mut seen = HashSet::new();
+        self.0.retain(|fault| seen.insert((fault.0.span.key(), fault.0.message.clone())));
+    }
+
+    /// Turns every warning into an error.
+    pub fn make_strict(&mut self) {
+        for fault in &mut self.0 {
+            fault.0.severity = Severity::Error;
+        }
+    }
+}
+
+impl From<Diagnostic> for Diagnostics {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self(vec![diagnostic])
+    }
+}
+
+impl From<&Diagnostics> for Diagnostics {
+    fn from(diagnostics: &Diagnostics) -> Self {
+        diagnostics.clone()
+    }
+}
+
+/// Gathers the regions' faults so that one shared by many regions is reported once.
+#[derive(Default)]
+pub struct RegionFaults {
+    faults: Vec<Diagnostic>,
+    /// By place and message, both as it is and with the region's name taken out.
+    seen: HashMap<(String, String), usize>,
+}
+
+impl RegionFaults {
+    pub fn add(&mut self, region: &Arc<str>, diagnostics: Diagnostics) {
+        for fault in diagnostics.0 {
+            let place = fault.0.span.key();
+            let general = words::replace_word(&fault.0.message, region, "\0");
+            let keys = [(place.clone(), fault.0.message.clone()), (place, general)];
+            let known = keys.iter().find_map(|key| self.seen.get(key).copied());
+            let index = known.unwrap_or_else(|| {
+                self.faults.push(fault);
+                self.faults.len() - 1
+            });
+            self.seen.extend(keys.map(|key| (key, index)));
+            let regions = &mut self.faults[index].0.regions;
+            if regions.last() != Some(region) {
+                regions.push(region.clone());
+            }
+        }
+    }
+
+    /// A fault that all `total` regions have needs no list of them.
+    pub fn finish(mut self, total: usize) -> Diagnostics {
+        for fault in &mut self.faults {
+            if fault.0.regions.len() == total {
+                fault.0.regions.clear();
+            }
+        }
+        Diagnostics(self.faults)
+    }
+}

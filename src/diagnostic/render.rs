@@ -1,0 +1,103 @@
+//! A diagnostic as people, scripts and GitHub Actions read it.
+
+use std::path::Path;
+
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
+use serde::Serialize;
+
+use super::{Diagnostic, Severity, Span, mask, words};
+
+/// Characters of a long line to keep on either side of a fault.
+const MARGIN: usize = 100;
+
+fn safe(text: &str) -> String {
+    words::printable(&mask::urls(text)).into_owned()
+}
+
+/// Only the line of the fault is shown: its neighbours could hold secrets that we cannot see.
+fn excerpt(
+    span: &Span,
+    kind: AnnotationKind,
+    label: Option<String>,
+) -> Option<Snippet<'_, Annotation<'_>>> {
+    let source = span.source()?;
+    let (number, extent) = source.line_at(span.range().start);
+    let within = |offset: usize| offset.clamp(extent.start, extent.end) - extent.start;
+    let mut ends = [within(span.range().start), within(span.range().end)];
+    let line = mask::line(source, extent, &mut ends);
+    let from = line.floor_char_boundary(ends[0].saturating_sub(MARGIN));
+    let to = line.floor_char_boundary(ends[0] + 2 * MARGIN);
+    Some(
+        Snippet::source(line[from..to].to_owned())
+            .path(safe(&source.name))
+            .line_start(number)
+            .annotation(kind.span(ends[0] - from..ends[1].min(to) - from).label(label)),
+    )
+}
+
+impl Diagnostic {
+    /// The text for a terminal, with colours for the output stream to keep or strip.
+    pub fn render(&self) -> String {
+        let fault = &self.0;
+        let level = match fault.severity {
+            Severity::Error => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+        };
+        let related = fault
+            .related
+            .iter()
+            .filter_map(|(span, label)| excerpt(span, AnnotationKind::Primary, Some(safe(label))));
+        let regions = (!fault.regions.is_empty())
+            .then(|| Level::NOTE.message(format!("in {}", words::some(&fault.regions, 6))));
+        let hint =
+            fault.hint.as_ref().map(|hint| Level::HELP.with_name("hint").message(safe(hint)));
+        let group = Group::with_title(level.primary_title(safe(&fault.message)))
+            .elements(excerpt(&fault.span, AnnotationKind::Primary, None))
+            .elements(related)
+            .elements(regions)
+            .elements(hint);
+        Renderer::styled().render(&[group])
+    }
+
+    /// A workflow command that puts the fault on its line. GitHub wants paths from `workspace`.
+    pub fn github_annotation(&self, workspace: Option<&Path>) -> String {
+        let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+        let report = self.report();
+        let place = report.file.zip(report.line).map(|(file, line)| {
+            let real = Path::new(file).canonicalize().ok();
+            let root = workspace.and_then(|root| root.canonicalize().ok());
+            let relative =
+                real.as_deref().zip(root).and_then(|(real, root)| real.strip_prefix(root).ok());
+            let file = relative.map_or(file.into(), Path::to_string_lossy);
+            format!(" file={},line={line}", data(&file).replace(':', "%3A").replace(',', "%2C"))
+        });
+        let level = if self.is_error() { "error" } else { "warning" };
+        let hint = report.hint.map(|hint| format!("\nhint: {hint}"));
+        let message = data(&(report.message + &hint.unwrap_or_default()));
+        format!("::{level}{}::{message}", place.unwrap_or_default())
+    }
+
+    pub fn report(&self) -> Report<'_> {
+        let fault = &self.0;
+        Report {
+            severity: fault.severity,
+            message: safe(&fault.message),
+            file: fault.span.source().map(|source| source.name.as_str()),
+            line: fault.span.line(),
+            hint: fault.hint.as_deref().map(safe),
+            regions: fault.regions.iter().map(|region| &**region).collect(),
+        }
+    }
+}
+
+/// A diagnostic in JSON output.
+#[derive(Serialize)]
+pub struct Report<'a> {
+    severity: Severity,
+    message: String,
+    file: Option<&'a str>,
+    line: Option<usize>,
+    hint: Option<String>,
+    /// Empty if the fault is not particular to some regions.
+    regions: Vec<&'a str>,
+}

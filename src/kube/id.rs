@@ -1,0 +1,119 @@
+//! Names for objects.
+
+use std::fmt;
+
+use super::kinds;
+use crate::yaml::Node;
+
+/// `apiVersion/kind/namespace/name`, with an empty namespace where there is none.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ObjectId {
+    pub api_version: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+}
+
+/// What makes two objects the same in a cluster: the id less its version.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Identity<'a> {
+    pub group: &'a str,
+    pub kind: &'a str,
+    pub namespace: &'a str,
+    pub name: &'a str,
+}
+
+impl ObjectId {
+    /// The API server drops the namespace of a cluster-scoped object, and so does its id.
+    pub fn new(api_version: &str, kind: &str, namespace: &str, name: &str) -> Self {
+        let [api_version, kind, namespace, name] =
+            [api_version, kind, namespace, name].map(str::to_owned);
+        let mut id = Self { api_version, kind, namespace, name };
+        if kinds::find(id.group(), &id.kind).is_some_and(|kind| !kind.namespaced) {
+            id.namespace.clear();
+        }
+        id
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let parts: Vec<&str> = text.rsplitn(4, '/').collect();
+        let [name, namespace, kind, api_version] = parts[..] else { return None };
+        let well_formed = !name.is_empty()
+            && !text.contains(|c: char| c.is_whitespace() || c == '*')
+            && kind.starts_with(|c: char| c.is_ascii_uppercase())
+            && super::names::is_api_version(api_version);
+        well_formed.then(|| Self::new(api_version, kind, namespace, name))
+    }
+
+    /// Empty for the core group.
+    pub fn group(&self) -> &str {
+        self.api_version.rsplit_once('/').map_or("", |(group, _)| group)
+    }
+
+    pub fn version(&self) -> &str {
+        self.api_version.rsplit('/').next().unwrap_or("")
+    }
+
+    pub fn identity(&self) -> Identity<'_> {
+        Identity {
+            group: self.group(),
+            kind: &self.kind,
+            namespace: &self.namespace,
+            name: &self.name,
+        }
+    }
+
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.kind == kind && self.group() == group
+    }
+
+    pub fn is_crd(&self) -> bool {
+        self.is("apiextensions.k8s.io", "CustomResourceDefinition")
+    }
+
+    /// Whether deleting this would take data, or other objects, with it.
+    pub fn holds_data(&self) -> bool {
+        let kinds = ["Namespace", "PersistentVolume", "PersistentVolumeClaim"];
+        self.is_crd() || kinds.iter().any(|kind| self.is("", kind))
+    }
+
+    /// As much of an object as `kubectl delete` needs.
+    pub fn stub(&self) -> Node {
+        let metadata = [("name", &self.name), ("namespace", &self.namespace)];
+        let metadata = metadata.into_iter().filter(|(_, value)| !value.is_empty());
+        Node::map([
+            ("apiVersion", self.api_version.as_str().into()),
+            ("kind", self.kind.as_str().into()),
+            ("metadata", Node::map(metadata.map(|(key, value)| (key, value.as_str().into())))),
+        ])
+    }
+}
+
+impl fmt::Display for ObjectId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}/{}/{}/{}", self.api_version, self.kind, self.namespace, self.name)
+    }
+}
+
+/// A glob over ids, in which `*` crosses `/`.
+#[derive(Clone, Debug)]
+pub struct IdGlob(glob::Pattern);
+
+impl IdGlob {
+    pub fn new(text: &str) -> Result<Self, glob::PatternError> {
+        // `*` crosses slashes already, and the glob crate is choosy about where `**` stands.
+        let mut text = text.to_owned();
+        while text.contains("**") {
+            text = text.replace("**", "*");
+        }
+        glob::Pattern::new(&text).map(Self)
+    }
+
+    pub fn any_matches(globs: &[Self], id: &impl fmt::Display) -> bool {
+        globs.iter().any(|glob| glob.matches(&id.to_string()))
+    }
+
+    pub fn matches(&self, id: &str) -> bool {
+        self.0.matches(id)
+    }
+}

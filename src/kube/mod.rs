@@ -1,0 +1,12 @@
+//! What helmsynth knows of Kubernetes: ids, scopes, schemas, secrets and immutable fields.
+
+mod id;
+pub mod kinds;
+pub mod names;
+mod object;
+pub mod references;
+pub mod secrets;
+pub mod versions;
+
+pub use id::{IdGlob, Identity, ObjectId};
+pub use object::Object;

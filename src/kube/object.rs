@@ -1,0 +1,119 @@
+//! A Kubernetes object, picked out of a YAML document.
+
+use super::{ObjectId, names};
+use crate::diagnostic::{Diagnostic, Diagnostics, Span};
+use crate::yaml::{Node, Value};
+
+#[derive(Clone, Debug)]
+pub struct Object {
+    pub id: ObjectId,
+    pub node: Node,
+}
+
+impl Object {
+    /// The objects in `documents`, with lists unwrapped as kubectl unwraps them.
+    pub fn collect(documents: &[Node], faults: &mut Diagnostics) -> Vec<Object> {
+        let mut objects = Vec::new();
+        for document in documents.iter().filter(|document| !document.is_null()) {
+            if !is_list(document) {
+                objects.extend(Self::new(document, faults));
+                continue;
+            }
+            match document.get("items") {
+                Some(items) if items.is_list() || items.is_null() => {
+                    objects.extend(Self::collect(items.items(), faults));
+                }
+                _ => faults.push(
+                    Diagnostic::error("a List must have a list under `items`")
+                        .at(&document.span)
+                        .hint("put the objects under `items`"),
+                ),
+            }
+        }
+        objects
+    }
+
+    fn new(node: &Node, faults: &mut Diagnostics) -> Option<Self> {
+        if !node.is_map() {
+            let found = node.type_name();
+            let error =
+                Diagnostic::error(format!("a document must be a Kubernetes object, found {found}"));
+            faults.push(
+                error.at(&node.span).hint("start each object with `---`, then `apiVersion:`"),
+            );
+            return None;
+        }
+        let [api_version, kind, name] = ["apiVersion", "kind", "metadata.name"].map(|path| {
+            let text = faults.take(id_part(node, path))?;
+            if text.is_empty() {
+                faults.push(missing(node, path));
+            }
+            Some(text).filter(|text| !text.is_empty())
+        });
+        let namespace = faults.take(id_part(node, "metadata.namespace"));
+        let object =
+            Self { id: ObjectId::new(api_version?, kind?, namespace?, name?), node: node.clone() };
+        if !names::is_api_version(&object.id.api_version) {
+            faults.push(
+                Diagnostic::error(format!(
+                    "`apiVersion` must be `v1` or `group/version`, found {:?}",
+                    api_version?
+                ))
+                .at(object.span_of("apiVersion"))
+                .hint("write, for example, `apps/v1`"),
+            );
+            return None;
+        }
+        Some(object)
+    }
+
+    /// The place of the field at a dotted path, or of the object if it has none.
+    pub fn span_of(&self, path: &str) -> &Span {
+        &self.node.at(path).unwrap_or(&self.node).span
+    }
+
+    /// The line that best stands for the object in a message.
+    pub fn span(&self) -> &Span {
+        self.span_of("metadata.name")
+    }
+}
+
+fn is_list(node: &Node) -> bool {
+    match node.str_at("kind") {
+        Some("List") => true,
+        Some(kind) => kind.ends_with("List") && node.get("items").is_some_and(Node::is_list),
+        None => false,
+    }
+}
+
+/// One string of the id; empty if it is absent.
+fn id_part<'a>(object: &'a Node, path: &str) -> Result<&'a str, Diagnostic> {
+    let unfilled =
+        object.get("metadata").filter(|node| path.contains('.') && node.as_hole().is_some());
+    let Some(node) = unfilled.or(object.at(path)) else { return Ok("") };
+    let error = match &node.value {
+        Value::Null => return Ok(""),
+        Value::Str(text) => return Ok(text),
+        Value::Hole(hole) => Diagnostic::error(format!(
+            "`{path}` uses {hole}, but an off or deferred token cannot be part of an object's id"
+        ))
+        .hint(
+            "use a name that is known in every state, so that the object can be diffed and pruned",
+        ),
+        _ => Diagnostic::error(format!("`{path}` must be a string, found {}", node.describe()))
+            .hint("write the value in quotes"),
+    };
+    Err(error.at(&node.span))
+}
+
+fn missing(object: &Node, path: &str) -> Diagnostic {
+    let (parent, key) = match path.split_once('.') {
+        Some((parent, key)) => (object.get(parent).unwrap_or(object), key),
+        None => (object, path),
+    };
+    let error = Diagnostic::error(format!("this object has no `{path}`")).at(&parent.span);
+    match crate::diagnostic::words::nearest(key, parent.entries().iter().map(|entry| &entry.key)) {
+        Some(typo) => error.hint(format!("did you mean `{key}` where it says `{typo}`?")),
+        None => error.hint("every object needs `apiVersion`, `kind` and `metadata.name`"),
+    }
+}

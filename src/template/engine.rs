@@ -1,0 +1,254 @@
+//! minijinja, set up so that what it prints is data.
+//!
+//! A printed value is put aside and a numbered marker goes into the text. Only after the text is
+//! parsed as YAML does the value fill the marker's hole.
+
+use std::cell::RefCell;
+
+use minijinja::value::{Kwargs, Rest, ValueOrKwargs};
+use minijinja::{
+    AutoEscape, Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value as Jinja,
+    filters,
+};
+use serde::Serialize;
+
+use super::fill::as_text;
+use super::values::{Off, invalid, to_node};
+use crate::diagnostic::{Diagnostic, limits, words};
+use crate::yaml::{Budget, Hole, Node, Part, hole, json};
+
+#[derive(Default)]
+struct Printed {
+    values: Vec<Node>,
+    budget: Budget,
+}
+
+thread_local! {
+    // A render runs on one thread from start to end, and minijinja hands no state back from it.
+    static PRINTED: RefCell<Printed> = RefCell::default();
+}
+
+/// Runs `render`, and returns with its result the values that its markers stand for.
+pub fn capture<T>(render: impl FnOnce() -> T) -> (T, Vec<Node>) {
+    PRINTED.take();
+    let result = render();
+    (result, PRINTED.take().values)
+}
+
+/// The environment for expressions: strict, bounded, and with YAML's spelling of scalars.
+pub fn for_expressions() -> Environment<'static> {
+    let mut env = Environment::new();
+    env.set_undefined_behavior(UndefinedBehavior::Strict);
+    env.set_fuel(Some(limits::TEMPLATE_FUEL));
+    env.set_recursion_limit(limits::TEMPLATE_DEPTH);
+    env.set_debug(true);
+    // It would print the whole scope, secrets included.
+    env.remove_global("debug");
+    env.add_filter("tojson", tojson);
+    env.add_filter("string", |value: Jinja| spelled(&value));
+    env.add_filter("safe", |value: Jinja| {
+        Ok::<_, Error>(Jinja::from_safe_string(spelled(&value)?.to_string()))
+    });
+    let join = Jinja::from_function(filters::join);
+    env.add_filter("join", move |state: &mut State, value: Jinja, rest: Rest<ValueOrKwargs>| {
+        let by_attribute = rest.len() > 1 || rest.iter().any(|argument| argument.is_kwargs());
+        let value = match value.is_undefined() || value.is_none() || by_attribute {
+            true if value.is_none() => return Err(ErrorKind::UndefinedError.into()),
+            true => value,
+            false => value
+                .try_iter()?
+                .take(limits::NODES)
+                .map(|item| spelled(&item))
+                .collect::<Result<_, _>>()?,
+        };
+        call(&join, state, value, rest)
+    });
+    env
+}
+
+pub fn for_templates() -> Environment<'static> {
+    let mut env = for_expressions();
+    let mut syntax = minijinja::syntax::SyntaxConfig::builder();
+    env.set_syntax(
+        syntax.keep_trailing_newline(true).build().expect("the delimiters are the defaults"),
+    );
+    env.set_auto_escape_callback(|_| AutoEscape::Custom("holes".into()));
+    env.set_formatter(print);
+    env.set_path_join_callback(|name, _| base_name(name).into());
+    // A macro's output holds markers. A filter that reads the text must see their values.
+    for (name, filter) in [
+        ("upper", Jinja::from_function(filters::upper)),
+        ("lower", Jinja::from_function(filters::lower)),
+        ("title", Jinja::from_function(filters::title)),
+        ("capitalize", Jinja::from_function(filters::capitalize)),
+        ("replace", Jinja::from_function(filters::replace)),
+        ("split", Jinja::from_function(filters::split)),
+        ("length", Jinja::from_function(filters::length)),
+        ("count", Jinja::from_function(filters::length)),
+        ("int", Jinja::from_function(filters::int)),
+        ("float", Jinja::from_function(filters::float)),
+        ("urlencode", Jinja::from_function(filters::urlencode)),
+    ] {
+        env.add_filter(name, move |state: &mut State, value: Jinja, rest: Rest<ValueOrKwargs>| {
+            call(&filter, state, with_values(value)?, rest)
+        });
+    }
+    env
+}
+
+/// Templates have distinct names, so an include needs no folder.
+pub fn base_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+fn call(
+    filter: &Jinja,
+    state: &mut State,
+    value: Jinja,
+    rest: Rest<ValueOrKwargs>,
+) -> Result<Jinja, Error> {
+    let arguments: Vec<Jinja> = std::iter::once(value).chain(rest.into_values()).collect();
+    filter.call(state, &arguments)
+}
+
+/// A value as text, where minijinja would write `True` and `None`.
+fn spelled(value: &Jinja) -> Result<Jinja, Error> {
+    if value.as_str().is_some() {
+        return Ok(value.clone());
+    }
+    if value.is_none() {
+        return Err(ErrorKind::UndefinedError.into());
+    }
+    Ok(match value.downcast_object_ref::<Off>() {
+        Some(_) => value.to_string().into(),
+        None => as_text(&to_node(value)?).into(),
+    })
+}
+
+fn markers_in(value: &Jinja) -> Option<Hole> {
+    Hole::parse(value.as_str()?, false)
+}
+
+/// Captured text with its values written in, as a string that is data again.
+fn with_values(value: Jinja) -> Result<Jinja, Error> {
+    let Some(hole) = markers_in(&value) else { return Ok(value) };
+    let mut text = String::new();
+    for part in hole.parts {
+        text += &match part {
+            Part::Text(text) => text,
+            Part::Name(name) => PRINTED
+                .with_borrow(|printed| {
+                    Some(as_text(printed.values.get(name.parse::<usize>().ok()?)?))
+                })
+                .unwrap_or_else(|| hole::marker(name)),
+        };
+        if text.len() > limits::FILE_BYTES {
+            return Err(ErrorKind::OutOfFuel.into());
+        }
+    }
+    Ok(text.into())
+}
+
+fn tojson(value: Jinja, indent: Option<usize>, options: Kwargs) -> Result<Jinja, Error> {
+    let indent = indent.or(options.get("indent")?);
+    options.assert_all_used()?;
+    let node = to_node(&with_values(value)?)?;
+    let text = match indent {
+        None => node.json(),
+        Some(width) => {
+            let indent = " ".repeat(width.min(16));
+            let mut bytes = Vec::new();
+            let pretty = serde_json::ser::PrettyFormatter::with_indent(indent.as_bytes());
+            node.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, pretty))
+                .map_err(|error| invalid(error.to_string()))?;
+            String::from_utf8_lossy(&bytes).into_owned()
+        }
+    };
+    Ok(Jinja::from_safe_string(json::yaml_safe(&text)))
+}
+
+fn print(out: &mut Output, _: &mut State, value: &Jinja) -> Result<(), Error> {
+    // Undefined gets this far only from an `if` expression without an `else`.
+    if value.is_safe() || value.is_undefined() || value.downcast_object_ref::<Off>().is_some() {
+        return Ok(write!(out, "{value}")?);
+    }
+    let Some(hole) = markers_in(value) else { return put_aside(out, to_node(value)?) };
+    // The empty string keeps the result a string even if a lone marker follows.
+    put_aside(out, "".into())?;
+    hole.parts.iter().try_for_each(|part| match part {
+        Part::Text(text) => put_aside(out, text.as_str().into()),
+        Part::Name(name) => Ok(out.write_str(&hole::marker(name))?),
+    })
+}
+
+fn put_aside(out: &mut Output, value: Node) -> Result<(), Error> {
+    PRINTED.with_borrow_mut(|printed| {
+        printed.budget.spend_tree(0, &value).map_err(|_| ErrorKind::OutOfFuel)?;
+        printed.values.push(value);
+        Ok(out.write_str(&hole::marker(printed.values.len() - 1))?)
+    })
+}
+
+/// The error that began it, where includes and macros have wrapped it.
+pub fn root_cause(mut error: &Error) -> &Error {
+    while let Some(cause) =
+        std::error::Error::source(error).and_then(|cause| cause.downcast_ref::<Error>())
+    {
+        error = cause;
+    }
+    error
+}
+
+/// Any failure but an undefined name, which callers can explain better.
+pub fn explain(error: &Error) -> Diagnostic {
+    let detail = error.detail().unwrap_or("");
+    let message = match detail {
+        "" => error.kind().to_string(),
+        _ => format!("{}: {}", error.kind(), words::shorten(detail, 200)),
+    };
+    let hint = match error.kind() {
+        ErrorKind::OutOfFuel => {
+            return Diagnostic::over_limit(
+                "this is past the limit on the work and output of one template",
+            );
+        }
+        _ if detail.contains("recursion limit") => {
+            return Diagnostic::over_limit(
+                "includes or macro calls nest past the limit on their depth",
+            )
+            .hint("look for a template that includes itself, or a macro that calls itself");
+        }
+        ErrorKind::TemplateNotFound => {
+            "a partial's name starts with `_`, and `helmsynth.templates` must match its file"
+        }
+        ErrorKind::UnknownMethod => {
+            "minijinja has filters where Python has methods: `| items`, `| upper`"
+        }
+        ErrorKind::SyntaxError => {
+            "check the syntax; another tool's braces go inside {% raw %}…{% endraw %}"
+        }
+        _ => "check the spelling, and the types of the values here",
+    };
+    Diagnostic::error(message).hint(hint)
+}
+
+/// An error for the first key of the dotted `path` that `root` lacks.
+pub fn missing_key(root: &Node, path: &str) -> Option<Diagnostic> {
+    let mut node = root;
+    let mut end = 0;
+    for key in path.split('.') {
+        end += key.len();
+        let Some(child) = node.get(key) else {
+            let parent = &path[..end - key.len()];
+            let known = node.entries().iter().map(|entry| &*entry.key);
+            let hint = words::nearest(key, known)
+                .map_or("set it, or give a fallback with `| default(…)`".to_owned(), |near| {
+                    format!("did you mean `{parent}{near}`?")
+                });
+            return Some(Diagnostic::error(format!("`{path}` is undefined")).hint(hint));
+        };
+        node = child;
+        end += 1;
+    }
+    None
+}

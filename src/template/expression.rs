@@ -1,0 +1,134 @@
+//! The expressions of the inputs file: `from`, `when` and rules.
+
+use std::sync::{Arc, LazyLock};
+
+use minijinja::{Environment, ErrorKind, Value as Jinja};
+
+use super::values::{Names, to_jinja, to_node};
+use super::{Tokens, engine};
+use crate::diagnostic::{Diagnostic, Located, Span, limits};
+use crate::yaml::Node;
+
+static ENV: LazyLock<Environment<'static>> = LazyLock::new(engine::for_expressions);
+
+/// The names that an expression sees.
+#[derive(Clone)]
+pub struct Variables {
+    /// Its keys are the names.
+    pub map: Node,
+    /// For rules, in which a token that is not set is `none`.
+    pub tokens: Option<Arc<Tokens>>,
+}
+
+pub struct Expression {
+    pub text: String,
+    pub span: Span,
+    /// The dotted paths that it reads, in the order in which it has them.
+    pub paths: Vec<String>,
+    compiled: minijinja::Expression<'static, 'static>,
+}
+
+impl Expression {
+    pub fn compile(Located { value: text, span }: Located<String>) -> Result<Self, Diagnostic> {
+        if text.len() > limits::EXPRESSION_BYTES {
+            let most = limits::EXPRESSION_BYTES;
+            return Err(Diagnostic::over_limit(format!(
+                "this expression is past the limit of {most} bytes"
+            ))
+            .at(&span));
+        }
+        let compiled = ENV.compile_expression_owned(text.clone()).map_err(|error| {
+            engine::explain(&error)
+                .at(&span)
+                .hint("write an expression such as `a.b`, without braces")
+        })?;
+        let is_function = |path: &String| ENV.globals().any(|(name, _)| name == path);
+        let mut paths: Vec<String> = compiled.undeclared_variables(true).into_iter().collect();
+        paths.retain(|path| !is_function(path));
+        paths.sort_by_key(|path| (text.find(path.as_str()), path.clone()));
+        Ok(Self { text, span, paths, compiled })
+    }
+
+    /// The first key of each path that it reads.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.paths.iter().map(|path| path.split('.').next().unwrap_or(path))
+    }
+
+    /// The result; `None` if it meets a missing key.
+    fn evaluate(&self, variables: &Variables) -> Result<Option<Node>, Diagnostic> {
+        let Variables { map, tokens } = variables.clone();
+        let root = Jinja::from_object(Names(move |name: &str| {
+            match tokens.as_ref().and_then(|tokens| tokens.state(name)) {
+                Some(state) => Some(state.value().map_or(Jinja::from(()), to_jinja)),
+                None => map.get(name).map(to_jinja),
+            }
+        }));
+        match self.compiled.eval(root).and_then(|value| to_node(&value)) {
+            Ok(value) => Ok(Some(value)),
+            Err(error) if error.kind() == ErrorKind::UndefinedError => Ok(None),
+            Err(error) => Err(engine::explain(&error).at(&self.span)),
+        }
+    }
+
+    /// The value, at the place that supplied it. A missing key or `null` gives nothing.
+    pub fn value(&self, variables: &Variables) -> Result<Option<Node>, Diagnostic> {
+        let inputs = || self.paths.iter().filter_map(|path| variables.map.at(path));
+        let reads_null = || inputs().any(Node::is_null);
+        let value = match self.evaluate(variables) {
+            Ok(Some(value)) if !value.is_null() => value,
+            Err(fault) if !reads_null() => return Err(fault),
+            _ => return Ok(None),
+        };
+        // Text operators spell null as "None".
+        let spells_none = |text: &str| {
+            text.to_lowercase().contains("none") && !self.text.to_lowercase().contains("none")
+        };
+        if value.as_str().is_some_and(spells_none)
+            && reads_null()
+            && !inputs().any(|input| *input == value)
+        {
+            return Ok(None);
+        }
+        let supplier = inputs()
+            .find(|input| **input == value)
+            .or_else(|| inputs().find(|input| input.span.is_known()));
+        Ok(Some(value.with_span(supplier.map_or(&self.span, |node| &node.span))))
+    }
+
+    /// The result as a condition. It may switch manifests off, so anything doubtful is an error.
+    pub fn holds(&self, variables: &Variables) -> Result<bool, Diagnostic> {
+        const WORDS: [&str; 8] = ["true", "false", "yes", "no", "on", "off", "0", "1"];
+        let Some(value) = self.evaluate(variables)? else { return Err(self.undefined(variables)) };
+        let is_word = |text: &str| WORDS.iter().any(|word| word.eq_ignore_ascii_case(text.trim()));
+        let is_rule = variables.tokens.is_some();
+        if value.is_null() && !is_rule || value.as_str().is_some_and(is_word) {
+            let supplier = self
+                .paths
+                .iter()
+                .filter_map(|path| variables.map.at(path))
+                .find(|input| **input == value);
+            return Err(Diagnostic::error(format!(
+                "`{}` must give a boolean, found {}",
+                self.text,
+                value.describe()
+            ))
+            .at(&self.span)
+            .also(&supplier.map(|node| node.span.clone()).unwrap_or_default(), "set here")
+            .hint("set the key to true or false, without quotes, or compare it: `… is not none`"));
+        }
+        Ok(to_jinja(&value).is_true())
+    }
+
+    /// An error that names the key that this expression misses.
+    pub fn undefined(&self, variables: &Variables) -> Diagnostic {
+        let is_token =
+            |name: &str| variables.tokens.as_ref().is_some_and(|tokens| tokens.get(name).is_some());
+        let mut paths = self.paths.iter().zip(self.names()).filter(|(_, name)| !is_token(name));
+        let missing = paths.find_map(|(path, _)| engine::missing_key(&variables.map, path));
+        let unknown = || {
+            Diagnostic::error(format!("`{}` meets a missing key", self.text))
+                .hint("check the spelling")
+        };
+        missing.unwrap_or_else(unknown).at(&self.span)
+    }
+}

@@ -1,0 +1,156 @@
+//! Puts values into the holes of a parsed tree. A value is never parsed or scanned.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{State, Tokens};
+use crate::diagnostic::{Diagnostic, Diagnostics, Span, limits};
+use crate::yaml::{Budget, Entry, Hole, Node, Part, Value, hole};
+
+/// The value for a name at a place; `None` leaves the hole open.
+pub type Lookup<'a> = dyn Fn(&str, &Span) -> Result<Option<Node>, Diagnostic> + 'a;
+
+pub fn fill(node: &Node, lookup: &Lookup, budget: &mut Budget, faults: &mut Diagnostics) -> Node {
+    let mut filler = Filler { lookup, budget, faults };
+    let filled = filler.node(node, 0);
+    faults.take(filled).flatten().unwrap_or_else(|| node.clone())
+}
+
+/// Fills the tokens that are set. In a template that is `off`, a value may be missing.
+pub fn fill_tokens(
+    node: &Node,
+    tokens: &Tokens,
+    off: bool,
+    budget: &mut Budget,
+    faults: &mut Diagnostics,
+) -> Node {
+    fill(node, &|name, span| token_value(tokens, name, span, off), budget, faults)
+}
+
+pub(super) fn token_value(
+    tokens: &Tokens,
+    name: &str,
+    span: &Span,
+    off: bool,
+) -> Result<Option<Node>, Diagnostic> {
+    let token = tokens.get(name).ok_or_else(|| tokens.undeclared(name, span))?;
+    match &token.state {
+        State::Set(value) => Ok(Some(value.clone())),
+        State::None if !off => Err(Diagnostic::error(format!(
+            "the optional token `{name}` has no value, and a hole cannot take none"
+        ))
+        .at(span)
+        .also(&token.span, "declared here")
+        .hint(format!("give it a value, or test `{name} is not none` in a *.yaml.j2 template"))),
+        _ => Ok(None),
+    }
+}
+
+/// Makes holes of the tokens in the strings of a tree that was read as JSON.
+pub fn mark_strings(node: &Node) -> Node {
+    match node.as_str().and_then(|text| Hole::parse(&hole::mark(text, |_| true), false)) {
+        Some(hole) => Node::new(Value::Hole(Arc::new(hole)), &node.span),
+        None => node.map_children(|_, child| Some(mark_strings(child))),
+    }
+}
+
+/// A value inside a string.
+pub(super) fn as_text(value: &Node) -> String {
+    value.as_str().map_or_else(|| value.json(), str::to_owned)
+}
+
+struct Filler<'a> {
+    lookup: &'a Lookup<'a>,
+    budget: &'a mut Budget,
+    faults: &'a mut Diagnostics,
+}
+
+impl Filler<'_> {
+    /// `None` if nothing changes, so that the regions share the subtree.
+    fn node(&mut self, node: &Node, depth: usize) -> Result<Option<Node>, Diagnostic> {
+        let value = match &node.value {
+            Value::Hole(hole) => return self.hole(hole, &node.span, depth).map(Some),
+            Value::List(items) => {
+                let mut copy: Option<Vec<Node>> = None;
+                for (index, item) in items.iter().enumerate() {
+                    if let Some(filled) = self.node(item, depth + 1)? {
+                        copy.get_or_insert_with(|| items.to_vec())[index] = filled;
+                    }
+                }
+                copy.map(|items| Value::List(items.into()))
+            }
+            Value::Map(entries) => {
+                self.entries(entries, depth)?.map(|entries| Value::Map(entries.into()))
+            }
+            _ => None,
+        };
+        Ok(value.map(|value| Node::new(value, &node.span)))
+    }
+
+    fn entries(
+        &mut self,
+        entries: &[Entry],
+        depth: usize,
+    ) -> Result<Option<Vec<Entry>>, Diagnostic> {
+        let mut copy: Option<Vec<Entry>> = None;
+        for (index, entry) in entries.iter().enumerate() {
+            if let Some(filled) = self.node(&entry.value, depth + 1)? {
+                copy.get_or_insert_with(|| entries.to_vec())[index].value = filled;
+            }
+            if let Some(hole) = &entry.key_hole {
+                let new = &mut copy.get_or_insert_with(|| entries.to_vec())[index];
+                (new.key, new.key_hole) = match self.hole(hole, &entry.key_span, depth)?.value {
+                    Value::Hole(open) => (open.to_string().into(), Some(open)),
+                    text => (as_text(&text.into()).into(), None),
+                };
+            }
+        }
+        if entries.iter().any(|entry| entry.key_hole.is_some()) {
+            let mut seen = HashMap::new();
+            for entry in copy.iter().flatten() {
+                if let Some(first) = seen.insert(&entry.key, entry) {
+                    self.faults.push(entry.duplicate_of(first));
+                }
+            }
+        }
+        Ok(copy)
+    }
+
+    fn hole(&mut self, hole: &Hole, span: &Span, depth: usize) -> Result<Node, Diagnostic> {
+        let mut parts = Vec::new();
+        let mut text = String::new();
+        for part in &hole.parts {
+            let value = match part {
+                Part::Text(own) => {
+                    text.push_str(own);
+                    continue;
+                }
+                Part::Name(name) => self.faults.take((self.lookup)(name, span)).flatten(),
+            };
+            match value {
+                Some(value) if hole.bare => {
+                    self.budget.spend_tree(depth, &value).map_err(|fault| fault.at(span))?;
+                    // A fault in the value is then reported at the template's line.
+                    return Ok(value.placed(span));
+                }
+                Some(value) => text.push_str(&as_text(&value)),
+                None => {
+                    if !text.is_empty() {
+                        self.budget.spend(depth, text.len()).map_err(|fault| fault.at(span))?;
+                        parts.push(Part::Text(std::mem::take(&mut text)));
+                    }
+                    parts.push(part.clone());
+                }
+            }
+            if text.len() > limits::FILE_BYTES {
+                break;
+            }
+        }
+        self.budget.spend(depth, text.len()).map_err(|fault| fault.at(span))?;
+        if parts.is_empty() {
+            return Ok(Node::new(Value::Str(text.into()), span));
+        }
+        parts.extend((!text.is_empty()).then_some(Part::Text(text)));
+        Ok(Node::new(Value::Hole(Arc::new(Hole { bare: hole.bare, parts })), span))
+    }
+}

@@ -1,0 +1,126 @@
+//! Tokens, and all else that a template can see.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use crate::diagnostic::{Diagnostic, Span};
+use crate::yaml::Node;
+
+#[derive(Clone, Debug)]
+pub enum State {
+    Set(Node),
+    Off,
+    Deferred,
+    /// Optional, and without a value.
+    None,
+    /// Its value was refused, and the error is reported already.
+    Invalid,
+}
+
+impl State {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Set(_) => "set",
+            Self::Off => "off",
+            Self::Deferred => "deferred",
+            Self::None => "none",
+            Self::Invalid => "invalid",
+        }
+    }
+
+    pub fn value(&self) -> Option<&Node> {
+        match self {
+            Self::Set(value) => Some(value),
+            _ => None,
+        }
+    }
+}
+
+/// What decided a token's state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    BuiltIn,
+    Setting,
+    When,
+    From,
+    Default,
+    Declaration,
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::BuiltIn => "built in",
+            Self::Setting => "helmsynth.tokens",
+            Self::When => "when",
+            Self::From => "from",
+            Self::Default => "default",
+            Self::Declaration => "declaration",
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Token {
+    pub state: State,
+    pub origin: Origin,
+    pub span: Span,
+}
+
+impl Token {
+    pub fn new(state: State, origin: Origin, span: &Span) -> Self {
+        Self { state, origin, span: span.clone() }
+    }
+}
+
+/// A region's tokens: its own, over those that it shares with other regions.
+#[derive(Debug, Default)]
+pub struct Tokens {
+    pub shared: Arc<BTreeMap<String, Token>>,
+    pub own: BTreeMap<String, Token>,
+}
+
+impl Tokens {
+    pub fn get(&self, name: &str) -> Option<&Token> {
+        self.own.get(name).or_else(|| self.shared.get(name))
+    }
+
+    pub fn state(&self, name: &str) -> Option<&State> {
+        self.get(name).map(|token| &token.state)
+    }
+
+    /// All tokens, by name.
+    pub fn all(&self) -> BTreeMap<&str, &Token> {
+        self.shared.iter().chain(&self.own).map(|(name, token)| (name.as_str(), token)).collect()
+    }
+
+    pub fn undeclared(&self, name: &str, span: &Span) -> Diagnostic {
+        undeclared(name, span, self.all().into_keys())
+    }
+}
+
+pub fn undeclared<S: AsRef<str>>(
+    name: &str,
+    span: &Span,
+    known: impl IntoIterator<Item = S>,
+) -> Diagnostic {
+    Diagnostic::error(format!("undeclared token `{name}`"))
+        .at(span)
+        .hint("set it in `helmsynth.tokens`, or declare it in the inputs file")
+        .suggest(name, known)
+}
+
+/// What one region's templates see.
+#[derive(Clone, Debug)]
+pub struct Scope {
+    pub tokens: Arc<Tokens>,
+    /// A map of the names that only minijinja templates see.
+    pub variables: Node,
+}
+
+impl Scope {
+    pub fn variable(&self, name: &str) -> Option<&Node> {
+        self.variables.get(name)
+    }
+}

@@ -1,0 +1,371 @@
+//! The tree that YAML and JSON are read into. Clones share their children.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde::{Serialize, Serializer};
+use serde_json::Number;
+
+use super::Hole;
+use crate::diagnostic::{Diagnostic, Span, limits, mask, words};
+
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    pub value: Value,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Value {
+    #[default]
+    Null,
+    Bool(bool),
+    Number(Number),
+    Str(Arc<str>),
+    List(Arc<[Node]>),
+    Map(Arc<[Entry]>),
+    Hole(Arc<Hole>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub key: Arc<str>,
+    pub key_span: Span,
+    /// Set if the key has tokens, which `key` then shows in braces.
+    pub key_hole: Option<Arc<Hole>>,
+    pub value: Node,
+}
+
+impl Entry {
+    pub fn new(key: &str, value: Node) -> Self {
+        Self { key: key.into(), key_span: value.span.clone(), key_hole: None, value }
+    }
+}
+
+impl Node {
+    pub fn new(value: Value, span: &Span) -> Self {
+        Self { value, span: span.clone() }
+    }
+
+    pub fn map<'a>(entries: impl IntoIterator<Item = (&'a str, Node)>) -> Self {
+        Value::Map(entries.into_iter().map(|(key, value)| Entry::new(key, value)).collect()).into()
+    }
+
+    /// One of our own types as a tree.
+    pub fn of(value: &impl Serialize) -> Self {
+        Self::from(&serde_json::to_value(value).expect("our types have only string keys"))
+    }
+
+    /// `self` inside one map for each key of `path`.
+    pub fn nested(self, path: &[&str]) -> Self {
+        let span = self.span.clone();
+        path.iter().rev().fold(self, |inner, key| Self::map([(*key, inner)]).with_span(&span))
+    }
+
+    pub fn with_span(self, span: &Span) -> Self {
+        Self::new(self.value, span)
+    }
+
+    /// A copy that stands, all of it, at `span`.
+    pub fn placed(&self, span: &Span) -> Self {
+        let value = match &self.value {
+            Value::List(items) => Value::List(items.iter().map(|item| item.placed(span)).collect()),
+            Value::Map(entries) => Value::Map(
+                entries
+                    .iter()
+                    .map(|entry| Entry::new(&entry.key, entry.value.placed(span)))
+                    .collect(),
+            ),
+            other => other.clone(),
+        };
+        Self::new(value, span)
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.value, Value::Null)
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.value, Value::Map(_))
+    }
+
+    pub fn is_list(&self) -> bool {
+        matches!(self.value, Value::List(_))
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        match &self.value {
+            Value::Str(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn as_bool(&self) -> Option<bool> {
+        match self.value {
+            Value::Bool(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn as_number(&self) -> Option<&Number> {
+        match &self.value {
+            Value::Number(number) => Some(number),
+            _ => None,
+        }
+    }
+
+    pub fn as_hole(&self) -> Option<&Hole> {
+        match &self.value {
+            Value::Hole(hole) => Some(hole),
+            _ => None,
+        }
+    }
+
+    /// A list's items; none for anything else.
+    pub fn items(&self) -> &[Node] {
+        match &self.value {
+            Value::List(items) => items,
+            _ => &[],
+        }
+    }
+
+    /// A map's entries; none for anything else.
+    pub fn entries(&self) -> &[Entry] {
+        match &self.value {
+            Value::Map(entries) => entries,
+            _ => &[],
+        }
+    }
+
+    pub fn entry(&self, key: &str) -> Option<&Entry> {
+        self.entries().iter().find(|entry| &*entry.key == key)
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.entry(key).map(|entry| &entry.value)
+    }
+
+    /// The node at a dotted path whose keys hold no dots.
+    pub fn at(&self, path: &str) -> Option<&Node> {
+        path.split('.').try_fold(self, Node::get)
+    }
+
+    pub fn str_at(&self, path: &str) -> Option<&str> {
+        self.at(path)?.as_str()
+    }
+
+    pub fn items_at(&self, path: &str) -> &[Node] {
+        self.at(path).map_or(&[], Node::items)
+    }
+
+    /// A map's values by key, for looking up many keys in a map of any size.
+    pub fn index(&self) -> HashMap<&str, &Node> {
+        self.entries().iter().map(|entry| (&*entry.key, &entry.value)).collect()
+    }
+
+    /// Maps merge key by key, keeping their order; anything else replaces.
+    pub fn merged(&self, over: &Node) -> Node {
+        if !self.is_map() || !over.is_map() {
+            return over.clone();
+        }
+        let mut rest: HashMap<&str, &Entry> =
+            over.entries().iter().map(|entry| (&*entry.key, entry)).collect();
+        let mut entries = Vec::with_capacity(self.entries().len() + rest.len());
+        entries.extend(self.entries().iter().map(|entry| match rest.remove(&*entry.key) {
+            Some(top) => Entry { value: entry.value.merged(&top.value), ..top.clone() },
+            None => entry.clone(),
+        }));
+        entries.extend(over.entries().iter().filter(|new| rest.contains_key(&*new.key)).cloned());
+        Node::new(Value::Map(entries.into()), &over.span)
+    }
+
+    /// A list or map with `change` applied to each child, which gets its key if it has one.
+    pub fn map_children(
+        &self,
+        mut change: impl FnMut(Option<&str>, &Node) -> Option<Node>,
+    ) -> Node {
+        let value = match &self.value {
+            Value::List(items) => {
+                Value::List(items.iter().filter_map(|item| change(None, item)).collect())
+            }
+            Value::Map(entries) => {
+                let changed = entries.iter().filter_map(|entry| {
+                    Some(Entry { value: change(Some(&entry.key), &entry.value)?, ..entry.clone() })
+                });
+                Value::Map(changed.collect())
+            }
+            other => other.clone(),
+        };
+        Node::new(value, &self.span)
+    }
+
+    /// Calls `visit` on this node and all below it, with the keys that lead there.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&[&'a str], &'a Node)) {
+        fn below<'a>(
+            node: &'a Node,
+            keys: &mut Vec<&'a str>,
+            visit: &mut impl FnMut(&[&'a str], &'a Node),
+        ) {
+            visit(keys, node);
+            for item in node.items() {
+                below(item, keys, visit);
+            }
+            for entry in node.entries() {
+                keys.push(&entry.key);
+                below(&entry.value, keys, visit);
+                keys.pop();
+            }
+        }
+        below(self, &mut Vec::new(), visit);
+    }
+
+    /// Every hole at or below this node, in keys too.
+    pub fn holes(&self) -> Vec<(&Hole, &Span)> {
+        let mut holes = Vec::new();
+        self.walk(&mut |_, node| {
+            holes.extend(node.as_hole().map(|hole| (hole, &node.span)));
+            let keys = node.entries().iter();
+            holes.extend(keys.filter_map(|key| Some((key.key_hole.as_deref()?, &key.key_span))));
+        });
+        holes
+    }
+
+    /// Compact JSON.
+    pub fn json(&self) -> String {
+        serde_json::to_string(self).expect("a tree has only string keys")
+    }
+
+    pub fn to_json_value(&self) -> serde_json::Value {
+        serde_json::to_value(self).expect("a tree has only string keys")
+    }
+
+    /// "a string", "a list".
+    pub fn type_name(&self) -> &'static str {
+        match &self.value {
+            Value::Null => "null",
+            Value::Bool(_) => "a boolean",
+            Value::Number(number) if number.is_f64() => "a decimal number",
+            Value::Number(_) => "an integer",
+            Value::Str(_) | Value::Hole(_) => "a string",
+            Value::List(_) => "a list",
+            Value::Map(_) => "an object",
+        }
+    }
+
+    /// The value for a message. A list or map could hold secrets, so only its type is given.
+    pub fn describe(&self) -> String {
+        let noun = self.type_name().split_once(' ').map_or("", |(_, noun)| noun);
+        match &self.value {
+            Value::List(items) if items.is_empty() => "an empty list".to_owned(),
+            Value::Null | Value::List(_) | Value::Map(_) => self.type_name().to_owned(),
+            _ => format!("the {noun} {}", words::shorten(&mask::urls(&self.json()), 100)),
+        }
+    }
+}
+
+/// Equal as data: spans and the order of keys do not count, and `1.0` is `1`.
+impl PartialEq for Node {
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.value, &other.value) {
+            (Value::Null, Value::Null) => true,
+            (Value::Bool(a), Value::Bool(b)) => a == b,
+            (Value::Number(a), Value::Number(b)) => {
+                a == b || (a.is_f64() || b.is_f64()) && a.as_f64() == b.as_f64()
+            }
+            (Value::Str(a), Value::Str(b)) => a == b,
+            (Value::Hole(a), Value::Hole(b)) => a == b,
+            (Value::List(a), Value::List(b)) => a == b,
+            (Value::Map(a), Value::Map(b)) if a.len() == b.len() => {
+                if a.iter().zip(b.iter()).all(|(a, b)| a.key == b.key) {
+                    return Arc::ptr_eq(a, b)
+                        || a.iter().zip(b.iter()).all(|(a, b)| a.value == b.value);
+                }
+                let others = other.index();
+                a.iter().all(|entry| others.get(&*entry.key) == Some(&&entry.value))
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Serialize for Node {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.value {
+            Value::Null => serializer.serialize_unit(),
+            Value::Bool(value) => serializer.serialize_bool(*value),
+            Value::Number(number) => number.serialize(serializer),
+            Value::Str(text) => serializer.serialize_str(text),
+            Value::Hole(hole) => serializer.collect_str(hole),
+            Value::List(items) => serializer.collect_seq(items.iter()),
+            Value::Map(entries) => {
+                serializer.collect_map(entries.iter().map(|entry| (&*entry.key, &entry.value)))
+            }
+        }
+    }
+}
+
+impl From<Value> for Node {
+    fn from(value: Value) -> Self {
+        Self { value, span: Span::default() }
+    }
+}
+
+impl From<&str> for Node {
+    fn from(text: &str) -> Self {
+        Value::Str(text.into()).into()
+    }
+}
+
+impl From<&serde_json::Value> for Node {
+    fn from(json: &serde_json::Value) -> Self {
+        use serde_json::Value as Json;
+        match json {
+            Json::Null => Self::default(),
+            Json::Bool(value) => Value::Bool(*value).into(),
+            Json::Number(number) => Value::Number(number.clone()).into(),
+            Json::String(text) => text.as_str().into(),
+            Json::Array(items) => Value::List(items.iter().map(Self::from).collect()).into(),
+            Json::Object(map) => Self::map(map.iter().map(|(key, value)| (&**key, value.into()))),
+        }
+    }
+}
+
+/// Counts what a tree has grown to, since aliases and holes can multiply a small input.
+#[derive(Default)]
+pub struct Budget {
+    nodes: usize,
+    bytes: usize,
+}
+
+impl Budget {
+    /// Counts one node, `depth` levels down, with `bytes` of text.
+    pub fn spend(&mut self, depth: usize, bytes: usize) -> Result<(), Diagnostic> {
+        self.nodes += 1;
+        self.bytes += bytes;
+        let excess = if depth > limits::NESTING {
+            format!("{} levels of nesting", limits::NESTING)
+        } else if self.nodes > limits::NODES {
+            format!("{} values", limits::NODES)
+        } else if self.bytes > limits::FILE_BYTES {
+            format!("{} MiB of text", limits::FILE_BYTES / limits::MIB)
+        } else {
+            return Ok(());
+        };
+        Err(Diagnostic::over_limit(format!("this expands past the limit of {excess}")))
+    }
+
+    /// Counts all of `node`.
+    pub fn spend_tree(&mut self, depth: usize, node: &Node) -> Result<(), Diagnostic> {
+        let bytes = match &node.value {
+            Value::Str(text) => text.len(),
+            Value::Hole(hole) => hole.to_string().len(),
+            _ => 0,
+        };
+        self.spend(depth, bytes)?;
+        node.items().iter().try_for_each(|item| self.spend_tree(depth + 1, item))?;
+        node.entries().iter().try_for_each(|entry| {
+            self.bytes += entry.key.len();
+            self.spend_tree(depth + 1, &entry.value)
+        })
+    }
+}

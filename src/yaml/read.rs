@@ -1,0 +1,274 @@
+//! Builds trees from YAML, as kubectl and Helm would read it.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
+
+use super::{Budget, Entry, Hole, Node, Value, hole, scalar};
+use crate::diagnostic::{Diagnostic, Diagnostics, Result, Source, Span, limits};
+
+/// The documents of a file in which braces mean nothing. Empty documents are dropped.
+pub fn read(source: &Arc<Source>) -> Result<Vec<Node>> {
+    read_template(source, |_| false)
+}
+
+/// The documents of a file, with a hole for each `{{TOKEN}}` that `is_token` picks.
+pub fn read_template(source: &Arc<Source>, is_token: impl Fn(&str) -> bool) -> Result<Vec<Node>> {
+    read_marked(&hole::mark(&source.text, is_token), &|range| source.span(range))
+        .map_err(|faults| source.merge_conflict().map_or(faults, Into::into))
+}
+
+/// The documents of `text`, whose holes are markers already. `locate` finds its bytes in a source.
+pub fn read_marked(text: &str, locate: &dyn Fn(Range<usize>) -> Span) -> Result<Vec<Node>> {
+    let mut builder = Builder {
+        text,
+        locate,
+        open: Vec::new(),
+        anchors: HashMap::new(),
+        budget: Budget::default(),
+        documents: Vec::new(),
+        faults: Diagnostics::default(),
+    };
+    for event in Parser::new_from_str(text) {
+        let step = event
+            .map_err(|error| builder.syntax_error(&error))
+            .and_then(|(event, span)| builder.event(event, span.byte_range().unwrap_or(0..0)));
+        if let Err(fault) = step {
+            builder.faults.push(fault);
+            break;
+        }
+    }
+    builder.faults.or(builder.documents)
+}
+
+struct Builder<'a> {
+    text: &'a str,
+    locate: &'a dyn Fn(Range<usize>) -> Span,
+    open: Vec<Collection>,
+    anchors: HashMap<usize, Node>,
+    budget: Budget,
+    documents: Vec<Node>,
+    faults: Diagnostics,
+}
+
+/// A list or map whose end is still to come.
+struct Collection {
+    is_map: bool,
+    anchor: usize,
+    span: Span,
+    /// In a map, keys and values in turn.
+    children: Vec<Node>,
+    /// The positions in `children` of unquoted `<<`.
+    merges: Vec<usize>,
+}
+
+impl Builder<'_> {
+    fn event(&mut self, event: Event, range: Range<usize>) -> Result<(), Diagnostic> {
+        let depth = self.open.len();
+        let (node, anchor) = match &event {
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                let span = (self.locate)(range.clone());
+                self.budget.spend(depth, value.len()).map_err(|fault| fault.at(&span))?;
+                let plain = matches!(style, ScalarStyle::Plain { .. });
+                // The parser spells an absent value `~`, which matters under a tag.
+                let absent = matches!(style, ScalarStyle::Plain { implicit: true, .. });
+                let text = if absent { "" } else { value };
+                if let Some(parent) = self.open.last_mut().filter(|_| plain && text == "<<") {
+                    parent.merges.push(parent.children.len());
+                }
+                let written = self.text.get(range).unwrap_or(text);
+                let value = scalar(text, written, plain, tag.as_deref());
+                let value = self.faults.take(value.map_err(|fault| fault.at(&span)));
+                (Node { value: value.unwrap_or(Value::Str(text.into())), span }, *anchor_id)
+            }
+            Event::Alias { anchor_id, .. } => {
+                let span = (self.locate)(range);
+                let node = self.anchors.get(anchor_id).cloned().ok_or_else(|| {
+                    Diagnostic::error("this alias is inside the value that it names")
+                        .at(&span)
+                        .hint("move the alias out of the anchored value")
+                })?;
+                self.budget.spend_tree(depth, &node).map_err(|fault| {
+                    fault.at(&span).hint("this alias repeats too much; look for aliases of aliases")
+                })?;
+                (node.with_span(&span), 0)
+            }
+            Event::SequenceStart { anchor_id, tag, .. }
+            | Event::MappingStart { anchor_id, tag, .. } => {
+                let span = (self.locate)(range);
+                self.budget.spend(depth, 0).map_err(|fault| fault.at(&span))?;
+                let is_map = matches!(event, Event::MappingStart { .. });
+                let own = if is_map { "map" } else { "seq" };
+                if let Some(tag) = tag.as_ref().filter(|tag| tag.core_suffix() != Some(own)) {
+                    self.faults.push(unknown_tag(tag).at(&span));
+                }
+                let (children, merges) = Default::default();
+                self.open.push(Collection { is_map, anchor: *anchor_id, span, children, merges });
+                return Ok(());
+            }
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                let Some(done) = self.open.pop() else { return Ok(()) };
+                let value = match done.is_map {
+                    true => Value::Map(self.entries(done.children, &done.merges).into()),
+                    false => Value::List(done.children.into()),
+                };
+                (Node { value, span: done.span }, done.anchor)
+            }
+            _ => return Ok(()),
+        };
+        if anchor != 0 {
+            self.anchors.insert(anchor, node.clone());
+        }
+        match self.open.last_mut() {
+            Some(parent) => parent.children.push(node),
+            None if node.is_null() => {}
+            None => self.documents.push(node),
+        }
+        Ok(())
+    }
+
+    /// Pairs a map's children, resolves merge keys and refuses duplicates.
+    fn entries(&mut self, children: Vec<Node>, merges: &[usize]) -> Vec<Entry> {
+        let mut entries: Vec<Entry> = Vec::with_capacity(children.len() / 2);
+        // Each key's position, and whether a merge key brought it.
+        let mut seen: HashMap<Arc<str>, (usize, bool)> = HashMap::with_capacity(entries.capacity());
+        let mut children = children.into_iter().enumerate();
+        while let (Some((position, key)), Some((_, value))) = (children.next(), children.next()) {
+            if merges.binary_search(&position).is_err() {
+                let Some(entry) = self.faults.take(entry(key, value)) else { continue };
+                match seen.get_mut(&entry.key) {
+                    Some((at, merged @ true)) => (entries[*at], *merged) = (entry, false),
+                    Some((at, false)) => self.faults.push(entry.duplicate_of(&entries[*at])),
+                    None => {
+                        seen.insert(entry.key.clone(), (entries.len(), false));
+                        entries.push(entry);
+                    }
+                }
+                continue;
+            }
+            let maps = if value.is_list() { value.items() } else { std::slice::from_ref(&value) };
+            if !maps.iter().all(Node::is_map) {
+                let error = Diagnostic::error("a merge key takes a map or a list of maps");
+                self.faults.push(
+                    error.at(&key.span).hint("write `<<: *anchor`; a token cannot be merged"),
+                );
+            }
+            let before = entries.len();
+            for entry in maps.iter().flat_map(Node::entries) {
+                match seen.get(&entry.key) {
+                    Some((at, _)) if *at < before => self.faults.push(
+                        Diagnostic::error(format!(
+                            "this merge key comes after the key `{}`, which it also sets; \
+                             YAML readers disagree on which wins",
+                            entry.key
+                        ))
+                        .at(&key.span)
+                        .hint("put one `<<` first in the map"),
+                    ),
+                    // In a list of maps, the first to have a key wins.
+                    Some(_) => {}
+                    None => {
+                        seen.insert(entry.key.clone(), (entries.len(), true));
+                        entries.push(entry.clone());
+                    }
+                }
+            }
+        }
+        entries
+    }
+
+    fn syntax_error(&self, error: &ScanError) -> Diagnostic {
+        let at = self.text.floor_char_boundary(error.marker().byte_offset().unwrap_or(0));
+        let line = &self.text[self.text[..at].rfind('\n').map_or(0, |end| end + 1)..];
+        let line = line.lines().next().unwrap_or("");
+        let indent = &line[..line.len() - line.trim_start().len()];
+        let fault = if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
+            let most = limits::NESTING;
+            Diagnostic::over_limit(format!("this is past the limit of {most} levels of nesting"))
+        } else if indent.contains('\t') {
+            Diagnostic::error("invalid YAML: a tab is used as indentation")
+                .hint("indent with spaces")
+        } else {
+            let hint = match line {
+                _ if line.contains("{%") => "loops and conditions need a file named *.yaml.j2",
+                _ if line.contains("{{") => BRACES_HINT,
+                _ => {
+                    "check the indentation, and quote text that holds `: ` or starts with a symbol"
+                }
+            };
+            Diagnostic::error(format!("invalid YAML: {}", error.info())).hint(hint)
+        };
+        fault.at(&(self.locate)(at..at + 1))
+    }
+}
+
+const BRACES_HINT: &str =
+    "a token is {{UPPER_SNAKE}}, with no spaces; put another tool's {{ placeholder }} in quotes";
+
+impl Entry {
+    pub fn duplicate_of(&self, first: &Entry) -> Diagnostic {
+        Diagnostic::error(format!("duplicate key `{}`", self.key))
+            .at(&self.key_span)
+            .also(&first.key_span, "first set here")
+            .hint("remove one of the two")
+    }
+}
+
+/// Keys become strings, as on the way to JSON: `on` is "true" and `0x10` is "16".
+fn entry(key: Node, value: Node) -> Result<Entry, Diagnostic> {
+    let (text, key_hole) = match &key.value {
+        Value::Str(text) => (text.clone(), None),
+        Value::Hole(hole) => (
+            hole.to_string().into(),
+            Some(Arc::new(Hole { bare: false, parts: hole.parts.clone() })),
+        ),
+        Value::Bool(_) | Value::Number(_) => (key.json().into(), None),
+        Value::Null | Value::List(_) | Value::Map(_) => {
+            let hint = if key.is_map() { BRACES_HINT } else { "put the key in quotes" };
+            let error = Diagnostic::error(format!("a key cannot be {}", key.type_name()));
+            return Err(error.at(&key.span).hint(hint));
+        }
+    };
+    Ok(Entry { key: text, key_span: key.span, key_hole, value })
+}
+
+fn unknown_tag(tag: &Tag) -> Diagnostic {
+    Diagnostic::error(format!("the tag `{}` is not supported here", tag.original()))
+        .hint("remove the tag, or put the value in quotes if the `!` is part of it")
+}
+
+/// The value of a scalar that reads `text` and stands in the file as `written`.
+fn scalar(text: &str, written: &str, plain: bool, tag: Option<&Tag>) -> Result<Value, Diagnostic> {
+    if !written.is_ascii() && written.contains('\u{85}') {
+        return Err(Diagnostic::error(
+            "this holds U+0085, which only some YAML readers take for a line break",
+        )
+        .hint("remove it, or write \"\\u0085\" in double quotes"));
+    }
+    let wanted = tag.map(|tag| tag.core_suffix().ok_or_else(|| unknown_tag(tag))).transpose()?;
+    let is_text = wanted.map_or(!plain, |wanted| wanted == "str");
+    // An escape such as "\u0378" is data; only a marker in the file opens a hole.
+    if written.contains(hole::OPEN)
+        && (wanted.is_none() || is_text)
+        && let Some(hole) = Hole::parse(text, !is_text)
+    {
+        return Ok(Value::Hole(Arc::new(hole)));
+    }
+    if is_text {
+        return Ok(Value::Str(text.into()));
+    }
+    let value = scalar::resolve(text).ok_or_else(|| {
+        Diagnostic::error(format!("`{text}` is a number that kubectl and Helm refuse"))
+            .hint("put it in quotes if it is text")
+    })?;
+    match (tag, wanted, &value) {
+        (Some(_), Some("null"), Value::Null)
+        | (Some(_), Some("bool"), Value::Bool(_))
+        | (Some(_), Some("float"), Value::Number(_))
+        | (None, ..) => Ok(value),
+        (Some(_), Some("int"), Value::Number(number)) if !number.is_f64() => Ok(value),
+        (Some(tag), ..) => Err(unknown_tag(tag)),
+    }
+}

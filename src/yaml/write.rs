@@ -1,0 +1,158 @@
+//! Writes trees as YAML. The bytes are committed by users, so the style is fixed for good.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use super::{Entry, Hole, Node, Part, Value, hole, scalar};
+
+/// Readers look only this far for the colon that ends a key; a longer one needs `? `.
+const LONGEST_SIMPLE_KEY: usize = 1000;
+
+#[derive(Default)]
+pub struct Writer {
+    /// Deferred tokens. Data that spells one is escaped, so that it cannot pass for a hole.
+    pub reserved: BTreeSet<String>,
+}
+
+impl Writer {
+    /// One document, with its final line break.
+    pub fn document(&self, node: &Node) -> String {
+        let mut out = String::new();
+        self.node(&mut out, node, 0);
+        out
+    }
+
+    /// Writes `node` from the current column, and any further lines at `indent`.
+    fn node(&self, out: &mut String, node: &Node, indent: usize) {
+        match &node.value {
+            Value::Map(entries) if !entries.is_empty() => {
+                for (position, entry) in entries.iter().enumerate() {
+                    pad(out, if position == 0 { 0 } else { indent });
+                    self.entry(out, entry, indent);
+                }
+                return;
+            }
+            Value::List(items) if !items.is_empty() => {
+                for (position, item) in items.iter().enumerate() {
+                    pad(out, if position == 0 { 0 } else { indent });
+                    out.push_str("- ");
+                    self.node(out, item, indent + 2);
+                }
+                return;
+            }
+            Value::Map(_) => out.push_str("{}"),
+            Value::List(_) => out.push_str("[]"),
+            Value::Null => out.push_str("null"),
+            Value::Bool(value) => out.push_str(if *value { "true" } else { "false" }),
+            Value::Number(number) => out.push_str(&scalar::write_number(number)),
+            Value::Str(text) if fits_block(text) && !self.spells_token(text) => {
+                block(out, text, indent)
+            }
+            Value::Str(text) => self.string(out, text),
+            Value::Hole(hole) => {
+                let text = hole.to_string();
+                let spells =
+                    |part: &Part| matches!(part, Part::Text(text) if self.spells_token(text));
+                if hole.bare {
+                    out.push_str(&text);
+                } else if fits_block(&text) && !hole.parts.iter().any(spells) {
+                    block(out, &text, indent);
+                } else {
+                    self.quoted_hole(out, hole);
+                }
+            }
+        }
+        out.push('\n');
+    }
+
+    fn entry(&self, out: &mut String, entry: &Entry, indent: usize) {
+        let start = out.len();
+        match &entry.key_hole {
+            Some(hole) => self.quoted_hole(out, hole),
+            None => self.string(out, &entry.key),
+        }
+        if out.len() - start > LONGEST_SIMPLE_KEY {
+            out.insert_str(start, "? ");
+            out.push('\n');
+            pad(out, indent);
+        }
+        if entry.value.entries().is_empty() && entry.value.items().is_empty() {
+            out.push_str(": ");
+        } else {
+            out.push_str(":\n");
+            pad(out, indent + 2);
+        }
+        self.node(out, &entry.value, indent + 2);
+    }
+
+    fn string(&self, out: &mut String, text: &str) {
+        if scalar::is_plain(text) {
+            out.push_str(text);
+        } else {
+            out.push('"');
+            self.escaped(out, text);
+            out.push('"');
+        }
+    }
+
+    fn quoted_hole(&self, out: &mut String, hole: &Hole) {
+        out.push('"');
+        for part in &hole.parts {
+            match part {
+                Part::Text(text) => self.escaped(out, text),
+                Part::Name(name) => out.extend(["{{", name, "}}"]),
+            }
+        }
+        out.push('"');
+    }
+
+    fn spells_token(&self, text: &str) -> bool {
+        !self.reserved.is_empty()
+            && hole::tokens(text).any(|(_, name)| self.reserved.contains(name))
+    }
+
+    fn escaped(&self, out: &mut String, text: &str) {
+        let hide_braces = self.spells_token(text);
+        for c in text.chars() {
+            match c {
+                '"' | '\\' => out.extend(['\\', c]),
+                '\n' => out.push_str("\\n"),
+                '\r' => out.push_str("\\r"),
+                '\t' => out.push_str("\\t"),
+                _ if scalar::is_printable(c) && !(hide_braces && c == '{') => out.push(c),
+                _ => drop(write!(out, "\\u{:04X}", c as u32)),
+            }
+        }
+    }
+}
+
+fn pad(out: &mut String, width: usize) {
+    out.extend(std::iter::repeat_n(' ', width));
+}
+
+fn fits_block(text: &str) -> bool {
+    text.contains('\n')
+        && !text.trim().is_empty()
+        && text.chars().all(|c| c == '\n' || c == '\t' || scalar::is_printable(c))
+}
+
+/// A literal block, less its last line break.
+fn block(out: &mut String, text: &str, indent: usize) {
+    out.push('|');
+    if text.starts_with([' ', '\t', '\n']) {
+        out.push('2');
+    }
+    let body = text.strip_suffix('\n');
+    match body {
+        None => out.push('-'),
+        Some(body) if body.ends_with('\n') => out.push('+'),
+        Some(_) => {}
+    }
+    for line in body.unwrap_or(text).split('\n') {
+        out.push('\n');
+        if !line.is_empty() {
+            pad(out, indent.max(2));
+            out.push_str(line);
+        }
+    }
+}
