@@ -1,1 +1,44 @@
-//! helmsynth
+//! helmsynth turns one `cdk.json` into one deployment bundle per region.
+//!
+//! The command line is the interface, so the library offers only [`run`].
+
+// Data flows one way: a module uses only those above it.
+mod diagnostic;
+
+mod yaml;
+
+mod kube;
+
+mod template;
+
+mod argocd;
+
+mod config;
+
+mod project;
+
+mod bundle;
+
+mod synth;
+
+mod report;
+
+mod cli;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+/// Runs one command, as the `helmsynth` binary would. The first argument is the program's name.
+///
+/// Results go to stdout and messages to stderr. The exit code is 0 for success, 1 for a finding
+/// (stale output, say) and 2 for an error.
+///
+/// ```
+/// use std::process::ExitCode;
+///
+/// let code = helmsynth::run(["helmsynth", "validate", "--config", "no/such/cdk.json"]);
+/// assert_eq!(code, ExitCode::from(2));
+/// ```
+pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
+    cli::run(args.into_iter().map(Into::into).collect())
+}

@@ -1,0 +1,13 @@
+//! The `helm.argocd` block, repository admission, and the fence.
+
+mod admission;
+mod block;
+mod tenancy;
+mod url;
+
+pub use block::{Block, TOKENS};
+pub use tenancy::Tenancy;
+
+/// Both are fixed, because the fence's RoleBindings name the chart's service accounts.
+pub const RELEASE: &str = "argocd";
+pub const NAMESPACE: &str = "argocd";

@@ -1,0 +1,149 @@
+//! The output folder, held under a lock.
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Component, Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::survey::{holds_bundle, is_temporary};
+use super::transaction::{self, Access, Counts};
+use super::{Bundle, Survey};
+use crate::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::kube::names;
+use crate::project::files;
+
+pub struct Folder {
+    pub path: PathBuf,
+    /// Released when it closes, also if the process is killed.
+    _lock: Option<File>,
+}
+
+/// The real path of something that need not exist yet.
+pub fn resolve(path: &Path) -> PathBuf {
+    let mut real = PathBuf::new();
+    for part in std::path::absolute(files::here_if_empty(path))
+        .unwrap_or_else(|_| path.to_owned())
+        .components()
+    {
+        if part == Component::ParentDir {
+            real.pop();
+        } else {
+            real.push(part);
+            real = real.canonicalize().unwrap_or(real);
+        }
+    }
+    real
+}
+
+/// The lock is on the folder itself, which leaves no file for Git to see. Windows cannot open a
+/// folder as a file, so there a file in the temporary folder stands in.
+fn lock_target(path: &Path) -> std::io::Result<File> {
+    if cfg!(unix) {
+        return File::open(files::here_if_empty(path));
+    }
+    let name = resolve(path).to_string_lossy().replace(|c: char| !c.is_alphanumeric(), "-");
+    File::create(std::env::temp_dir().join(format!("helmsynth-{name}.lock")))
+}
+
+impl Folder {
+    /// For reading: waits for a run that is writing, and changes nothing.
+    pub fn open(path: &Path) -> Result<Self, Diagnostic> {
+        Self::locked(path, File::lock_shared)
+    }
+
+    fn locked(path: &Path, lock: fn(&File) -> std::io::Result<()>) -> Result<Self, Diagnostic> {
+        if path.exists() && !path.is_dir() {
+            let error = Diagnostic::error(format!("{} is a file, not a folder", path.display()));
+            return Err(error.hint("move it away, or choose another folder"));
+        }
+        let held = match lock_target(path).and_then(|file| lock(&file).map(|()| file)) {
+            Ok(file) => Some(file),
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Unsupported) => {
+                None
+            }
+            Err(error) => return Err(Diagnostic::io("lock", path, &error)),
+        };
+        Ok(Self { path: path.to_owned(), _lock: held })
+    }
+
+    /// Runs `write` on the folder, locked; if that fails, no folder made for it stays.
+    fn create<T>(path: &Path, access: Access, write: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+        let is_missing = |folder: &&Path| files::here_if_empty(folder).symlink_metadata().is_err();
+        let missing: Vec<&Path> = path.ancestors().take_while(is_missing).collect();
+        let made = if missing.is_empty() {
+            Ok(())
+        } else {
+            access.folder_builder().recursive(true).create(path)
+        };
+        let made = made.map_err(|error| Diagnostic::io("create", path, &error));
+        let result = made
+            .and_then(|()| Self::locked(path, File::lock))
+            .map_err(Into::into)
+            .and_then(|folder| write(&folder));
+        if result.is_err() {
+            missing.iter().for_each(|folder| drop(fs::remove_dir(folder)));
+        }
+        result
+    }
+
+    /// The names of the folders here that `pick` takes.
+    fn subfolders(&self, pick: impl Fn(&str) -> bool) -> Result<Vec<String>, Diagnostic> {
+        let entries = if files::here_if_empty(&self.path).exists() {
+            files::list(&self.path)?
+        } else {
+            Vec::new()
+        };
+        let folders =
+            entries.iter().filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        Ok(folders
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .filter(|name| pick(name))
+            .collect())
+    }
+
+    /// The regions that have a bundle here, less those that `skip` takes.
+    pub fn regions(&self, skip: impl Fn(&str) -> bool) -> Result<Vec<String>, Diagnostic> {
+        self.subfolders(|name| {
+            !skip(name) && names::is_dns_label(name) && holds_bundle(&self.path.join(name))
+        })
+    }
+
+    pub fn survey(&self, region: &str, wanted: Option<&Bundle>) -> Result<Survey, Diagnostic> {
+        Survey::of(&self.path.join(region), wanted)
+    }
+
+    /// Makes `path` hold `bundles`, and removes those of the regions that are not to `keep`.
+    pub fn write(path: &Path, bundles: &[Bundle], keep: impl Fn(&str) -> bool) -> Result<Counts> {
+        Self::create(path, Access::Shared, |folder| {
+            let dropped = folder.regions(keep)?;
+            let wanted =
+                bundles.par_iter().map(|bundle| folder.survey(&bundle.region, Some(bundle)));
+            let results: Vec<_> = wanted
+                .chain(dropped.par_iter().map(|region| folder.survey(region, None)))
+                .collect();
+            let mut faults = Diagnostics::default();
+            let surveys: Vec<Survey> =
+                results.into_iter().filter_map(|survey| faults.take(survey)).collect();
+            transaction::refuse_obstacles(&surveys, &mut faults);
+            faults.or(())?;
+            for leftover in folder.subfolders(is_temporary)?.iter().map(|name| path.join(name)) {
+                fs::remove_dir_all(&leftover)
+                    .map_err(|error| Diagnostic::io("remove", &leftover, &error))?;
+            }
+            transaction::run(&surveys, Access::Shared)
+        })
+    }
+
+    /// Makes `path` itself hold `bundle`, readable by its owner alone.
+    pub fn write_private(path: &Path, bundle: &Bundle) -> Result<Counts> {
+        Self::create(path, Access::Private, |_| {
+            let mut survey = Survey::of(&resolve(path), Some(bundle))?;
+            let mut faults = Diagnostics::default();
+            transaction::refuse_obstacles(std::slice::from_ref(&survey), &mut faults);
+            faults.or(())?;
+            transaction::make_private(&mut survey, bundle)?;
+            transaction::run(&[survey], Access::Private)
+        })
+    }
+}

@@ -1,0 +1,135 @@
+//! `bundle.json`: what to do, in order.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::Chart;
+use crate::diagnostic::Diagnostic;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Index {
+    pub format: u64,
+    pub region: String,
+    pub cluster_name: String,
+    pub steps: Vec<Step>,
+    #[serde(default)]
+    pub skipped: Vec<Skipped>,
+    /// The ids of objects that would be pruned, but are kept.
+    #[serde(default)]
+    pub retained: Vec<String>,
+    #[serde(default)]
+    pub deferred: BTreeSet<String>,
+    #[serde(default)]
+    pub immutable_inputs: BTreeMap<String, serde_json::Value>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Step {
+    #[serde(flatten)]
+    pub action: Action,
+    /// Only in a finalized bundle: committed hashes would make every two branches conflict.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "lowercase")]
+pub enum Action {
+    Apply {
+        file: String,
+    },
+    Helm {
+        release: String,
+        #[serde(flatten)]
+        chart: Box<Chart>,
+        file: String,
+    },
+    Prune {
+        file: String,
+    },
+    Uninstall {
+        release: String,
+        namespace: String,
+    },
+}
+
+/// A template that left no file: because of `off` tokens, or else for `reason`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Skipped {
+    pub template: String,
+    pub off: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl Skipped {
+    pub fn why(&self) -> String {
+        let verb = if self.off.len() == 1 { "is" } else { "are" };
+        let off = || format!("{} {verb} off", crate::diagnostic::words::some(&self.off, 4));
+        self.reason.clone().unwrap_or_else(off)
+    }
+}
+
+impl From<Action> for Step {
+    fn from(action: Action) -> Self {
+        Self { action, sha256: None }
+    }
+}
+
+impl Action {
+    pub fn file(&self) -> Option<&str> {
+        match self {
+            Self::Apply { file } | Self::Helm { file, .. } | Self::Prune { file } => Some(file),
+            Self::Uninstall { .. } => None,
+        }
+    }
+}
+
+impl Index {
+    pub const FORMAT: u64 = 1;
+
+    pub fn text(&self) -> String {
+        serde_json::to_string_pretty(self).expect("an index has only string keys") + "\n"
+    }
+
+    /// Refuses a newer format, which we could neither read whole nor safely rewrite.
+    ///
+    /// The text may be damaged, or hold both sides of a merge.
+    pub(super) fn refuse_newer(name: &str, text: &str) -> Result<(), Diagnostic> {
+        let parsed = serde_json::from_str::<serde_json::Value>(text).ok();
+        let number =
+            |rest: &str| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u64>().ok();
+        let format = match &parsed {
+            Some(index) => index.get("format").and_then(serde_json::Value::as_u64),
+            None => values_of(text, "format").next().and_then(number),
+        };
+        match format.filter(|format| *format > Self::FORMAT) {
+            Some(format) => Err(Diagnostic::error(format!(
+                "{name} has format {format}, which is newer than this helmsynth's format {}",
+                Self::FORMAT
+            ))
+            .hint("upgrade helmsynth")),
+            None => Ok(()),
+        }
+    }
+
+    /// The files that an index names, read so that damage loses as few as it can.
+    pub(super) fn named_files(text: &str) -> BTreeSet<String> {
+        let string =
+            |rest| serde_json::Deserializer::from_str(rest).into_iter::<String>().next()?.ok();
+        values_of(text, "file")
+            .filter_map(string)
+            .filter(|path| super::is_yaml_path(path))
+            .collect()
+    }
+}
+
+/// The text that follows each `"key":`.
+fn values_of<'a>(text: &'a str, key: &str) -> impl Iterator<Item = &'a str> {
+    let starts: Vec<usize> =
+        text.match_indices(&format!("\"{key}\"")).map(|(at, found)| at + found.len()).collect();
+    starts
+        .into_iter()
+        .filter_map(|at| Some(text[at..].trim_start().strip_prefix(':')?.trim_start()))
+}

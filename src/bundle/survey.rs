@@ -1,0 +1,227 @@
+//! Compares one bundle's folder with what it should hold, and decides which files are ours.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File, FileType};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Bundle, INDEX, Index, MARK, is_yaml_path};
+use crate::diagnostic::{Diagnostic, Source, limits};
+use crate::project::files;
+
+pub enum Finding {
+    Missing {
+        new: Arc<str>,
+    },
+    Changed {
+        old: Vec<u8>,
+        new: Arc<str>,
+    },
+    /// The same but for CRLF, as Git checks files out on Windows.
+    LineEnds {
+        new: Arc<str>,
+    },
+    /// Ours, and no longer wanted.
+    Stale,
+    /// Someone else's.
+    Foreign,
+    /// Someone else's, where one of ours must go; with what it is.
+    InTheWay(&'static str),
+}
+
+pub struct Survey {
+    pub folder: PathBuf,
+    pub exists: bool,
+    /// By path inside the folder; the empty path is the folder itself.
+    pub findings: Vec<(String, Finding)>,
+    pub unchanged: usize,
+}
+
+/// The name of a file or folder that a run has written but not yet moved into place.
+pub(super) fn temporary(name: impl std::fmt::Display) -> String {
+    format!(".helmsynth-{name}.tmp")
+}
+
+pub(super) fn is_temporary(name: &str) -> bool {
+    name.starts_with(".helmsynth-") && name.ends_with(".tmp")
+}
+
+fn describe(kind: FileType) -> &'static str {
+    match kind {
+        _ if kind.is_symlink() => "a symlink, which helmsynth does not follow",
+        _ if kind.is_dir() => "a folder",
+        _ => "a file that helmsynth did not write",
+    }
+}
+
+impl Survey {
+    /// `wanted` is `None` for the folder of a region that is no longer in the config.
+    pub fn of(folder: &Path, wanted: Option<&Bundle>) -> Result<Self, Diagnostic> {
+        let mut survey =
+            Self { folder: folder.to_owned(), exists: true, findings: Vec::new(), unchanged: 0 };
+        let mut found = BTreeMap::new();
+        match folder.symlink_metadata() {
+            Ok(metadata) if metadata.is_dir() => list(folder, "", &mut found)?,
+            Ok(metadata) => {
+                survey
+                    .findings
+                    .push((String::new(), Finding::InTheWay(describe(metadata.file_type()))));
+                return Ok(survey);
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => survey.exists = false,
+            Err(error) => return Err(Diagnostic::io("read", folder, &error)),
+        }
+        let mut owner = Owner {
+            folder,
+            has_index: found.get(INDEX).is_some_and(FileType::is_file),
+            named: None,
+        };
+        for (path, new) in wanted.iter().flat_map(|bundle| &bundle.files) {
+            let parent = path.split_once('/').and_then(|(parent, _)| found.get_key_value(parent));
+            if let Some((parent, kind)) = parent.filter(|(_, kind)| !kind.is_dir()) {
+                if survey.findings.last().is_none_or(|(last, _)| last != parent) {
+                    survey.findings.push((parent.clone(), Finding::InTheWay(describe(*kind))));
+                }
+                continue;
+            }
+            match owner.compare(path, found.remove(path), new)? {
+                Some(finding) => survey.findings.push((path.clone(), finding)),
+                None => survey.unchanged += 1,
+            }
+        }
+        found.retain(|path, kind| {
+            !kind.is_dir() && !survey.findings.iter().any(|(known, _)| known == path)
+        });
+        for (path, kind) in found {
+            let is_ours = kind.is_file() && owner.owns(&path, None)?;
+            survey.findings.push((path, if is_ours { Finding::Stale } else { Finding::Foreign }));
+        }
+        Ok(survey)
+    }
+
+    pub fn path(&self, inside: &str) -> PathBuf {
+        if inside.is_empty() { self.folder.clone() } else { self.folder.join(inside) }
+    }
+
+    /// Whether the folder is as it should be, in any checkout's line ends.
+    pub fn is_current(&self) -> bool {
+        self.findings.iter().all(|(_, finding)| matches!(finding, Finding::LineEnds { .. }))
+    }
+}
+
+/// Whether a folder that is not a region's holds what was once a bundle.
+///
+/// Only a bundle's own layout counts: the folder could be another environment's `out`, or
+/// another tool's with a `bundle.json` of its own.
+pub(super) fn holds_bundle(folder: &Path) -> bool {
+    let is_file = |path: &Path| path.symlink_metadata().is_ok_and(|metadata| metadata.is_file());
+    let text = |path: &Path| {
+        is_file(path).then(|| read(path, 0).ok()).flatten().map(|bytes| decode(&bytes))
+    };
+    let is_index = |text: String| text.contains("\"format\"") && text.contains("\"cluster_name\"");
+    let mut found = BTreeMap::new();
+    text(&folder.join(INDEX)).is_some_and(is_index)
+        || list(folder, "", &mut found).is_ok()
+            && found.keys().any(|path| {
+                is_yaml_path(path) && text(&folder.join(path)).is_some_and(|text| is_marked(&text))
+            })
+}
+
+/// Everything below `folder`, by relative path. No symlink is followed.
+fn list(
+    folder: &Path,
+    prefix: &str,
+    found: &mut BTreeMap<String, FileType>,
+) -> Result<(), Diagnostic> {
+    let fail = |error| Diagnostic::io("read", folder, &error);
+    for entry in fs::read_dir(folder).map_err(fail)? {
+        let entry = entry.map_err(fail)?;
+        let kind = entry.file_type().map_err(fail)?;
+        let path = format!("{prefix}{}", entry.file_name().to_string_lossy());
+        if kind.is_dir() && path.matches('/').count() < limits::NESTING {
+            list(&entry.path(), &format!("{path}/"), found)?;
+        }
+        found.insert(path, kind);
+    }
+    Ok(())
+}
+
+pub(super) fn read(path: &Path, expected: usize) -> Result<Vec<u8>, Diagnostic> {
+    let bytes = File::open(path).and_then(|file| files::read_bounded(file, expected));
+    bytes.map_err(|error| Diagnostic::io("read", path, &error))
+}
+
+/// An editor may have saved a file of ours in any encoding, and damage may cut a character.
+fn decode(bytes: &[u8]) -> String {
+    Source::decode("", bytes)
+        .map_or_else(|_| String::from_utf8_lossy(bytes).into_owned(), |source| source.text.clone())
+}
+
+fn is_marked(text: &str) -> bool {
+    match text.starts_with("<<<<<<<") {
+        true => text.lines().any(|line| line.starts_with(MARK)),
+        false => text.starts_with(MARK),
+    }
+}
+
+struct Owner<'a> {
+    folder: &'a Path,
+    has_index: bool,
+    /// The files that the index on disk names, once it has been read.
+    named: Option<BTreeSet<String>>,
+}
+
+impl Owner<'_> {
+    fn compare(
+        &mut self,
+        path: &str,
+        kind: Option<FileType>,
+        new: &Arc<str>,
+    ) -> Result<Option<Finding>, Diagnostic> {
+        let Some(kind) = kind else { return Ok(Some(Finding::Missing { new: new.clone() })) };
+        if !kind.is_file() {
+            return Ok(Some(Finding::InTheWay(describe(kind))));
+        }
+        let old = read(&self.folder.join(path), new.len())?;
+        Ok(if old == new.as_bytes() {
+            None
+        } else if old.contains(&b'\r')
+            && str::from_utf8(&old).is_ok_and(|old| old.replace("\r\n", "\n") == **new)
+        {
+            Some(Finding::LineEnds { new: new.clone() })
+        } else if self.owns(path, Some(&old))? || new.as_bytes().starts_with(&old) {
+            Some(Finding::Changed { old, new: new.clone() })
+        } else {
+            Some(Finding::InTheWay(describe(kind)))
+        })
+    }
+
+    fn owns(&mut self, path: &str, bytes: Option<&[u8]>) -> Result<bool, Diagnostic> {
+        if self.has_index && self.named.is_none() {
+            let index = self.folder.join(INDEX);
+            let text = decode(&read(&index, 0)?);
+            Index::refuse_newer(&index.to_string_lossy(), &text)?;
+            self.named = Some(Index::named_files(&text));
+        }
+        let name = path.rsplit('/').next().unwrap_or(path);
+        if path == INDEX
+            || is_temporary(name)
+            || self.named.as_ref().is_some_and(|named| named.contains(path))
+        {
+            return Ok(true);
+        }
+        // A bundle further down belongs to a run with another `out`.
+        let full = self.folder.join(path);
+        let mut between = full.ancestors().skip(1).take_while(|folder| *folder != self.folder);
+        if path.contains(char::REPLACEMENT_CHARACTER)
+            || !is_yaml_path(path) && between.any(|folder| folder.join(INDEX).exists())
+        {
+            return Ok(false);
+        }
+        Ok(is_marked(&match bytes {
+            Some(bytes) => decode(bytes),
+            None => read(&full, 0).map(|bytes| decode(&bytes)).unwrap_or_default(),
+        }))
+    }
+}

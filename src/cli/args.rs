@@ -1,0 +1,115 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+
+use super::{explain, finalize};
+
+/// Turns one cdk.json into one reviewable Helm and Kubernetes bundle per region.
+#[derive(Parser)]
+#[command(name = "helmsynth", bin_name = "helmsynth", version, max_term_width = 100)]
+#[command(after_help = "Example:\n  helmsynth init && helmsynth synth\n\n\
+    Exit codes: 0 success, 1 a finding (check, diff --fail-on, lint, drift), 2 an error.")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub shared: Shared,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Render, validate and write the bundles
+    #[command(
+        after_help = "Example:\n  helmsynth synth --context-file prod.json --out rendered/prod"
+    )]
+    Synth,
+    /// Do all that synth does, but write nothing
+    #[command(after_help = "Example:\n  helmsynth validate --strict")]
+    Validate,
+    /// At deploy time: one committed bundle plus its deferred values, into a scratch folder
+    #[command(
+        after_help = "Example:\n  helmsynth finalize --region eu-west-1 --outputs outputs.json --to deploy"
+    )]
+    Finalize(finalize::Args),
+    /// Show effective settings and tokens, and where each value came from
+    #[command(
+        after_help = "Examples:\n  helmsynth explain\n  helmsynth explain values.argocd.repoServer.replicas"
+    )]
+    Explain(explain::Args),
+    /// Draw what depends on what, as DOT or Mermaid
+    #[command(after_help = "Example:\n  helmsynth graph --region eu-west-1 --format mermaid")]
+    Graph,
+}
+
+impl Command {
+    /// The formats that it can print, beside text.
+    pub fn formats(&self) -> &'static [Format] {
+        match self {
+            Self::Synth | Self::Validate | Self::Finalize(_) | Self::Explain(_) => &[Format::Json],
+            Self::Graph => &[Format::Dot, Format::Mermaid, Format::Json],
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Shared options")]
+pub struct Shared {
+    /// The config; paths in its settings are relative to its folder
+    #[arg(long, global = true, value_name = "FILE", default_value = "cdk.json")]
+    pub config: PathBuf,
+    /// A JSON object to merge over the context (repeatable)
+    #[arg(long, global = true, value_name = "FILE")]
+    pub context_file: Vec<PathBuf>,
+    /// Set one dotted key of the context (repeatable)
+    #[arg(short = 'c', long, global = true, value_name = "KEY=VALUE")]
+    pub context: Vec<String>,
+    /// Force the toggle helm.KEY on for this run (repeatable)
+    #[arg(long, global = true, value_name = "KEY")]
+    pub enable: Vec<String>,
+    /// Work on these regions only (repeatable)
+    #[arg(long, global = true, value_name = "GLOB")]
+    pub region: Vec<String>,
+    /// The output folder, instead of helmsynth.out
+    #[arg(long, global = true, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Treat warnings as errors
+    #[arg(long, global = true)]
+    pub strict: bool,
+    /// How to print the result; markdown is for diff, lint and drift, dot and mermaid for graph
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "text")]
+    pub format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+    Dot,
+    Mermaid,
+}
+
+impl Cli {
+    pub fn from_arguments(mut arguments: Vec<OsString>) -> Result<Self, clap::Error> {
+        let matches = Self::command().try_get_matches_from(&arguments)?;
+        // Of a flag repeated before and after the command, clap would keep only the later values.
+        // With the command moved to the front, all are on one side.
+        let is_command = |at: &usize| {
+            let is_value = Self::command().try_get_matches_from(&arguments[..*at]);
+            let is_value =
+                is_value.is_err_and(|error| error.kind() == clap::error::ErrorKind::InvalidValue);
+            arguments[*at].to_str() == matches.subcommand_name() && !is_value
+        };
+        match (1..arguments.len()).find(is_command) {
+            Some(at @ 2..) => {
+                arguments[1..=at].rotate_right(1);
+                Self::try_parse_from(arguments)
+            }
+            _ => Self::from_arg_matches(&matches),
+        }
+    }
+}

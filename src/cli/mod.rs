@@ -1,0 +1,61 @@
+//! Arguments, one file for each command, and printing.
+
+mod args;
+mod explain;
+mod finalize;
+mod graph;
+mod output;
+mod progress;
+mod session;
+mod synth;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use args::{Cli, Command};
+use session::Session;
+
+use crate::diagnostic::{Diagnostic, Result};
+
+/// Threads get more stack than the deepest input within the limits needs.
+const STACK_BYTES: usize = 32 << 20;
+
+/// How a command ended, if not with an error.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    Success = 0,
+    /// What the command looks for was found: stale output, a change, a refusal.
+    Finding = 1,
+    /// The report is out, but part of the work failed.
+    Failure = 2,
+}
+
+pub fn run(arguments: Vec<OsString>) -> ExitCode {
+    let cli = match Cli::from_arguments(arguments) {
+        Ok(cli) => cli,
+        Err(error) => {
+            drop(error.print());
+            return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
+        }
+    };
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
+    let result = match pool {
+        Ok(pool) => pool.install(|| dispatch(cli)),
+        Err(error) => Err(Diagnostic::error(format!("cannot start threads: {error}")).into()),
+    };
+    ExitCode::from(result.unwrap_or_else(|faults| {
+        output::diagnostics(&faults);
+        Outcome::Failure
+    }) as u8)
+}
+
+fn dispatch(cli: Cli) -> Result<Outcome> {
+    let session = Session::new(cli.shared, cli.command.formats())?;
+    match cli.command {
+        Command::Synth => synth::run(&session, synth::Mode::Write),
+        Command::Validate => synth::run(&session, synth::Mode::Validate),
+        Command::Finalize(args) => finalize::run(&session, &args),
+        Command::Explain(args) => explain::run(&session, &args),
+        Command::Graph => graph::run(&session),
+    }
+}

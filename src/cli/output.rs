@@ -1,0 +1,75 @@
+//! Results to stdout, messages to stderr.
+
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+
+use serde::{Serialize, Serializer};
+
+use crate::diagnostic::{Diagnostic, Diagnostics, words};
+
+/// Beyond this many, more faults would only push the first ones off the screen.
+const MOST_DIAGNOSTICS: usize = 200;
+
+/// Prints a result, and says whether anyone still reads. A closed pipe is not an error.
+pub fn text(text: &str) -> Result<bool, Diagnostic> {
+    let mut out = anstream::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Ok(()) => Ok(true),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
+        Err(error) => Err(Diagnostic::error(format!("cannot write to stdout: {error}"))),
+    }
+}
+
+pub fn json(value: &impl Serialize) -> String {
+    let text = serde_json::to_string_pretty(value).expect("our reports have only string keys");
+    // The output stream would drop a raw control character, such as DEL.
+    crate::yaml::json::yaml_safe(&text) + "\n"
+}
+
+/// `{"regions": {REGION: …}}`, in the config's order.
+pub fn json_by_region<'a, T: Serialize + 'a>(
+    regions: impl IntoIterator<Item = (&'a str, &'a T)>,
+) -> String {
+    #[derive(Serialize)]
+    #[serde(bound = "T: Serialize")]
+    struct Report<'a, T> {
+        #[serde(serialize_with = "as_map")]
+        regions: Vec<(&'a str, &'a T)>,
+    }
+    fn as_map<S: Serializer, T: Serialize>(
+        pairs: &[(&str, &T)],
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(pairs.iter().copied())
+    }
+    json(&Report { regions: regions.into_iter().collect() })
+}
+
+pub fn message(text: &str) {
+    // There is nowhere left to report a failure to.
+    drop(writeln!(anstream::stderr(), "{text}"));
+}
+
+pub fn diagnostics(faults: &Diagnostics) {
+    let (errors, warnings): (Vec<_>, Vec<_>) = faults.iter().partition(|fault| fault.is_error());
+    let on_github = std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true");
+    let workspace =
+        std::env::var_os("GITHUB_WORKSPACE").map(PathBuf::from).or(std::env::current_dir().ok());
+    // Errors come last, where the eye lands.
+    let shown =
+        || warnings.iter().take(MOST_DIAGNOSTICS).chain(errors.iter().take(MOST_DIAGNOSTICS));
+    for fault in shown() {
+        message(&(fault.render() + "\n"));
+        if on_github {
+            // The runner reads stderr too, and stdout must stay JSON or Markdown.
+            message(&fault.github_annotation(workspace.as_deref()));
+        }
+    }
+    let hidden = errors.len() + warnings.len() - shown().count();
+    if hidden > 0 {
+        message(&format!("{hidden} more are not shown; `validate --format json` lists all"));
+    }
+    if errors.len() > 1 {
+        message(&format!("helmsynth found {}", words::count(errors.len(), "error")));
+    }
+}

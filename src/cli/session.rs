@@ -1,0 +1,79 @@
+//! The shared flags, resolved, and the steps that all commands take.
+
+use clap::ValueEnum;
+
+use super::args::{Format, Shared};
+use super::output;
+use super::progress::Progress;
+use crate::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::project::{Options, Project};
+use crate::synth::{Plan, Synthesizer};
+
+pub struct Session {
+    pub options: Options,
+    pub format: Format,
+    strict: bool,
+}
+
+impl Session {
+    pub fn new(shared: Shared, formats: &[Format]) -> Result<Self, Diagnostic> {
+        if shared.format != Format::Text && !formats.contains(&shared.format) {
+            let name = |format: &Format| {
+                format
+                    .to_possible_value()
+                    .map(|value| value.get_name().to_owned())
+                    .unwrap_or_default()
+            };
+            let known: Vec<String> = [Format::Text].iter().chain(formats).map(name).collect();
+            let error = Diagnostic::error(format!(
+                "this command has no `--format {}`",
+                name(&shared.format)
+            ));
+            return Err(error.hint(format!("its formats are {}", known.join(", "))));
+        }
+        let options = Options {
+            config: shared.config,
+            context_files: shared.context_file,
+            assignments: shared.context,
+            enable: shared.enable,
+            regions: shared.region,
+            out: shared.out,
+        };
+        Ok(Self { options, format: shared.format, strict: shared.strict })
+    }
+
+    /// The project, and the faults found so far, which wait to be reported with the regions'.
+    pub fn load(&self) -> Result<(Project, Diagnostics)> {
+        let mut faults = Diagnostics::default();
+        match Project::load(&self.options, &mut faults) {
+            Some(project) => Ok((project, faults)),
+            None => Err(faults),
+        }
+    }
+
+    /// Ends the command if there is an error; else prints the warnings, and returns them.
+    pub fn settle(&self, mut faults: Diagnostics) -> Result<Diagnostics> {
+        faults.dedup();
+        if self.strict {
+            faults.make_strict();
+        }
+        if faults.has_errors() {
+            return Err(faults);
+        }
+        output::diagnostics(&faults);
+        Ok(faults)
+    }
+
+    /// What `work` makes of each region's plan, and the warnings.
+    pub fn each<'a, T: Send>(
+        &self,
+        synthesizer: &Synthesizer<'a>,
+        mut faults: Diagnostics,
+        work: impl Fn(Plan<'a>) -> T + Sync,
+    ) -> Result<(Vec<T>, Diagnostics)> {
+        let progress = Progress::start("rendering", synthesizer.project.selected.len());
+        let results = synthesizer.each(&mut faults, |plan| progress.count(work(plan)));
+        drop(progress);
+        Ok((results, self.settle(faults)?))
+    }
+}

@@ -1,0 +1,156 @@
+//! `synth` and `validate`.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::args::Format;
+use super::progress::Progress;
+use super::{Outcome, Session, output};
+use crate::bundle::{Counts, Folder, Skipped};
+use crate::diagnostic::{Diagnostic, Diagnostics, Report, Result, words};
+use crate::project::{Ignored, Project};
+use crate::report::{RegionNames, group};
+use crate::synth::Synthesizer;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Write,
+    Validate,
+}
+
+#[derive(Serialize)]
+struct Summary<'a> {
+    regions: Vec<Arc<str>>,
+    objects: usize,
+    releases: usize,
+    /// Absent after `validate`.
+    #[serde(flatten)]
+    files: Option<Counts>,
+    skipped: Vec<SkippedIn>,
+    ignored: &'a [Ignored],
+}
+
+#[derive(Serialize)]
+struct SkippedIn {
+    #[serde(flatten)]
+    file: Skipped,
+    regions: Vec<Arc<str>>,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    success: bool,
+    #[serde(flatten)]
+    summary: Option<&'a Summary<'a>>,
+    diagnostics: Vec<Report<'a>>,
+}
+
+fn json(summary: Option<&Summary>, faults: &Diagnostics) -> String {
+    let diagnostics = faults.iter().map(Diagnostic::report).collect();
+    output::json(&Json { success: summary.is_some(), summary, diagnostics })
+}
+
+pub fn run(session: &Session, mode: Mode) -> Result<Outcome> {
+    let report = session.load().and_then(|(project, faults)| {
+        let (summary, warnings) = synthesize(session, mode, &project, faults)?;
+        Ok(if session.format == Format::Json {
+            json(Some(&summary), &warnings)
+        } else {
+            summary.text(&project)
+        })
+    });
+    // For these two commands the faults are the result, so a script gets them as JSON.
+    if let Err(faults) = &report
+        && session.format == Format::Json
+    {
+        output::text(&json(None, faults))?;
+    }
+    output::text(&report?)?;
+    Ok(Outcome::Success)
+}
+
+fn synthesize<'a>(
+    session: &Session,
+    mode: Mode,
+    project: &'a Project,
+    faults: Diagnostics,
+) -> Result<(Summary<'a>, Diagnostics)> {
+    let synthesizer = Synthesizer::new(project);
+    let (results, warnings) = session.each(&synthesizer, faults, |plan| {
+        let bundle = (mode == Mode::Write).then(|| synthesizer.bundle(&plan));
+        (
+            bundle,
+            (plan.region.name.clone(), plan.objects().count(), plan.releases.len(), plan.skipped),
+        )
+    })?;
+    let (bundles, facts): (Vec<_>, Vec<_>) = results.into_iter().unzip();
+    let bundles: Vec<_> = bundles.into_iter().flatten().collect();
+    let write = || {
+        let _progress = Progress::start("writing", bundles.len());
+        Folder::write(&project.out, &bundles, |region| {
+            project.is_partial || project.fleet.contains(region)
+        })
+    };
+    let skipped = facts
+        .iter()
+        .flat_map(|(region, _, _, skipped)| skipped.iter().map(|file| (file, region.clone())));
+    let summary = Summary {
+        regions: facts.iter().map(|(region, ..)| region.clone()).collect(),
+        objects: facts.iter().map(|(_, objects, ..)| objects).sum(),
+        releases: facts.iter().map(|(_, _, releases, _)| releases).sum(),
+        files: (mode == Mode::Write).then(write).transpose()?,
+        skipped: group(skipped)
+            .into_iter()
+            .map(|(file, regions)| SkippedIn { file: file.clone(), regions })
+            .collect(),
+        ignored: &project.templates.ignored,
+    };
+    Ok((summary, warnings))
+}
+
+impl Summary<'_> {
+    fn text(&self, project: &Project) -> String {
+        let regions = format!(
+            "{} ({})",
+            words::count(self.regions.len(), "region"),
+            words::some(&self.regions, 5)
+        );
+        let contents = format!(
+            "{} and {}",
+            words::count(self.objects, "object"),
+            words::count(self.releases, "release")
+        );
+        let mut lines = match self.files {
+            Some(Counts { written, unchanged, removed }) => vec![
+                format!("Rendered {regions}: {contents}"),
+                format!(
+                    "{}: {} written, {unchanged} unchanged, {removed} removed",
+                    project.out.display(),
+                    words::count(written, "file")
+                ),
+            ],
+            None => vec![format!("Validated {regions}: {contents}")],
+        };
+        let names = RegionNames(self.regions.clone());
+        let skipped = self.skipped.iter();
+        lines.extend(skipped.map(|own| {
+            format!(
+                "Skipped {}{}: {}",
+                own.file.template,
+                names.unless_all(&own.regions),
+                own.file.why()
+            )
+        }));
+        lines.extend(
+            self.ignored
+                .iter()
+                .map(|ignored| format!("Ignored {}: {}", ignored.file, ignored.reason)),
+        );
+        lines.iter().fold(String::new(), |mut text, line| {
+            let _ = writeln!(text, "{}", words::printable(line));
+            text
+        })
+    }
+}

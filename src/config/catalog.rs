@@ -1,0 +1,231 @@
+//! The chart catalog.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::argocd;
+use crate::diagnostic::{Diagnostic, Diagnostics, Located, Source, Span, mask};
+use crate::kube::names;
+use crate::yaml::{self, Field, Node};
+
+/// What a deploy tool needs to install a release, but for its values.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Chart {
+    pub namespace: String,
+    pub repo_url: String,
+    pub chart: String,
+    pub version: String,
+    pub create_namespace: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repo_name: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub use_oci: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wait: Option<bool>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wait_timeout: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub needs: Vec<String>,
+}
+
+/// One source of a release's values.
+#[derive(Clone, Debug)]
+pub struct ValuesLayer {
+    pub name: &'static str,
+    pub values: Node,
+}
+
+/// An entry as written, which another may merge over.
+#[derive(Clone, Default)]
+pub struct Entry {
+    pub name: String,
+    pub span: Span,
+    pub enabled: Option<Located<bool>>,
+    pub repo_name: Option<String>,
+    pub repo_url: Option<String>,
+    pub chart: Option<String>,
+    pub version: Option<String>,
+    pub namespace: Option<String>,
+    pub create_namespace: Option<bool>,
+    pub use_oci: Option<bool>,
+    pub wait: Option<bool>,
+    pub wait_timeout: Option<String>,
+    pub needs: Option<Vec<Located<String>>>,
+    pub values: Vec<ValuesLayer>,
+}
+
+const KEYS: [&str; 12] = [
+    "enabled",
+    "repo_name",
+    "repo_url",
+    "chart",
+    "version",
+    "namespace",
+    "create_namespace",
+    "use_oci",
+    "wait",
+    "wait_timeout",
+    "needs",
+    "values",
+];
+
+impl Entry {
+    /// Merges the settings in `field` over this entry, and returns its `values`.
+    pub fn merge<'a>(&mut self, field: Field<'a>) -> Option<&'a Node> {
+        fn set<T>(slot: &mut Option<T>, value: Option<T>) {
+            *slot = value.or(slot.take());
+        }
+        let field = field.object(&KEYS);
+        // These become arguments of helm, where a leading dash would make a flag.
+        let argument = |key| {
+            let is_argument = |text: &str| {
+                !text.trim().is_empty() && !text.starts_with('-') && !text.contains(['\n', '\0'])
+            };
+            let wanted = "one line of text that does not start with `-`";
+            field.get(key).string_that(is_argument, wanted, "fill it in").map(str::to_owned)
+        };
+        let enabled = field.get("enabled");
+        set(&mut self.enabled, enabled.boolean().map(|value| Located::new(value, &enabled.span)));
+        set(&mut self.repo_name, argument("repo_name"));
+        set(&mut self.repo_url, argument("repo_url"));
+        set(&mut self.chart, argument("chart"));
+        set(&mut self.version, argument("version"));
+        set(&mut self.namespace, self::namespace(&self.name, &field.get("namespace")));
+        set(&mut self.create_namespace, field.get("create_namespace").boolean());
+        set(&mut self.use_oci, field.get("use_oci").boolean());
+        set(&mut self.wait, field.get("wait").boolean());
+        set(&mut self.wait_timeout, timeout(&field.get("wait_timeout")));
+        let needs = field.get("needs").nullable();
+        set(&mut self.needs, needs.node.map(|_| needs.texts()));
+        let url = field.get("repo_url");
+        if url.node.and_then(Node::as_str).is_some_and(|text| !mask::credentials(text).is_empty()) {
+            let error = url.error("must not hold a password or token: it would be committed");
+            url.report(error.hint("remove the credentials, and log Helm in where it deploys"));
+        }
+        let values = field.get("values").nullable();
+        values.node.filter(|node| {
+            node.is_map() || node.as_hole().is_some_and(|hole| hole.bare) || {
+                values.expected("a map", "write the chart's values as `key: value`");
+                false
+            }
+        })
+    }
+}
+
+fn namespace(release: &str, field: &Field) -> Option<String> {
+    let name = field.string_that(names::is_dns_label, names::DNS_LABEL, names::DNS_LABEL_HINT)?;
+    if release == argocd::RELEASE && name != argocd::NAMESPACE {
+        field.expected(
+            format!("{:?}", argocd::NAMESPACE),
+            "remove it: the fence is built around that namespace",
+        );
+        return None;
+    }
+    Some(name.to_owned())
+}
+
+/// The whole seconds in a duration such as `90s` or `1h30m`.
+pub fn timeout_seconds(mut text: &str) -> Option<u64> {
+    let mut total = None;
+    while !text.is_empty() {
+        let (number, rest) = text.split_at(text.find(['h', 'm', 's'])?);
+        let unit = [("h", 3600), ("m", 60), ("s", 1)]
+            .into_iter()
+            .find(|(unit, _)| rest.starts_with(unit))?
+            .1;
+        total = Some(total.unwrap_or(0) + u64::from(number.parse::<u32>().ok()?) * unit);
+        text = &rest[1..];
+    }
+    total
+}
+
+fn timeout(field: &Field) -> Option<String> {
+    if field.node?.as_number().is_some() {
+        return field.integer(1..=u32::MAX.into()).map(|seconds| format!("{seconds}s"));
+    }
+    let hint = "write, for example, \"90s\", \"10m\" or \"1h30m\"";
+    field.string_that(|text| timeout_seconds(text).is_some(), "a duration", hint).map(str::to_owned)
+}
+
+/// The built-in entry and the project's, in file order.
+pub struct Catalog {
+    pub(super) entries: Vec<Entry>,
+    /// Whether the project has a catalog file.
+    pub(super) is_custom: bool,
+}
+
+impl Catalog {
+    /// `None` if the file is too damaged to say which releases there are.
+    pub fn new(file: Option<&Arc<Source>>, faults: &mut Diagnostics) -> Option<Self> {
+        let built_in =
+            Source::new("<built-in>/config/charts.yaml", include_str!("../../config/charts.yaml"));
+        let mut entries = read(&built_in, "built-in catalog", &mut Vec::new(), faults)?;
+        if let Some(file) = file {
+            let own = read(file, "catalog", &mut entries, faults)?;
+            entries.extend(own);
+        }
+        Some(Self { entries, is_custom: file.is_some() })
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.entries.iter().map(|entry| entry.name.as_str())
+    }
+
+    /// Every release's values, unfilled.
+    pub fn values(&self) -> impl Iterator<Item = &Node> {
+        self.entries.iter().flat_map(|entry| &entry.values).map(|layer| &layer.values)
+    }
+
+    pub fn unknown(&self, name: &str, subject: impl std::fmt::Display) -> Diagnostic {
+        Diagnostic::error(format!("{subject} names the release `{name}`, which is not in the catalog"))
+            .hint("add an entry to the `helmsynth.charts` file; one that is going away needs `enabled: false` and its `namespace`")
+            .suggest(name, self.names())
+    }
+}
+
+/// The one document of a settings file.
+pub fn single_document(source: &Arc<Source>, documents: Vec<Node>) -> Result<Node, Diagnostic> {
+    match &documents[..] {
+        [] => Err(Diagnostic::error(format!("{} is empty", source.name))
+            .hint("fill it in, or remove the setting that names it")),
+        [only] => Ok(only.clone()),
+        [_, second, ..] => Err(Diagnostic::error("this file must be one YAML document")
+            .at(&second.span)
+            .hint("remove the `---` above")),
+    }
+}
+
+/// The file's entries. One that `below` has too is taken out of it and merged over.
+fn read(
+    source: &Arc<Source>,
+    layer: &'static str,
+    below: &mut Vec<Entry>,
+    faults: &mut Diagnostics,
+) -> Option<Vec<Entry>> {
+    let documents = faults.take(yaml::read_template(source, |_| true))?;
+    let root = faults.take(single_document(source, documents))?;
+    Field::read(&root, faults, |root| {
+        let charts = root.object(&["charts"]).get("charts").required("`charts: {}`");
+        charts.node?;
+        let entries = charts.entries().into_iter().map(|(name, field)| {
+            if name.len() > 53 || !names::is_dns_subdomain(name) {
+                let hint = "use at most 53 lower-case letters, digits and `-`";
+                field.report(field.key_error("is not a release name that Helm accepts").hint(hint));
+            }
+            let inherited =
+                below.iter().position(|entry| entry.name == name).map(|at| below.remove(at));
+            let mut entry = Entry {
+                name: name.to_owned(),
+                span: field.key_span.clone(),
+                ..inherited.unwrap_or_default()
+            };
+            let values = entry
+                .merge(field)
+                .map(|values| ValuesLayer { name: layer, values: values.clone() });
+            entry.values.extend(values);
+            entry
+        });
+        Some(entries.collect())
+    })
+}

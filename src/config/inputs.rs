@@ -1,0 +1,131 @@
+//! The inputs file: token declarations, and rules across tokens.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::catalog::single_document;
+use super::constraint::{Constraint, KEYWORDS};
+use super::settings::is_free_name;
+use crate::diagnostic::{Diagnostics, Located, Source, Span};
+use crate::template::Expression;
+use crate::yaml::{self, Field, Node};
+
+#[derive(Default)]
+pub struct Inputs {
+    pub declarations: BTreeMap<String, Declaration>,
+    pub rules: Vec<Rule>,
+}
+
+pub struct Declaration {
+    pub name: String,
+    pub span: Span,
+    pub description: Option<String>,
+    pub from: Option<Expression>,
+    pub when: Option<Expression>,
+    pub default: Option<Node>,
+    pub deferred: bool,
+    pub optional: bool,
+    pub immutable: bool,
+    pub(super) constraint: Option<Constraint>,
+    /// It has a fault of its own, so what it gives is not to be trusted.
+    pub(super) damaged: bool,
+}
+
+pub struct Rule {
+    pub assert: Expression,
+    pub message: String,
+}
+
+impl Inputs {
+    /// `None` if the file is too damaged to say which tokens there are.
+    pub fn new(source: &Arc<Source>, faults: &mut Diagnostics) -> Option<Self> {
+        let documents = faults.take(yaml::read(source))?;
+        let root = faults.take(single_document(source, documents))?;
+        Field::read(&root, faults, |root| {
+            let root = root.object(&["tokens", "rules"]);
+            let tokens = root
+                .get("tokens")
+                .entries()
+                .into_iter()
+                .filter(|(name, field)| is_free_name(name, field));
+            Some(Self {
+                declarations: tokens
+                    .map(|(name, field)| (name.to_owned(), Declaration::read(name, field)))
+                    .collect(),
+                rules: root.get("rules").items().into_iter().filter_map(Rule::read).collect(),
+            })
+        })
+    }
+
+    pub fn deferred(&self) -> BTreeSet<String> {
+        self.declarations
+            .values()
+            .filter(|token| token.deferred)
+            .map(|token| token.name.clone())
+            .collect()
+    }
+
+    /// The dotted paths that the expressions read.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        let declared = self.declarations.values().flat_map(Declaration::expressions);
+        let expressions = declared.chain(self.rules.iter().map(|rule| &rule.assert));
+        expressions.flat_map(|expression| &expression.paths).map(String::as_str)
+    }
+}
+
+fn expression(field: &Field) -> Option<Expression> {
+    let text = match field.node?.as_bool() {
+        Some(constant) => Located::new(constant.to_string(), &field.span),
+        None => field.text()?,
+    };
+    Expression::compile(text).map_err(|fault| field.report(fault)).ok()
+}
+
+impl Declaration {
+    fn read(name: &str, field: Field) -> Self {
+        let known =
+            [&["from", "when", "deferred", "optional", "immutable"][..], &KEYWORDS].concat();
+        let field = field.object(&known);
+        let flag = |key| field.get(key).boolean().unwrap_or(false);
+        let (from, when) = (expression(&field.get("from")), expression(&field.get("when")));
+        let lost = |key, compiled: &Option<Expression>| {
+            compiled.is_none() && field.get(key).node.is_some()
+        };
+        let mut keys = field.node.map_or(&[][..], Node::entries).iter();
+        let misspelt =
+            keys.any(|entry| !known.contains(&&*entry.key) && !yaml::is_comment(&entry.key));
+        Self {
+            name: name.to_owned(),
+            span: field.key_span.clone(),
+            description: field.get("description").string().map(str::to_owned),
+            damaged: misspelt || lost("from", &from) || lost("when", &when),
+            from,
+            when,
+            default: field.get("default").nullable().node.cloned(),
+            deferred: flag("deferred"),
+            optional: flag("optional"),
+            immutable: flag("immutable"),
+            constraint: Constraint::read(&field),
+        }
+    }
+
+    pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
+        self.when.iter().chain(&self.from)
+    }
+
+    /// Whether regions with the same context can still differ in this token.
+    pub(super) fn reads_region(&self) -> bool {
+        self.expressions()
+            .flat_map(Expression::names)
+            .any(|name| matches!(name, "region" | "cluster_name"))
+    }
+}
+
+impl Rule {
+    fn read(field: Field) -> Option<Self> {
+        let field = field.object(&["assert", "message"]);
+        let assert = expression(&field.get("assert").required("`assert: MIN <= MAX`"));
+        let message = field.get("message").required("`message: MIN must not be above MAX`").text();
+        Some(Self { assert: assert?, message: message?.value })
+    }
+}

@@ -1,0 +1,20 @@
+//! Context layers, settings, the chart catalog and token declarations.
+
+mod catalog;
+mod constraint;
+mod context;
+mod fleet;
+mod inputs;
+mod profile;
+mod releases;
+mod resolve;
+mod settings;
+mod toggles;
+
+pub use catalog::{Catalog, Chart, ValuesLayer, timeout_seconds};
+pub use context::Context;
+pub use fleet::Fleet;
+pub use inputs::Inputs;
+pub use profile::{BUILT_IN_TOKENS, Definition, Profile, Region, faults_without_files};
+pub use releases::Release;
+pub use settings::{IgnoreRule, Layout, Removal, Settings};

@@ -1,0 +1,170 @@
+//! A region's releases: the catalog with its pins and switches, in the order of installation.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::catalog::{Catalog, Chart, Entry, ValuesLayer};
+use crate::diagnostic::{Diagnostic, Located, Span};
+use crate::yaml::Field;
+use crate::{argocd, template};
+
+pub struct Release {
+    pub name: String,
+    /// With the place that decided it.
+    pub enabled: Located<bool>,
+    /// Of a disabled release, only the namespace need be filled in.
+    pub chart: Chart,
+    /// The values from the catalogs, which go below the values template.
+    pub catalog_values: Vec<ValuesLayer>,
+    /// The values from `helmsynth.releases`, which go above it.
+    pub pinned_values: Option<ValuesLayer>,
+    pub span: Span,
+}
+
+/// `pins` is `helmsynth.releases`, and takes the faults.
+pub fn resolve(
+    catalog: &Catalog,
+    pins: &Field,
+    switches: &HashMap<&str, Located<bool>>,
+) -> Vec<Release> {
+    let mut entries: Vec<(Entry, Option<ValuesLayer>)> =
+        catalog.entries.iter().map(|entry| (entry.clone(), None)).collect();
+    for (name, pin) in pins.entries() {
+        match entries.iter_mut().find(|(entry, _)| entry.name == name) {
+            Some((entry, pinned)) => {
+                let values = entry.merge(pin).map(template::mark_strings);
+                *pinned = values.map(|values| ValuesLayer { name: "helmsynth.releases", values });
+            }
+            None => pin.report(catalog.unknown(name, format!("`{}`", pin.path)).at(&pin.key_span)),
+        }
+    }
+    let needs: Vec<Vec<Located<String>>> =
+        entries.iter().map(|(entry, _)| entry.needs.clone().unwrap_or_default()).collect();
+    let releases: Vec<Release> = entries
+        .into_iter()
+        .map(|(entry, pinned)| {
+            let switch = switches.get(entry.name.as_str());
+            release(entry, pinned, switch, pins)
+        })
+        .collect();
+    let edges = edges(&releases, &needs, catalog, pins);
+    let order = order(&edges).unwrap_or_else(|cycle| {
+        let names: Vec<&str> = cycle.iter().map(|at| releases[*at].name.as_str()).collect();
+        let first = needs[cycle[0]].iter().find(|need| need.value == names[1]);
+        pins.report(
+            Diagnostic::error(format!(
+                "releases need each other in a cycle: {}",
+                names.join(" -> ")
+            ))
+            .at(first.map_or(&releases[cycle[0]].span, |need| &need.span))
+            .hint("remove one of these `needs`"),
+        );
+        (0..releases.len()).collect()
+    });
+    let mut releases: Vec<Option<Release>> = releases.into_iter().map(Some).collect();
+    order.into_iter().filter_map(|at| releases[at].take()).collect()
+}
+
+fn release(
+    entry: Entry,
+    pinned_values: Option<ValuesLayer>,
+    switch: Option<&Located<bool>>,
+    faults: &Field,
+) -> Release {
+    let Entry { name, span, .. } = entry;
+    let enabled =
+        switch.or(entry.enabled.as_ref()).cloned().unwrap_or_else(|| Located::new(true, &span));
+    if let Some(own) =
+        entry.enabled.filter(|own| name == argocd::RELEASE && own.value && !enabled.value)
+    {
+        let warning =
+            Diagnostic::warning("`enabled` on the `argocd` release does not switch it on");
+        faults.report(
+            warning.at(&own.span).hint("set `helm.argocd.enabled`, which switches the fence too"),
+        );
+    }
+    let required = |key: &str, value: Option<String>| {
+        if value.is_none() && enabled.value {
+            let error = Diagnostic::error(format!("`charts.{name}.{key}` is missing")).at(&span);
+            faults.report(
+                error.hint(
+                    "an enabled release needs `repo_url`, `chart`, `version` and `namespace`",
+                ),
+            );
+        }
+        value.unwrap_or_default()
+    };
+    let repo_url = required("repo_url", entry.repo_url);
+    let chart = Chart {
+        use_oci: entry.use_oci == Some(true) || repo_url.starts_with("oci://"),
+        repo_url,
+        chart: required("chart", entry.chart),
+        version: required("version", entry.version),
+        namespace: required("namespace", entry.namespace),
+        create_namespace: entry.create_namespace.unwrap_or(true),
+        repo_name: entry.repo_name,
+        wait: entry.wait,
+        wait_timeout: entry.wait_timeout,
+        needs: entry.needs.into_iter().flatten().map(|need| need.value).collect(),
+    };
+    Release { name, enabled, chart, catalog_values: entry.values, pinned_values, span }
+}
+
+/// For each release, the positions of those that it needs.
+fn edges(
+    releases: &[Release],
+    needs: &[Vec<Located<String>>],
+    catalog: &Catalog,
+    faults: &Field,
+) -> Vec<Vec<usize>> {
+    let positions: HashMap<&str, usize> =
+        releases.iter().map(|release| release.name.as_str()).zip(0..).collect();
+    let position = |release: &Release, need: &Located<String>| {
+        let Some(&at) = positions.get(need.value.as_str()) else {
+            faults.report(
+                catalog
+                    .unknown(&need.value, format!("`charts.{}.needs`", release.name))
+                    .at(&need.span),
+            );
+            return None;
+        };
+        if release.enabled.value && !releases[at].enabled.value {
+            faults.report(
+                Diagnostic::error(format!(
+                    "the release `{}` needs `{}`, which is disabled",
+                    release.name, need.value
+                ))
+                .at(&need.span)
+                .also(&releases[at].enabled.span, "disabled here")
+                .hint(format!("enable `{}`, or disable `{}` too", need.value, release.name)),
+            );
+        }
+        Some(at)
+    };
+    let of = |(release, needs): (&Release, &Vec<_>)| {
+        needs.iter().filter_map(|need| position(release, need)).collect()
+    };
+    releases.iter().zip(needs).map(of).collect()
+}
+
+/// File order, in which a release waits only until its needs are met; or else a cycle.
+fn order(edges: &[Vec<usize>]) -> Result<Vec<usize>, Vec<usize>> {
+    let mut waiting: BTreeSet<usize> = (0..edges.len()).collect();
+    let mut order = Vec::new();
+    while let Some(&first) = waiting.first() {
+        let unmet = |at: usize| edges[at].iter().copied().find(|need| waiting.contains(need));
+        let Some(ready) = waiting.iter().copied().find(|at| unmet(*at).is_none()) else {
+            let mut trail = vec![first];
+            while let Some(next) = trail.last().and_then(|last| unmet(*last)) {
+                let seen = trail.iter().position(|at| *at == next);
+                trail.push(next);
+                if let Some(start) = seen {
+                    return Err(trail.split_off(start));
+                }
+            }
+            return Err(trail);
+        };
+        waiting.remove(&ready);
+        order.push(ready);
+    }
+    Ok(order)
+}

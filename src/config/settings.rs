@@ -1,0 +1,165 @@
+//! The `helmsynth` block.
+
+use std::collections::BTreeMap;
+
+use crate::argocd::Tenancy;
+use crate::diagnostic::{Diagnostic, Located};
+use crate::kube::{IdGlob, ObjectId, kinds, versions};
+use crate::yaml::{Field, Node, hole};
+
+/// The keys that are the same for all regions.
+pub const LAYOUT_KEYS: [&str; 6] = ["out", "charts", "templates", "inputs", "crds", "overrides"];
+
+const REGION_KEYS: [&str; 9] = [
+    "toggles",
+    "tokens",
+    "releases",
+    "removed",
+    "retain",
+    "tenancy",
+    "allow_secrets",
+    "diff_ignore",
+    "skip_validation",
+];
+
+/// The settings that name files, relative to the config's folder.
+pub struct Layout {
+    pub out: String,
+    pub charts: Option<Located<String>>,
+    pub templates: Vec<Located<String>>,
+    pub inputs: Option<Located<String>>,
+    pub crds: Vec<Located<String>>,
+}
+
+impl Layout {
+    pub fn read(field: &Field) -> Self {
+        Self {
+            out: field.get("out").text().map_or("rendered".to_owned(), |out| out.value),
+            charts: field.get("charts").nullable().text(),
+            templates: field.get("templates").texts(),
+            inputs: field.get("inputs").nullable().text(),
+            crds: field.get("crds").texts(),
+        }
+    }
+}
+
+/// The settings that an override may change.
+pub struct Settings {
+    /// `null` switches a token off.
+    pub tokens: BTreeMap<String, Node>,
+    pub removed: Vec<Located<Removal>>,
+    pub retain: Vec<IdGlob>,
+    pub allow_secrets: Vec<IdGlob>,
+    pub skip_validation: Vec<IdGlob>,
+    pub diff_ignore: Vec<IgnoreRule>,
+    pub tenancy: Tenancy,
+}
+
+pub enum Removal {
+    Object(ObjectId),
+    Release(String),
+}
+
+#[derive(Clone)]
+pub struct IgnoreRule {
+    pub id: IdGlob,
+    /// The keys of a JSON pointer; `*` is any one.
+    pub path: Vec<String>,
+}
+
+impl Settings {
+    pub fn read(field: Field) -> Self {
+        let field = field.object(&[&LAYOUT_KEYS[..], &REGION_KEYS].concat());
+        let globs = |key| field.get(key).items().iter().filter_map(id_glob).collect();
+        let tokens = field
+            .get("tokens")
+            .entries()
+            .into_iter()
+            .filter(|(name, token)| is_free_name(name, token));
+        Self {
+            tokens: tokens
+                .filter_map(|(name, token)| Some((name.to_owned(), token.node?.clone())))
+                .collect(),
+            removed: field.get("removed").items().iter().filter_map(removal).collect(),
+            retain: globs("retain"),
+            allow_secrets: globs("allow_secrets"),
+            skip_validation: globs("skip_validation"),
+            diff_ignore: field
+                .get("diff_ignore")
+                .items()
+                .into_iter()
+                .filter_map(ignore_rule)
+                .collect(),
+            tenancy: Tenancy::read(field.get("tenancy")),
+        }
+    }
+}
+
+/// Reports a name that a project's token cannot have.
+pub fn is_free_name(name: &str, field: &Field) -> bool {
+    let fault = if !hole::is_token_name(name) {
+        let upper = name.to_uppercase().replace('-', "_");
+        field
+            .key_error("is not a token name")
+            .hint(format!("use UPPER_SNAKE_CASE, such as `{upper}`"))
+    } else if let Some((_, setting)) =
+        super::BUILT_IN_TOKENS.iter().find(|(token, _)| *token == name)
+    {
+        field
+            .key_error("redefines a built-in token")
+            .hint(format!("change `{setting}`, or choose another name"))
+    } else {
+        return true;
+    };
+    field.report(fault);
+    false
+}
+
+fn id_glob(field: &Field) -> Option<IdGlob> {
+    let glob = IdGlob::new(&field.text()?.value).ok();
+    if glob.is_none() {
+        field.expected(
+            "a valid glob",
+            "close each `[`; write, for example, \"v1/ConfigMap/*/settings\"",
+        );
+    }
+    glob
+}
+
+fn ignore_rule(field: Field) -> Option<IgnoreRule> {
+    let field = field.object(&["id", "path"]);
+    let id = id_glob(&field.get("id").required("\"id\": \"apps/v1/Deployment/*\""));
+    let pointer = field.get("path").required("\"path\": \"/spec/replicas\"").string_that(
+        |pointer| pointer.is_empty() || pointer.starts_with('/'),
+        "a JSON pointer",
+        "write, for example, \"/spec/replicas\"; a `/` inside a key is `~1`",
+    );
+    let path = pointer?.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"));
+    Some(IgnoreRule { id: id?, path: path.collect() })
+}
+
+/// These delete, so an id that could hit the wrong object, or none, is refused.
+fn removal(field: &Field) -> Option<Located<Removal>> {
+    let text = field.string()?;
+    if let Some(release) = text.strip_prefix("release/") {
+        return Some(Located::new(Removal::Release(release.to_owned()), &field.span));
+    }
+    let Some(id) = ObjectId::parse(text) else {
+        let hint = "write, for example, \"apps/v1/Deployment/web/api\" or \"storage.k8s.io/v1/StorageClass//fast\"";
+        field.expected("`apiVersion/kind/namespace/name` or `release/NAME`", hint);
+        return None;
+    };
+    let fault: Option<Diagnostic> = versions::fault(&id).or_else(|| {
+        let namespaced = kinds::is_namespaced(&id) == Some(true) && id.namespace.is_empty();
+        namespaced.then(|| {
+            field
+                .error(format!("has no namespace, but a {} lives in one", id.kind))
+                .hint("put it between the last two slashes")
+        })
+    });
+    if let Some(fault) = fault {
+        field.report(fault.at(&field.span));
+        return None;
+    }
+    Some(Located::new(Removal::Object(id), &field.span))
+}

@@ -1,0 +1,90 @@
+//! Checks that hold for the project as a whole: does what one file names exist in another?
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::Project;
+use crate::config::BUILT_IN_TOKENS;
+use crate::diagnostic::{Diagnostic, Diagnostics, Span, words};
+use crate::template::{self, Uses};
+use crate::yaml::{Node, is_comment};
+
+pub fn check(project: &Project, faults: &mut Diagnostics) {
+    let Project { definition, templates, .. } = project;
+    let read =
+        templates.all().flat_map(|(_, template)| &template.context_paths).map(String::as_str);
+    definition
+        .context
+        .refuse_duplicates(&read.chain(definition.inputs.paths()).collect::<Vec<_>>(), faults);
+    for (release, values) in &templates.values {
+        if !definition.catalog.names().any(|name| name == release) {
+            faults.push(
+                definition
+                    .catalog
+                    .unknown(release, format!("the template {}", values.name))
+                    .at(&values.span),
+            );
+        }
+    }
+
+    let base = definition.context.stack([]).merged;
+    let contexts = || std::iter::once(&base).chain(&project.fleet.overrides);
+    let settings =
+        contexts().filter_map(|context| context.at("helmsynth.tokens")).flat_map(Node::entries);
+    let given: BTreeMap<&str, &Span> =
+        settings.map(|entry| (&*entry.key, &entry.key_span)).collect();
+    let declared = definition.inputs.declarations.keys().map(String::as_str);
+    let mut known: BTreeSet<&str> = declared.chain(BUILT_IN_TOKENS.map(|(name, _)| name)).collect();
+
+    let mut used = Uses::new();
+    used.extend(templates.all().flat_map(|(_, template)| template.tokens.clone()));
+    used.extend(definition.catalog.values().flat_map(template::tokens_in));
+    let pins = contexts().filter_map(|context| context.at("helmsynth.releases"));
+    used.extend(pins.flat_map(|pins| template::tokens_in(&template::mark_strings(pins))));
+    let in_rules: BTreeSet<&str> =
+        definition.inputs.rules.iter().flat_map(|rule| rule.assert.names()).collect();
+    for (name, span) in given.iter().filter(|(name, _)| templates.complete && !is_comment(name)) {
+        if !known.contains(name) && !used.contains_key(*name) && !in_rules.contains(name) {
+            let candidates = known.iter().copied().chain(used.keys().map(String::as_str));
+            let warning =
+                Diagnostic::warning(format!("nothing declares or uses `helmsynth.tokens.{name}`"));
+            faults.push(warning.at(span).hint("remove it").suggest(name, candidates));
+        }
+    }
+
+    known.extend(given.keys());
+    for (_, template) in templates.all() {
+        template
+            .plain_documents()
+            .for_each(|document| warn_of_spaced_tokens(document, &known, faults));
+        // A branch that no region takes, or a `| default`, would hide the slip from rendering.
+        let unrendered =
+            template.tokens.iter().filter(|_| template.plain_documents().next().is_none());
+        for (name, span) in unrendered.filter(|(name, _)| !known.contains(name.as_str())) {
+            if words::nearest(name, &known)
+                .is_some_and(|near| strsim::osa_distance(name, near) <= 2)
+            {
+                faults.push(template::undeclared(name, span, &known));
+            }
+        }
+    }
+    definition.catalog.values().for_each(|values| warn_of_spaced_tokens(values, &known, faults));
+}
+
+/// `{{ REGION }}` passes through, like any other tool's braces, but was hardly meant to.
+fn warn_of_spaced_tokens(document: &Node, known: &BTreeSet<&str>, faults: &mut Diagnostics) {
+    document.walk(&mut |_, node| {
+        let with_holes = node.as_hole().map(ToString::to_string);
+        let text = node.as_str().or(with_holes.as_deref()).unwrap_or("");
+        let braced = text.split("{{").skip(1).filter_map(|rest| Some(rest.split_once("}}")?.0));
+        for name in braced
+            .filter(|inner| inner.trim() != *inner)
+            .map(str::trim)
+            .filter(|name| known.contains(name))
+        {
+            let warning = Diagnostic::warning(format!(
+                "`{{{{ {name} }}}}` has spaces, so it is no token and stays as it is"
+            ));
+            faults.push(warning.at(&node.span).hint(format!("write `{{{{{name}}}}}`")));
+        }
+    });
+}

@@ -1,0 +1,185 @@
+//! `graph`: what depends on what.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::bundle::{self, Action};
+use crate::diagnostic::words;
+use crate::kube::references::{self, Relation};
+use crate::synth::{Item, Plan, PlannedStep, Providers};
+
+/// One region's steps, in order, and the dependencies between what they hold.
+#[derive(Serialize, PartialEq, Eq, Hash, Clone)]
+pub struct Graph {
+    steps: Vec<Step>,
+    edges: BTreeSet<Edge>,
+}
+
+#[derive(Serialize, PartialEq, Eq, Hash, Clone)]
+struct Step {
+    name: String,
+    /// The ids of its objects, or of its release.
+    nodes: Vec<String>,
+}
+
+/// `from` depends on `to`.
+#[derive(Serialize, PartialEq, Eq, Hash, Clone, PartialOrd, Ord)]
+struct Edge {
+    from: String,
+    to: String,
+    relation: Relation,
+}
+
+impl Graph {
+    pub fn of(plan: &Plan) -> Self {
+        let mut steps: Vec<Step> = (plan.steps())
+            .map(|step| match step {
+                PlannedStep::Apply(file) => Step {
+                    name: format!("apply {}", file.path()),
+                    nodes: file.objects.iter().map(|object| object.id.to_string()).collect(),
+                },
+                PlannedStep::Helm(release) => Step {
+                    name: format!("helm {} {}", release.chart.chart, release.chart.version),
+                    nodes: vec![Item::Release(release).id()],
+                },
+            })
+            .collect();
+        if !plan.pruning.objects.is_empty() {
+            let nodes = plan.pruning.objects.iter().map(ToString::to_string).collect();
+            steps.push(Step { name: format!("prune {}", bundle::PRUNE), nodes });
+        }
+        for action in &plan.pruning.uninstalls {
+            if let Action::Uninstall { release, .. } = action {
+                steps.push(Step {
+                    name: "uninstall".to_owned(),
+                    nodes: vec![format!("release/{release}")],
+                });
+            }
+        }
+
+        let providers = Providers::of(plan);
+        let objects: HashMap<_, _> =
+            plan.objects().map(|object| (object.id.identity(), &object.id)).collect();
+        let mut edges = BTreeSet::new();
+        for item in &providers.items {
+            let mut targets: Vec<(Relation, String)> = providers
+                .needed_by(*item)
+                .map(|(relation, at)| (relation, providers.items[at].id()))
+                .collect();
+            match item {
+                Item::Object(object, _) => {
+                    let named = references::named_by(object).into_iter();
+                    targets.extend(named.filter_map(|(relation, other)| {
+                        Some((relation, objects.get(&other)?.to_string()))
+                    }));
+                }
+                Item::Release(release) => {
+                    targets.extend(
+                        release
+                            .chart
+                            .needs
+                            .iter()
+                            .map(|need| (Relation::Needs, format!("release/{need}"))),
+                    );
+                }
+            }
+            let own =
+                targets.into_iter().map(|(relation, to)| Edge { from: item.id(), to, relation });
+            edges.extend(own.filter(|edge| edge.from != edge.to));
+        }
+        Self { steps, edges }
+    }
+}
+
+/// The few statements in which the two languages differ. Names of ours need no escaping.
+pub struct Syntax {
+    start: &'static str,
+    end: &'static str,
+    open_group: fn(&str, &str) -> String,
+    close_group: &'static str,
+    node: fn(&str, &str) -> String,
+    edge: fn(&str, &str, &str) -> String,
+    /// From one step to the next: their groups' names, then their first nodes'.
+    sequence: fn([&str; 2], [&str; 2]) -> String,
+    escape: fn(&str) -> String,
+}
+
+pub const DOT: Syntax = Syntax {
+    start: "digraph helmsynth {\n  rankdir=LR;\n  compound=true;\n  node [shape=box];\n",
+    end: "}\n",
+    open_group: |name, label| format!("subgraph cluster_{name} {{ label=\"{label}\";"),
+    close_group: "}",
+    node: |name, label| format!("{name} [label=\"{label}\"];"),
+    edge: |from, to, label| format!("{from} -> {to} [label=\"{label}\", constraint=false];"),
+    sequence: |[a, b], [from, to]| {
+        format!(
+            "{from} -> {to} [ltail=cluster_{a}, lhead=cluster_{b}, style=dashed, label=\"then\"];"
+        )
+    },
+    escape: |text| text.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;"),
+};
+
+pub const MERMAID: Syntax = Syntax {
+    start: "flowchart LR\n",
+    end: "",
+    open_group: |name, label| format!("subgraph {name}[\"{label}\"]"),
+    close_group: "end",
+    node: |name, label| format!("{name}[\"{label}\"]"),
+    edge: |from, to, label| format!("{from} -->|{label}| {to}"),
+    sequence: |[a, b], _| format!("{a} -.->|then| {b}"),
+    escape: |text| {
+        let safe = |c: char| c.is_alphanumeric() || " ,./:()-".contains(c);
+        text.chars()
+            .map(|c| if safe(c) { c.to_string() } else { format!("#{};", c as u32) })
+            .collect()
+    },
+};
+
+/// Regions with the same graph are drawn once.
+pub fn draw(graphs: Vec<(Arc<str>, Graph)>, syntax: &Syntax) -> String {
+    let names = super::RegionNames(graphs.iter().map(|(region, _)| region.clone()).collect());
+    let label = |text: &str| (syntax.escape)(&words::printable(text));
+    let mut text = syntax.start.to_owned();
+    let mut line =
+        |depth: usize, statement: &str| text += &format!("{}{statement}\n", "  ".repeat(depth));
+    for (number, (graph, regions)) in
+        super::group(graphs.into_iter().map(|(region, graph)| (graph, region))).iter().enumerate()
+    {
+        line(1, &(syntax.open_group)(&format!("r{number}"), &label(&names.name(regions))));
+        let mut nodes: HashMap<&str, String> = HashMap::new();
+        let step_name = |position: usize| format!("r{number}s{position}");
+        let node_name = |position: usize, index: usize| format!("r{number}s{position}n{index}");
+        for (position, step) in graph.steps.iter().enumerate() {
+            line(
+                2,
+                &(syntax.open_group)(
+                    &step_name(position),
+                    &label(&format!("step {}: {}", position + 1, step.name)),
+                ),
+            );
+            for (index, id) in step.nodes.iter().enumerate() {
+                line(3, &(syntax.node)(&node_name(position, index), &label(id)));
+                nodes.entry(id).or_insert(node_name(position, index));
+            }
+            line(2, syntax.close_group);
+        }
+        for next in 1..graph.steps.len() {
+            line(
+                2,
+                &(syntax.sequence)(
+                    [&step_name(next - 1), &step_name(next)],
+                    [&node_name(next - 1, 0), &node_name(next, 0)],
+                ),
+            );
+        }
+        for edge in &graph.edges {
+            if let Some((from, to)) = nodes.get(&*edge.from).zip(nodes.get(&*edge.to)) {
+                line(2, &(syntax.edge)(from, to, edge.relation.label()));
+            }
+        }
+        line(1, syntax.close_group);
+    }
+    text + syntax.end
+}

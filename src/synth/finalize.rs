@@ -1,0 +1,65 @@
+//! Fills a plan's deferred tokens, at deploy time.
+
+use std::fmt::Write;
+
+use sha2::{Digest, Sha256};
+
+use super::{Plan, Rendered, Synthesizer, helmfile, values};
+use crate::bundle::{self, Bundle};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::kube::Object;
+use crate::template;
+use crate::yaml::{Budget, Node, Writer};
+
+impl Synthesizer<'_> {
+    /// The bundle to deploy: `plan` with the values in `outputs`, and nothing else changed.
+    pub fn finalize(&self, mut plan: Plan, outputs: &Node, faults: &mut Diagnostics) -> Bundle {
+        let tokens = self.project.definition.deferred_tokens(
+            &plan.region,
+            &plan.deferred(),
+            outputs,
+            faults,
+        );
+        let writer = Writer::default();
+        let mut fill = |node: &Node| {
+            template::fill_tokens(node, &tokens, false, &mut Budget::default(), faults)
+        };
+        for object in plan.files.iter_mut().flat_map(|file| &mut file.objects) {
+            *object =
+                Rendered::new(Object { id: object.id.clone(), node: fill(&object.node) }, &writer);
+        }
+        for release in &mut plan.releases {
+            release.values = fill(&release.values);
+            release.text = writer.document(&release.values);
+        }
+        for release in &plan.releases {
+            // A key could be a deferred value too, so the place must do without the path.
+            values::warn_of_readers(&release.values, &mut |_, node, problem, hint| {
+                let message = format!("a value of the release `{}` {problem}", release.name);
+                faults.push(Diagnostic::warning(message).at(&node.span).hint(hint));
+            });
+        }
+
+        let mut index = plan.index();
+        let mut texts = plan.texts(&writer, index.clone());
+        for step in &mut index.steps {
+            step.sha256 = step.action.file().map(|file| sha256(&texts[file]));
+        }
+        texts.insert(bundle::INDEX.to_owned(), index.text());
+        if !plan.releases.is_empty() {
+            let text = writer.document(&helmfile::of(&plan.releases));
+            texts.insert(helmfile::NAME.to_owned(), bundle::yaml_file([&*text]));
+        }
+        Bundle {
+            region: plan.region.name,
+            files: texts.into_iter().map(|(path, text)| (path, text.into())).collect(),
+        }
+    }
+}
+
+fn sha256(text: &str) -> String {
+    Sha256::digest(text).iter().fold(String::new(), |mut hex, byte| {
+        let _ = write!(hex, "{byte:02x}");
+        hex
+    })
+}

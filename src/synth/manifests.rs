@@ -1,0 +1,104 @@
+//! Renders a region's manifest templates.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::{PlannedFile, Rendered, Synthesizer};
+use crate::bundle::Skipped;
+use crate::config::Region;
+use crate::diagnostic::{Diagnostic, Diagnostics, Span, limits};
+use crate::kube::Object;
+use crate::yaml::Budget;
+
+pub type Objects = Vec<Arc<Rendered>>;
+
+/// We could not read such a file back, to check or diff it.
+pub fn check_size(bytes: usize, span: &Span, faults: &mut Diagnostics) -> bool {
+    let fits = bytes <= limits::OUTPUT_BYTES;
+    if !fits {
+        let most = limits::OUTPUT_BYTES / limits::MIB;
+        faults.push(
+            Diagnostic::over_limit(format!(
+                "this renders past the limit of {most} MiB for one file"
+            ))
+            .at(span),
+        );
+    }
+    fits
+}
+
+impl<'a> Synthesizer<'a> {
+    /// The files to apply, and the objects of those that are switched off.
+    pub(super) fn manifests(
+        &self,
+        region: &Region,
+        skipped: &mut Vec<Skipped>,
+        faults: &mut Diagnostics,
+    ) -> (Vec<PlannedFile<'a>>, Objects) {
+        let (mut files, mut switched_off) = (Vec::new(), Vec::new());
+        for (manifest, memos) in self.project.templates.manifests.iter().zip(&self.objects) {
+            let off = manifest.template.off_tokens(&region.scope.tokens);
+            let is_off = !off.is_empty();
+            let (mut objects, mut bytes) = (Objects::new(), 0);
+            let (mut budget, mut own) = (Budget::default(), Diagnostics::default());
+            for (piece, memo) in manifest.template.pieces.iter().zip(memos) {
+                let rendered = memo.get(piece, &region.scope, is_off, &mut own, |faults| {
+                    let documents = piece.render(&region.scope, is_off, &mut budget, faults);
+                    let objects = Object::collect(&documents, faults).into_iter();
+                    objects.map(|object| Rendered::new(object, &self.writer)).collect()
+                });
+                bytes +=
+                    rendered.iter().map(|object| object.text.len() + "---\n".len()).sum::<usize>();
+                objects.extend(rendered.iter().cloned());
+                if own.is_over_limit() || !check_size(bytes, &manifest.span, &mut own) {
+                    break;
+                }
+            }
+            if is_off
+                && objects.is_empty()
+                && !own.has_errors()
+                && !manifest.template.has_invalid_token(&region.scope.tokens)
+            {
+                own.push(
+                    Diagnostic::warning(format!("{} is off and then yields no object, so nothing of it is pruned", manifest.name))
+                        .at(&manifest.template.tokens[&off[0]])
+                        .hint("keep the objects out of conditions and loops on off tokens, or list them in `helmsynth.removed`"),
+                );
+            }
+            faults.extend(own);
+            if is_off {
+                skipped.push(Skipped { template: manifest.name.clone(), off, reason: None });
+                switched_off.extend(objects);
+            } else {
+                files.push(PlannedFile { manifest, objects });
+            }
+        }
+        drop_defined_fallbacks(&mut files);
+        // kubectl fails on a file with no objects.
+        for file in files.extract_if(.., |file| file.objects.is_empty()) {
+            let reason = match file.manifest.is_fallback {
+                true => "the project's own manifests define its objects",
+                false => "it has no objects",
+            };
+            skipped.push(Skipped {
+                template: file.manifest.name.clone(),
+                off: Vec::new(),
+                reason: Some(reason.into()),
+            });
+        }
+        (files, switched_off)
+    }
+}
+
+fn drop_defined_fallbacks(files: &mut [PlannedFile]) {
+    let (fallbacks, others): (Vec<_>, Vec<_>) =
+        files.iter_mut().partition(|file| file.manifest.is_fallback);
+    for fallback in fallbacks {
+        let namespaces = others
+            .iter()
+            .flat_map(|file| &file.objects)
+            .filter(|object| object.id.is("", "Namespace"));
+        let defined: HashSet<_> = namespaces.map(|object| object.id.identity()).collect();
+        fallback.objects.retain(|object| !defined.contains(&object.id.identity()));
+    }
+}

@@ -1,0 +1,148 @@
+//! From a project to bundles, with no I/O.
+
+mod finalize;
+mod helmfile;
+mod manifests;
+mod memo;
+mod order;
+mod plan;
+mod prune;
+mod rules;
+mod values;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rayon::prelude::*;
+
+pub use order::{Item, Providers};
+pub use plan::{Plan, PlannedFile, PlannedRelease, PlannedStep, Rendered};
+
+use crate::bundle::Bundle;
+use crate::diagnostic::{Diagnostics, RegionFaults};
+use crate::project::Project;
+use crate::template::State;
+use crate::yaml::Writer;
+use memo::Memo;
+
+/// Regions to render between two looks at their faults and results, which bounds both.
+const BATCH: usize = 256;
+
+pub struct Synthesizer<'a> {
+    pub project: &'a Project,
+    writer: Writer,
+    /// For each manifest, for each of its pieces.
+    objects: Vec<Vec<Memo<manifests::Objects>>>,
+    /// By the name of the values template; Argo CD's derived values have the empty name.
+    values: HashMap<&'a str, Vec<Memo<values::Documents>>>,
+    /// The first and the last text at each path, so that regions with the same file hold one copy of it.
+    texts: Mutex<HashMap<String, [Arc<str>; 2]>>,
+}
+
+impl<'a> Synthesizer<'a> {
+    pub fn new(project: &'a Project) -> Self {
+        let templates = &project.templates;
+        let values =
+            templates.values.values().map(|values| (values.name.as_str(), &values.template));
+        let values = values.chain([("", &templates.derived_values)]);
+        Self {
+            project,
+            writer: Writer { reserved: project.definition.inputs.deferred() },
+            objects: templates
+                .manifests
+                .iter()
+                .map(|manifest| Memo::for_pieces(&manifest.template))
+                .collect(),
+            values: values.map(|(name, template)| (name, Memo::for_pieces(template))).collect(),
+            texts: Mutex::default(),
+        }
+    }
+
+    /// Plans each selected region, in parallel, and gives `work` those that have no error.
+    pub fn each<T: Send>(
+        &self,
+        faults: &mut Diagnostics,
+        work: impl Fn(Plan<'a>) -> T + Sync,
+    ) -> Vec<T> {
+        let mut results = Vec::new();
+        self.in_batches(faults, |_| (), |(), plan| work(plan), |batch| results.extend(batch));
+        results
+    }
+
+    /// Like [`Self::each`], where a batch of regions has something to `prepare` and to `gather`.
+    pub fn in_batches<P: Sync, T: Send>(
+        &self,
+        faults: &mut Diagnostics,
+        mut prepare: impl FnMut(&[&str]) -> P,
+        work: impl Fn(&P, Plan<'a>) -> T + Sync,
+        mut gather: impl FnMut(Vec<T>),
+    ) {
+        let Project { selected, fleet, .. } = self.project;
+        let mut found = RegionFaults::default();
+        let mut done = 0;
+        // The first region goes alone: it fills the memos, and meets a runaway template only once.
+        let (first, rest) = selected.split_at(selected.len().min(1));
+        let stop = std::sync::atomic::AtomicBool::new(faults.is_over_limit());
+        let stopped = || stop.load(std::sync::atomic::Ordering::Relaxed);
+        for batch in first.chunks(1).chain(rest.chunks(BATCH)).take_while(|_| !stopped()) {
+            let prepared =
+                prepare(&batch.iter().map(|at| &*fleet.regions[*at]).collect::<Vec<_>>());
+            let one = |position: &usize| {
+                let mut own = Diagnostics::default();
+                let plan = (!stopped()).then(|| self.plan(*position, &mut own));
+                stop.fetch_or(own.is_over_limit(), std::sync::atomic::Ordering::Relaxed);
+                (plan.filter(|_| !own.has_errors()).map(|plan| work(&prepared, plan)), own)
+            };
+            let (results, batch_faults): (Vec<Option<T>>, Vec<Diagnostics>) =
+                batch.par_iter().map(one).unzip();
+            for (position, own) in batch.iter().zip(batch_faults) {
+                found.add(&fleet.regions[*position], own);
+            }
+            done += batch.len();
+            gather(results.into_iter().flatten().collect());
+        }
+        faults.extend(found.finish(done));
+    }
+
+    fn plan(&self, position: usize, faults: &mut Diagnostics) -> Plan<'a> {
+        let region = self.project.region(position, faults);
+        let mut skipped = Vec::new();
+        let (files, switched_off) = self.manifests(&region, &mut skipped, faults);
+        let releases = self.releases(&region, &mut skipped, faults);
+        let pruning =
+            prune::plan(&region, &self.project.definition.catalog, &files, &switched_off, faults);
+        let declared =
+            self.project.definition.inputs.declarations.values().filter(|token| token.immutable);
+        let immutable_inputs: BTreeMap<_, _> = declared
+            .filter_map(|token| match region.scope.tokens.state(&token.name)? {
+                State::Set(value) => Some((token.name.clone(), value.to_json_value())),
+                State::None => Some((token.name.clone(), serde_json::Value::Null)),
+                _ => None,
+            })
+            .collect();
+        let plan = Plan { region, files, releases, pruning, skipped, immutable_inputs };
+        rules::check(&plan, faults);
+        order::check(&plan, faults);
+        plan
+    }
+
+    /// The plan's bundle, sharing the text of each file that other regions have too.
+    pub fn bundle(&self, plan: &Plan) -> Bundle {
+        let files = plan.texts(&self.writer, plan.index());
+        let mut texts = self.texts.lock().unwrap_or_else(PoisonError::into_inner);
+        let share = |(path, text): (String, String)| {
+            let Some(known) = texts.get_mut(&path) else {
+                let text: Arc<str> = text.into();
+                texts.insert(path.clone(), [text.clone(), text.clone()]);
+                return (path, text);
+            };
+            let same = known.iter().find(|known| ***known == *text).cloned();
+            let text = same.unwrap_or_else(|| {
+                known[1] = text.into();
+                known[1].clone()
+            });
+            (path, text)
+        };
+        Bundle { region: plan.region.name.clone(), files: files.into_iter().map(share).collect() }
+    }
+}

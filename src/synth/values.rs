@@ -1,0 +1,208 @@
+//! Merges the layers of each release's Helm values.
+
+use super::manifests::check_size;
+use super::{PlannedRelease, Synthesizer};
+use crate::argocd;
+use crate::bundle::Skipped;
+use crate::config::{Region, Release, ValuesLayer};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::kube::secrets;
+use crate::template::{self, Scope, State, Template, Uses};
+use crate::yaml::{Budget, Node};
+
+pub type Documents = Vec<Node>;
+
+impl Synthesizer<'_> {
+    pub(super) fn releases(
+        &self,
+        region: &Region,
+        skipped: &mut Vec<Skipped>,
+        faults: &mut Diagnostics,
+    ) -> Vec<PlannedRelease> {
+        let mut planned = Vec::new();
+        for release in &region.profile.releases {
+            if release.enabled.value {
+                planned.push(self.release(release, region, faults));
+            } else if let Some(values) = self.project.templates.values.get(&release.name) {
+                let reason = Some(format!("the release {} is disabled", release.name));
+                skipped.push(Skipped { template: values.name.clone(), off: Vec::new(), reason });
+            }
+        }
+        planned
+    }
+
+    fn release(
+        &self,
+        release: &Release,
+        region: &Region,
+        faults: &mut Diagnostics,
+    ) -> PlannedRelease {
+        let scope = &region.scope;
+        let fill = |layer: &ValuesLayer, faults: &mut Diagnostics| {
+            let values = template::fill_tokens(
+                &layer.values,
+                &scope.tokens,
+                false,
+                &mut Budget::default(),
+                faults,
+            );
+            refuse_off_tokens(&template::tokens_in(&values), release, scope, faults);
+            ValuesLayer { name: layer.name, values }
+        };
+        let mut layers: Vec<ValuesLayer> =
+            release.catalog_values.iter().map(|layer| fill(layer, faults)).collect();
+        if let Some(own) = self.project.templates.values.get(&release.name)
+            && !refuse_off_tokens(&own.template.tokens, release, scope, faults)
+        {
+            layers.extend(self.template_layers(
+                "values template",
+                &own.name,
+                &own.template,
+                scope,
+                faults,
+            ));
+        }
+        layers.extend(release.pinned_values.iter().map(|layer| fill(layer, faults)));
+        layers.retain(|layer| is_map(layer, faults));
+        if release.name == argocd::RELEASE {
+            let size = Node::map([("repo_server", Node::of(&region.profile.argocd.repo_server))]);
+            let scope =
+                Scope { tokens: scope.tokens.clone(), variables: scope.variables.merged(&size) };
+            for derived in self.template_layers(
+                "derived",
+                "",
+                &self.project.templates.derived_values,
+                &scope,
+                faults,
+            ) {
+                layers.iter().for_each(|layer| {
+                    warn_of_losses(&layer.values, &derived.values, "values.argocd", faults)
+                });
+                layers.push(derived);
+            }
+        }
+        let mut maps = layers.iter().map(|layer| &layer.values);
+        let first = maps.next().cloned().unwrap_or_else(|| Node::map([]));
+        let values = maps.fold(first, |below, layer| below.merged(layer));
+        warn_of_traps(&release.name, &values, faults);
+        let text = self.writer.document(&values);
+        check_size(text.len(), &values.span, faults);
+        PlannedRelease {
+            name: release.name.clone(),
+            chart: release.chart.clone(),
+            layers,
+            values,
+            text,
+        }
+    }
+
+    /// One layer for each document, as Helm merges them.
+    fn template_layers(
+        &self,
+        name: &'static str,
+        file: &str,
+        template: &Template,
+        scope: &Scope,
+        faults: &mut Diagnostics,
+    ) -> Vec<ValuesLayer> {
+        let mut budget = Budget::default();
+        let mut layers = Vec::new();
+        for (piece, memo) in template.pieces.iter().zip(&self.values[file]) {
+            let documents = memo.get(piece, scope, false, faults, |faults| {
+                piece.render(scope, false, &mut budget, faults)
+            });
+            layers.extend(
+                documents.iter().map(|values| ValuesLayer { name, values: values.clone() }),
+            );
+        }
+        layers
+    }
+}
+
+/// Skipping values would install the chart with its defaults, so an off token is an error here.
+fn refuse_off_tokens(
+    uses: &Uses,
+    release: &Release,
+    scope: &Scope,
+    faults: &mut Diagnostics,
+) -> bool {
+    let mut found = false;
+    for (name, span) in uses {
+        if let Some(token) =
+            scope.tokens.get(name).filter(|token| matches!(token.state, State::Off))
+        {
+            found = true;
+            faults.push(
+                Diagnostic::error(format!("the token `{name}` is off, but the values of the enabled release `{}` use it", release.name))
+                    .at(span)
+                    .also(&token.span, "switched off here")
+                    .hint("disable the release with the same switch, or make the token `optional` and test it"),
+            );
+        }
+    }
+    found
+}
+
+fn is_map(layer: &ValuesLayer, faults: &mut Diagnostics) -> bool {
+    if !layer.values.is_map() {
+        let found = layer
+            .values
+            .as_hole()
+            .map_or(layer.values.type_name(), |_| "a token that has no value yet");
+        let error = Diagnostic::error(format!("Helm values must be a map, found {found}"));
+        faults.push(error.at(&layer.values.span).hint("write them as `key: value`"));
+    }
+    layer.values.is_map()
+}
+
+fn warn_of_losses(own: &Node, derived: &Node, path: &str, faults: &mut Diagnostics) {
+    if own.is_map() && derived.is_map() {
+        for entry in derived.entries() {
+            if let Some(own) = own.get(&entry.key) {
+                warn_of_losses(own, &entry.value, &format!("{path}.{}", entry.key), faults);
+            }
+        }
+    } else if own != derived {
+        let owner = if path.contains(".repoServer") {
+            "set `helm.argocd.repo_server` instead"
+        } else {
+            "it is part of the fence"
+        };
+        let warning = Diagnostic::warning(format!(
+            "`{path}` is ignored, because a derived value wins over it"
+        ));
+        faults.push(warning.at(&own.span).hint(format!("remove it: {owner}")));
+    }
+}
+
+fn warn_of_traps(release: &str, values: &Node, faults: &mut Diagnostics) {
+    let mut warn = |keys: &[&str], node: &Node, problem: &str, hint: &str| {
+        let message = format!("`values.{release}.{}` {problem}", keys.join("."));
+        faults.push(Diagnostic::warning(message).at(&node.span).hint(hint));
+    };
+    for (keys, node) in secrets::literals(values) {
+        let problem = "looks like a secret, and would be committed";
+        warn(
+            &keys,
+            node,
+            problem,
+            "use a deferred token, or point the chart at an existing Secret",
+        );
+    }
+    warn_of_readers(values, &mut warn);
+}
+
+/// Calls `warn` for each value that Helm or helmfile would not take as it is.
+pub(super) fn warn_of_readers(values: &Node, warn: &mut impl FnMut(&[&str], &Node, &str, &str)) {
+    values.walk(&mut |keys, node| {
+        let integer = node.as_number().filter(|number| !number.is_f64()).and_then(serde_json::Number::as_i128);
+        if integer.is_some_and(|integer| integer.abs() > 1 << 53) {
+            warn(keys, node, "is an integer above 2^53, which Helm rounds", "make it a string");
+        }
+        let is_reference = |rest: &str| rest.trim_start_matches(char::is_alphanumeric).starts_with("://");
+        if node.as_str().is_some_and(|text| text.contains("ref+") && text.split("ref+").skip(1).any(is_reference)) {
+            let hint = "helmfile would replace it with what it points to, and Helm would not; use a deferred token";
+            warn(keys, node, "holds a `ref+…://` reference, which helmfile evaluates", hint);
+        }
+    });
+}
