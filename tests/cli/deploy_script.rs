@@ -15,10 +15,7 @@ struct Draft {
 
 impl Draft {
     fn new() -> Self {
-        Self {
-            project: Project::empty(),
-            index: json!({"format": 1, "steps": [], "deferred": []}),
-        }
+        Self { project: Project::empty(), index: json!({"format": 1, "steps": [], "deferred": []}) }
     }
 
     fn step(mut self, step: Value) -> Self {
@@ -50,8 +47,7 @@ impl Draft {
     }
 
     fn bundle(&self) -> Bundle {
-        self.project
-            .write_json(&format!("{FOLDER}/bundle.json"), &self.index);
+        self.project.write_json(&format!("{FOLDER}/bundle.json"), &self.index);
         Bundle::at(self.project.path(FOLDER))
     }
 }
@@ -72,9 +68,7 @@ fn echo_step(repo_url: &str) -> Value {
 }
 
 fn deploy_impatiently(cluster: &Cluster, draft: &Draft) -> Outcome {
-    let mut command = cluster
-        .tools
-        .deploy_command(&draft.bundle().dir, Cluster::CONTEXT);
+    let mut command = cluster.tools.deploy_command(&draft.bundle().dir, Cluster::CONTEXT);
     Outcome::of(command.env("DEPLOY_TIMEOUT", "1"))
 }
 
@@ -95,45 +89,24 @@ spec:
 #[ignore = "needs an API server"]
 fn refuses_a_bad_bundle_or_context_before_the_first_change() {
     let cluster = Cluster::start();
-    let good = || {
-        Draft::new()
-            .apply(&[&config_map("first")])
-            .apply(&[&config_map("second")])
-    };
+    let good = || Draft::new().apply(&[&config_map("first")]).apply(&[&config_map("second")]);
     for (pointer, value, message) in [
-        (
-            "/deferred",
-            json!(["DB_URL", "ROLE"]),
-            "deferred tokens (DB_URL, ROLE)",
-        ),
+        ("/deferred", json!(["DB_URL", "ROLE"]), "deferred tokens (DB_URL, ROLE)"),
         ("/deferred", json!(null), "damaged"),
         ("/format", json!(2), "format 2"),
         ("/format", json!(null), "damaged"),
-        (
-            "/steps/1/sha256",
-            json!(sha256(b"other")),
-            "does not match its sha256",
-        ),
+        ("/steps/1/sha256", json!(sha256(b"other")), "does not match its sha256"),
         ("/steps/1/file", json!("gone.yaml"), "gone.yaml is missing"),
         ("/steps/1/file", json!("../0.yaml"), "inside the bundle"),
-        (
-            "/steps/1/action",
-            json!("restart"),
-            "unknown action 'restart'",
-        ),
+        ("/steps/1/action", json!("restart"), "unknown action 'restart'"),
     ] {
-        cluster
-            .deploy(&good().with(pointer, value).bundle())
-            .exits(1)
-            .stderr_has(&[message]);
+        cluster.deploy(&good().with(pointer, value).bundle()).exits(1).stderr_has(&[message]);
     }
     let draft = good();
     let deploy_to =
         |context| Outcome::of(&mut cluster.tools.deploy_command(&draft.bundle().dir, context));
     deploy_to("").fails_with(&["usage:"]);
-    deploy_to("elsewhere")
-        .exits(1)
-        .stderr_has(&["context 'elsewhere'"]);
+    deploy_to("elsewhere").exits(1).stderr_has(&["context 'elsewhere'"]);
     assert_eq!(cluster.get("default", "configmap/first"), None);
 
     deploy_to(Cluster::CONTEXT).succeeds();
@@ -155,30 +128,17 @@ fn applies_over_conflicts_waits_for_crds_and_stops_at_a_failure() {
     }
     assert!(cluster.get("default", "widget/one").is_some());
     let shared = cluster.get("default", "configmap/shared").unwrap();
-    assert_eq!(
-        shared["data"]["text"],
-        "---\nkind: CustomResourceDefinition\n"
-    );
+    assert_eq!(shared["data"]["text"], "---\nkind: CustomResourceDefinition\n");
 
     // Its kind is taken, so the API server accepts this CRD but never serves it.
     let clashing_crd = WIDGET_CRD.replace("widgets", "gadgets");
     for (document, message) in [
         (config_map("Not_A_Name"), "Not_A_Name"),
-        (
-            stub("example.com/v2", "Unknown", "one"),
-            "no matches for kind",
-        ),
-        (
-            clashing_crd,
-            "not established after 1s: gadgets.example.com",
-        ),
+        (stub("example.com/v2", "Unknown", "one"), "no matches for kind"),
+        (clashing_crd, "not established after 1s: gadgets.example.com"),
     ] {
-        let draft = Draft::new()
-            .apply(&[&document])
-            .apply(&[&config_map("later")]);
-        deploy_impatiently(&cluster, &draft)
-            .exits(1)
-            .stderr_has(&[message]);
+        let draft = Draft::new().apply(&[&document]).apply(&[&config_map("later")]);
+        deploy_impatiently(&cluster, &draft).exits(1).stderr_has(&[message]);
     }
     assert_eq!(cluster.get("default", "configmap/later"), None);
 }
@@ -200,20 +160,14 @@ fn prunes_past_absent_kinds_but_not_past_other_failures() {
         &config_map("old"),
     ]);
     for _ in 0..2 {
-        cluster
-            .deploy(&draft.bundle())
-            .succeeds()
-            .stderr_has(&["no kind Thing", "no kind Gadget"]);
+        cluster.deploy(&draft.bundle()).succeeds().stderr_has(&["no kind Thing", "no kind Gadget"]);
     }
     assert_eq!(cluster.get("default", "widget/old"), None);
     assert_eq!(cluster.get("default", "configmap/old"), None);
 
     let undeletable = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: kube-system\n";
     let draft = Draft::new().prune(&[undeletable, &config_map("kept")]);
-    cluster
-        .deploy(&draft.bundle())
-        .exits(1)
-        .stderr_has(&["may not be deleted"]);
+    cluster.deploy(&draft.bundle()).exits(1).stderr_has(&["may not be deleted"]);
 
     // A group whose server is down is not an absent one.
     cluster.apply(
@@ -221,14 +175,9 @@ fn prunes_past_absent_kinds_but_not_past_other_failures() {
           spec: {group: down.example.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1,
                  service: {namespace: default, name: no-such-service}}}",
     );
-    let draft = Draft::new().prune(&[
-        &stub("down.example.com/v1", "Thing", "old"),
-        &config_map("kept"),
-    ]);
-    cluster
-        .deploy(&draft.bundle())
-        .exits(1)
-        .stderr_has(&["ServiceUnavailable"]);
+    let draft =
+        Draft::new().prune(&[&stub("down.example.com/v1", "Thing", "old"), &config_map("kept")]);
+    cluster.deploy(&draft.bundle()).exits(1).stderr_has(&["ServiceUnavailable"]);
     assert!(cluster.get("default", "configmap/kept").is_some());
 }
 
@@ -248,20 +197,14 @@ fn installs_from_a_repository_or_a_registry_and_uninstalls() {
     ] {
         let draft = Draft::new().file_step(step, &[&values.to_string()]);
         cluster.deploy(&draft.bundle()).succeeds();
-        assert_eq!(
-            Tools::echoed_values(&cluster.get("tools", "configmap/echo").unwrap()),
-            values
-        );
+        assert_eq!(Tools::echoed_values(&cluster.get("tools", "configmap/echo").unwrap()), values);
     }
 
     let absent_version = Draft::new()
         .file_step(echo_step(&charts.url()), &["{}"])
         .with("/steps/0/version", json!("9.9.9"))
         .apply(&[&config_map("later")]);
-    cluster
-        .deploy(&absent_version.bundle())
-        .exits(1)
-        .stderr_has(&["9.9.9"]);
+    cluster.deploy(&absent_version.bundle()).exits(1).stderr_has(&["9.9.9"]);
     assert_eq!(cluster.get("default", "configmap/later"), None);
 
     let draft =
@@ -279,9 +222,7 @@ fn waits_for_a_release_only_when_its_step_says_so() {
     let mut step = json!({"action": "helm", "release": "argocd", "namespace": "default",
                           "repo_url": charts.url(), "chart": "argo-cd", "version": "10.1.1"});
     let values = ["repoServer: {replicas: 1, resources: {}, autoscaling: {enabled: false}}"];
-    cluster
-        .deploy(&Draft::new().file_step(step.clone(), &values).bundle())
-        .succeeds();
+    cluster.deploy(&Draft::new().file_step(step.clone(), &values).bundle()).succeeds();
 
     // Without nodes, the Deployment never becomes ready.
     step["wait"] = json!(true);

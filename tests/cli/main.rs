@@ -1,4 +1,11 @@
 //! Every test that goes through the binary.
 
+mod argocd_block;
+mod context;
 mod deploy_script;
+mod errors;
+mod fence;
+mod lifecycle;
+mod output_folder;
 mod support;
+mod yaml_readers;

@@ -32,10 +32,7 @@ impl Bundle {
     pub fn steps(&self, action: &str) -> Vec<Value> {
         let index = self.index();
         let steps = index["steps"].as_array().unwrap().iter();
-        steps
-            .filter(|step| step["action"] == action)
-            .cloned()
-            .collect()
+        steps.filter(|step| step["action"] == action).cloned().collect()
     }
 
     pub fn documents(&self, file: &str) -> Vec<Value> {
@@ -56,10 +53,7 @@ impl Bundle {
     /// The applied object of this `apiVersion/kind/namespace/name`.
     #[track_caller]
     pub fn object(&self, id: &str) -> Value {
-        let found = self
-            .objects()
-            .into_iter()
-            .find(|object| object_id(object) == id);
+        let found = self.objects().into_iter().find(|object| object_id(object) == id);
         found.unwrap_or_else(|| panic!("no {id} among {:#?}", self.applied_ids()))
     }
 
@@ -73,22 +67,14 @@ impl Bundle {
 
     fn documents_of(&self, action: &str) -> Vec<Value> {
         let steps = self.steps(action);
-        steps
-            .iter()
-            .flat_map(|step| self.documents(step["file"].as_str().unwrap()))
-            .collect()
+        steps.iter().flat_map(|step| self.documents(step["file"].as_str().unwrap())).collect()
     }
 }
 
 /// `apiVersion/kind/namespace/name`.
 pub fn object_id(object: &Value) -> String {
     let metadata = &object["metadata"];
-    [
-        &object["apiVersion"],
-        &object["kind"],
-        &metadata["namespace"],
-        &metadata["name"],
-    ]
-    .map(|part| part.as_str().unwrap_or_default())
-    .join("/")
+    [&object["apiVersion"], &object["kind"], &metadata["namespace"], &metadata["name"]]
+        .map(|part| part.as_str().unwrap_or_default())
+        .join("/")
 }

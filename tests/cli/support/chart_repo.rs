@@ -31,11 +31,7 @@ impl ChartRepo {
             "echo": [site.add_chart("echo", &[])],
         });
         let index = json!({"apiVersion": "v1", "entries": entries});
-        site.add(
-            "/index.yaml".into(),
-            "application/json",
-            index.to_string().as_bytes(),
-        );
+        site.add("/index.yaml".into(), "application/json", index.to_string().as_bytes());
 
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap();
@@ -80,11 +76,7 @@ impl Site {
 
         let registry = format!("/v2/charts/{name}");
         let mut blob = |media_type, body: &[u8]| {
-            self.add(
-                format!("{registry}/blobs/{}", digest(body)),
-                media_type,
-                body,
-            );
+            self.add(format!("{registry}/blobs/{}", digest(body)), media_type, body);
             json!({"mediaType": media_type, "digest": digest(body), "size": body.len()})
         };
         let manifest = json!({
@@ -94,11 +86,7 @@ impl Site {
         })
         .to_string();
         for reference in [version, digest(manifest.as_bytes())] {
-            self.add(
-                format!("{registry}/manifests/{reference}"),
-                MANIFEST,
-                manifest.as_bytes(),
-            );
+            self.add(format!("{registry}/manifests/{reference}"), MANIFEST, manifest.as_bytes());
         }
 
         self.add(format!("/{file}"), CHART, &archive);
@@ -125,11 +113,7 @@ impl Site {
             body.len(),
             digest(body),
         )?;
-        if method == Some("HEAD") {
-            Ok(())
-        } else {
-            stream.write_all(body)
-        }
+        if method == Some("HEAD") { Ok(()) } else { stream.write_all(body) }
     }
 }
 
@@ -155,8 +139,5 @@ fn digest(body: &[u8]) -> String {
 
 /// In hexadecimal.
 pub fn sha256(bytes: &[u8]) -> String {
-    Sha256::digest(bytes)
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -18,10 +18,7 @@ impl Cluster {
     pub const CONTEXT: &str = "test";
 
     pub fn start() -> Self {
-        let cluster = Self {
-            tools: Tools::new(),
-            script: shared_path("tools/apiserver.sh"),
-        };
+        let cluster = Self { tools: Tools::new(), script: shared_path("tools/apiserver.sh") };
         cluster.server("start").succeeds();
         cluster
     }
@@ -34,10 +31,7 @@ impl Cluster {
         // A fresh cache each time: a stale one hides kinds that came or went.
         let cache = tempfile::tempdir_in(self.tools.home()).unwrap();
         let mut command = self.tools.command("kubectl");
-        Outcome::with_input(
-            command.arg("--cache-dir").arg(cache.path()).args(args),
-            input,
-        )
+        Outcome::with_input(command.arg("--cache-dir").arg(cache.path()).args(args), input)
     }
 
     /// Applies `yaml` as someone other than helmsynth.
@@ -50,15 +44,7 @@ impl Cluster {
     /// One live object, such as `get("argocd", "deployment/x")`. Cluster scope is `""`.
     #[track_caller]
     pub fn get(&self, namespace: &str, object: &str) -> Option<Value> {
-        let args = [
-            "get",
-            object,
-            "--namespace",
-            namespace,
-            "--ignore-not-found",
-            "-o",
-            "json",
-        ];
+        let args = ["get", object, "--namespace", namespace, "--ignore-not-found", "-o", "json"];
         let outcome = self.kubectl(&args).succeeds();
         (!outcome.stdout.is_empty()).then(|| outcome.json())
     }

@@ -27,10 +27,7 @@ impl PartialEq for Snapshot {
 
 impl Snapshot {
     pub fn of(root: &Path) -> Self {
-        let mut snapshot = Self {
-            root: root.to_owned(),
-            entries: BTreeMap::new(),
-        };
+        let mut snapshot = Self { root: root.to_owned(), entries: BTreeMap::new() };
         if root.exists() {
             snapshot.read("");
         }
@@ -50,10 +47,7 @@ impl Snapshot {
         // Backdated, so that the answer does not hang on the clock's resolution.
         let long_ago = SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000_000);
         for (path, _) in self.files() {
-            let file = File::options()
-                .write(true)
-                .open(self.root.join(path))
-                .unwrap();
+            let file = File::options().write(true).open(self.root.join(path)).unwrap();
             file.set_modified(long_ago).unwrap();
         }
         action();

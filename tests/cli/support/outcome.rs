@@ -104,14 +104,7 @@ impl From<Output> for Outcome {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self {
-            code,
-            stdout,
-            stderr,
-        } = self;
-        write!(
-            f,
-            "exit {code}\n----- stdout\n{stdout}----- stderr\n{stderr}"
-        )
+        let Self { code, stdout, stderr } = self;
+        write!(f, "exit {code}\n----- stdout\n{stdout}----- stderr\n{stderr}")
     }
 }

@@ -37,9 +37,7 @@ pub struct Project {
 impl Project {
     /// A folder with nothing in it, not even a config.
     pub fn empty() -> Self {
-        Self {
-            dir: TempDir::new().unwrap(),
-        }
+        Self { dir: TempDir::new().unwrap() }
     }
 
     /// The smallest project: [`REGION`] and nothing else.
@@ -60,18 +58,14 @@ impl Project {
     /// A copy of `examples/minimal`: three regions, Argo CD on, automated sync.
     pub fn minimal_example() -> Self {
         let project = Self::empty();
-        project.write(
-            "cdk.json",
-            fs::read(repo_path("examples/minimal/cdk.json")).unwrap(),
-        );
+        project.write("cdk.json", fs::read(repo_path("examples/minimal/cdk.json")).unwrap());
         project
     }
 
     /// Sets one dotted key of the context in `cdk.json`.
     pub fn set(&self, key: &str, value: Value) -> &Self {
         let mut config: Value = serde_json::from_str(&self.read("cdk.json")).unwrap();
-        *key.split('.')
-            .fold(&mut config["context"], |node, part| &mut node[part]) = value;
+        *key.split('.').fold(&mut config["context"], |node, part| &mut node[part]) = value;
         self.write_json("cdk.json", &config)
     }
 
@@ -119,10 +113,7 @@ impl Project {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_helmsynth"));
         // The project is also home, so that no run finds the developer's ~/.kube/config.
-        command
-            .args(args)
-            .current_dir(self.root())
-            .env("HOME", self.root());
+        command.args(args).current_dir(self.root()).env("HOME", self.root());
         for name in AMBIENT {
             command.env_remove(name);
         }

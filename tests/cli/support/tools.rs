@@ -18,9 +18,7 @@ pub struct Tools {
 
 impl Tools {
     pub fn new() -> Self {
-        let tools = Self {
-            home: TempDir::new().unwrap(),
-        };
+        let tools = Self { home: TempDir::new().unwrap() };
         fs::write(tools.kubeconfig(), "").unwrap();
         tools
     }
@@ -49,10 +47,7 @@ impl Tools {
     /// `examples/deploy.sh`, set up for a loopback registry and a cluster without nodes.
     pub fn deploy_command(&self, bundle: &Path, context: &str) -> Command {
         let mut command = self.command(repo_path("examples/deploy.sh"));
-        command
-            .arg(bundle)
-            .arg(context)
-            .env("DEPLOY_HELM_FLAGS", "--no-hooks --plain-http");
+        command.arg(bundle).arg(context).env("DEPLOY_HELM_FLAGS", "--no-hooks --plain-http");
         command
     }
 
@@ -61,29 +56,16 @@ impl Tools {
     pub fn kubectl_reads(&self, yaml: &str) -> Vec<Value> {
         let mut command = self.command("kubectl");
         // Removing an absent label changes nothing, and prints the object.
-        command.args([
-            "label",
-            "--local",
-            "-f",
-            "-",
-            "-o",
-            "json",
-            "no-such-label-",
-        ]);
+        command.args(["label", "--local", "-f", "-", "-o", "json", "no-such-label-"]);
         let stdout = Outcome::with_input(&mut command, yaml).succeeds().stdout;
-        serde_json::Deserializer::from_str(&stdout)
-            .into_iter()
-            .map(Result::unwrap)
-            .collect()
+        serde_json::Deserializer::from_str(&stdout).into_iter().map(Result::unwrap).collect()
     }
 
     /// The values in `yaml` as Helm gives them to a chart.
     #[track_caller]
     pub fn helm_reads(&self, yaml: &str) -> Value {
         let mut command = self.command("helm");
-        command
-            .args(["template", "--values", "-"])
-            .arg(repo_path("tests/fixtures/charts/echo"));
+        command.args(["template", "--values", "-"]).arg(repo_path("tests/fixtures/charts/echo"));
         let manifest = Outcome::with_input(&mut command, yaml).succeeds().stdout;
         Self::echoed_values(&serde_yaml::from_str(&manifest).unwrap())
     }
