@@ -128,12 +128,19 @@ impl Tenancy {
             else {
                 continue;
             };
+            let is_named = |kind: &kinds::Kind| kind.group == group && kind.plural == plural;
             let mut blacklisted =
                 self.blacklist.iter().filter_map(|entry| kinds::find(&entry.group, &entry.kind));
-            if blacklisted.any(|kind| kind.group == group && kind.plural == plural) {
+            if blacklisted.any(is_named) {
                 let error = item.error(format!(
                     "is {plural:?}, which the project's blacklist keeps from tenants"
                 ));
+                item.report(error.hint("put such objects in the platform's own templates"));
+                continue;
+            }
+            // A Role that names `namespaces` would let tenants lift their own Pod Security label.
+            if kinds::ALL.iter().any(|kind| !kind.namespaced && is_named(kind)) {
+                let error = item.error(format!("is {plural:?}, which is cluster-scoped"));
                 item.report(error.hint("put such objects in the platform's own templates"));
                 continue;
             }

@@ -130,6 +130,7 @@ fn tenancy_cannot_open_the_fence() {
         ("extra_resources", json!({"networking.k8s.io": ["networkpolicies"]})),
         ("extra_resources", json!({"": ["resourcequotas"]})),
         ("extra_resources", json!({"core": ["limitranges"]})),
+        ("extra_resources", json!({"": ["namespaces"]})),
     ] {
         let outcome =
             Project::new().set("helmsynth.tenancy", json!({key: value})).run(&["validate"]);
