@@ -32,6 +32,11 @@ pub fn admits_all(pattern: &str) -> bool {
     matches!(normalize(pattern).as_str(), "*" | "**")
 }
 
+/// Whether Argo CD loses `pattern`'s meaning as it parses it, so that it matches nothing.
+pub fn is_dead(pattern: &str) -> bool {
+    pattern.contains('{') || normalize(pattern.strip_prefix('!').unwrap_or(pattern)).is_empty()
+}
+
 /// `pattern` with a last `*` that crosses slashes, if that would admit `url`.
 pub fn widened(pattern: &str, url: &str) -> Option<String> {
     let (before, after) = pattern.trim().rsplit_once('*').filter(|_| !pattern.starts_with('!'))?;

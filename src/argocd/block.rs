@@ -4,6 +4,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::admission::{self, Verdict};
+use super::url::normalize;
 use crate::diagnostic::{Located, mask};
 use crate::yaml::{Field, Node};
 
@@ -116,6 +117,11 @@ fn source_repos(field: &Field) -> Vec<Located<String>> {
     let patterns = field.distinct("[\"https://git.example.com/acme/*\"]", |item| {
         item.text().map(|pattern| pattern.value).filter(|pattern| !has_credentials(item, pattern))
     });
+    for dead in patterns.iter().filter(|pattern| admission::is_dead(&pattern.value)) {
+        let problem = format!("has {:?}, which matches nothing in Argo CD", dead.value);
+        let hint = "spell out each repository: Argo CD takes no braces, and no wildcard in the scheme, user or port";
+        field.report(field.error(problem).at(&dead.span).hint(hint).downgraded());
+    }
     let wide_open = patterns.iter().any(|pattern| admission::admits_all(&pattern.value));
     if let Some(denial) =
         patterns.iter().find(|pattern| !wide_open && pattern.value.starts_with('!'))
@@ -174,6 +180,12 @@ fn is_admitted(field: &Field, url: &str, patterns: &[Located<String>]) -> bool {
     {
         field.expected("a Git URL", "start it with https://, ssh:// or git@, or end it with .git");
         return false;
+    }
+    if normalize(url).is_empty() {
+        let hint = "after `://`, a `:` starts the port; the path starts with `/`";
+        field.report(
+            field.error(format!("is {url:?}, which Argo CD cannot parse")).hint(hint).downgraded(),
+        );
     }
     let texts: Vec<&str> = patterns.iter().map(|pattern| pattern.value.as_str()).collect();
     let error = field.error(format!("is {url:?}, which `helm.argocd.source_repos` does not admit"));

@@ -128,3 +128,15 @@ fn rules_hold_while_argo_cd_is_off() {
     .run(&["validate"])
     .fails_with(&["helm.argocd.gitops.path", "helm.argocd.repo_server.autoscaling.max_replicas"]);
 }
+
+#[test]
+fn a_pattern_or_url_that_argo_cd_cannot_use_gets_a_warning() {
+    for denial in ["!https://github.com/{a,b}/*", "!*://github.com/a/*"] {
+        fenced(json!(["*", denial]), "https://github.com/a/app.git")
+            .run(&["validate"])
+            .warns(&["helm.argocd.source_repos", "matches nothing"]);
+    }
+    fenced(json!(["*"]), "ssh://git@github.com:org/app.git")
+        .run(&["validate"])
+        .warns(&["helm.argocd.gitops.repo_url", "cannot parse"]);
+}
