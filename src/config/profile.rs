@@ -71,6 +71,15 @@ fn with_defaults(defaults: &Node, top: Option<&Node>) -> Node {
     }
 }
 
+fn project_name(root: &Field) -> String {
+    let name = root.get("project_name").string_that(
+        |name| !name.is_empty() && names::is_label_value(name),
+        "a name that can be a Kubernetes label's value",
+        "use at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit first and last",
+    );
+    name.unwrap_or("gco").to_owned()
+}
+
 impl Definition {
     pub fn profile<'a>(&self, overrides: impl IntoIterator<Item = &'a Node>) -> Profile {
         let mut faults = Diagnostics::default();
@@ -79,15 +88,9 @@ impl Definition {
             Toggles::read(&root.get("helmsynth").get("toggles"), &self.catalog)
         });
         let forced = toggles.force(&self.forced, &mut stack, &mut faults);
-        let (project_name, argocd, settings, releases) = Field::read(
-            &stack.merged,
-            &mut faults,
-            |root| {
-                let project_name = root.get("project_name").string_that(
-                |name| !name.is_empty() && names::is_label_value(name),
-                "a name that can be a Kubernetes label's value",
-                "use at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit first and last",
-            );
+        let (project_name, argocd, settings, releases) =
+            Field::read(&stack.merged, &mut faults, |root| {
+                let project_name = project_name(&root);
                 let (helm, own) = (root.get("helm"), root.get("helmsynth"));
                 let block = helm.get(argocd::RELEASE);
                 let argocd = Block::read(block.clone());
@@ -97,9 +100,8 @@ impl Definition {
                     Located::new(argocd.enabled, &block.get("enabled").span),
                 );
                 let releases = releases::resolve(&self.catalog, &own.get("releases"), &switches);
-                (project_name.unwrap_or("gco").to_owned(), argocd, Settings::read(own), releases)
-            },
-        );
+                (project_name, argocd, Settings::read(own), releases)
+            });
         let block = with_defaults(&Node::of(&argocd), stack.merged.at("helm.argocd"));
         let context = stack.merged.merged(&block.nested(&["helm", argocd::RELEASE]));
         let variables = Variables { map: context.clone(), tokens: None };
@@ -207,6 +209,7 @@ impl Definition {
 pub fn faults_without_files(context: &Context) -> Diagnostics {
     let mut faults = Diagnostics::default();
     Field::read(&context.stack([]).merged, &mut faults, |root| {
+        project_name(&root);
         Block::read(root.get("helm").get(argocd::RELEASE));
         Settings::read(root.get("helmsynth"));
     });

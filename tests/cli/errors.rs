@@ -73,3 +73,12 @@ fn a_good_run_says_what_it_wrote_kept_removed_and_skipped() {
     let second = project.run(&["synth", "-c", "helm.argocd.gitops.repo_url="]);
     assert_snapshot!(format!("{first}\n{second}"));
 }
+
+#[test]
+fn a_missing_catalog_hides_no_other_error() {
+    Project::with_argocd(json!({"enabled": 1}))
+        .set("project_name", json!(7))
+        .set("helmsynth.charts", json!("gone.yaml"))
+        .run(&["validate"])
+        .fails_with(&["cannot read gone.yaml", "`project_name`", "`helm.argocd.enabled`"]);
+}
