@@ -7,6 +7,8 @@ use crate::diagnostic::{Diagnostic, Located, Span};
 use crate::yaml::Field;
 use crate::{argocd, template};
 
+const ARGOCD_SWITCH: &str = "set `helm.argocd.enabled`, which switches the fence too";
+
 pub struct Release {
     pub name: String,
     /// With the place that decided it.
@@ -31,6 +33,13 @@ pub fn resolve(
     for (name, pin) in pins.entries() {
         match entries.iter_mut().find(|(entry, _)| entry.name == name) {
             Some((entry, pinned)) => {
+                // In a catalog, `enabled: false` is only a default; here it is meant to win.
+                let own = pin.get("enabled");
+                let is_on = switches.get(name).is_some_and(|switch| switch.value);
+                if name == argocd::RELEASE && is_on && own.boolean() == Some(false) {
+                    let warning = own.error("does not switch Argo CD off").hint(ARGOCD_SWITCH);
+                    own.report(warning.downgraded());
+                }
                 let values = entry.merge(pin).map(template::mark_strings);
                 *pinned = values.map(|values| ValuesLayer { name: "helmsynth.releases", values });
             }
@@ -78,9 +87,7 @@ fn release(
     {
         let warning =
             Diagnostic::warning("`enabled` on the `argocd` release does not switch it on");
-        faults.report(
-            warning.at(&own.span).hint("set `helm.argocd.enabled`, which switches the fence too"),
-        );
+        faults.report(warning.at(&own.span).hint(ARGOCD_SWITCH));
     }
     let required = |key: &str, value: Option<String>| {
         if value.is_none() && enabled.value {

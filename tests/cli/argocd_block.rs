@@ -140,3 +140,13 @@ fn a_pattern_or_url_that_argo_cd_cannot_use_gets_a_warning() {
         .run(&["validate"])
         .warns(&["helm.argocd.gitops.repo_url", "cannot parse"]);
 }
+
+#[test]
+fn the_releases_own_switch_is_not_ignored_in_silence() {
+    for enabled in [true, false] {
+        Project::with_argocd(json!({"enabled": enabled}))
+            .set("helmsynth.releases.argocd.enabled", json!(!enabled))
+            .run(&["validate"])
+            .warns(&["does not switch", "helm.argocd.enabled"]);
+    }
+}
