@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Source, Span, words};
 use crate::yaml::json::{self, Duplicate};
-use crate::yaml::{Node, is_comment};
+use crate::yaml::{Entry, Node, Value, is_comment};
 
 /// The keys that helmsynth reads; all others belong to other tools.
 const OWN_KEYS: [&str; 5] =
@@ -163,6 +163,7 @@ pub fn warn_of_near_misses(layer: &Node, faults: &mut Diagnostics) {
 /// `-c KEY=VALUE`.
 struct Assignment {
     key: String,
+    key_span: Span,
     text: Node,
     json: Option<Node>,
     span: Span,
@@ -179,13 +180,20 @@ impl Assignment {
                     .at(&source.whole())
                     .hint("write, for example, -c helm.argocd.enabled=true")
             })?;
+        let key_span = source.span("-c ".len().."-c ".len() + key.len());
         let span = source.span("-c =".len() + key.len()..source.text.len());
         let document = json::read(&Source::new("command line", value)).ok();
         if let Some(duplicate) = document.iter().flat_map(|document| &document.duplicates).next() {
             return Err(duplicate.error());
         }
         let json = document.map(|document| document.root.placed(&span));
-        Ok(Self { key: key.to_owned(), text: Node::from(value).with_span(&span), json, span })
+        Ok(Self {
+            key: key.to_owned(),
+            key_span,
+            text: Node::from(value).with_span(&span),
+            json,
+            span,
+        })
     }
 
     /// `-c helm.argocd.gitops.revision=1234567` must not become a number.
@@ -193,7 +201,10 @@ impl Assignment {
         let path: Vec<&str> = self.key.split('.').collect();
         let is_string = is_string_setting(&path) || below.str_at(&self.key).is_some();
         let value = self.json.as_ref().filter(|_| !is_string).unwrap_or(&self.text);
-        value.clone().with_span(&self.span).nested(&path)
+        path.iter().rev().fold(value.clone().with_span(&self.span), |inner, key| {
+            let entry = Entry { key_span: self.key_span.clone(), ..Entry::new(key, inner) };
+            Node::new(Value::Map([entry].into()), &self.span)
+        })
     }
 }
 

@@ -82,3 +82,10 @@ fn a_missing_catalog_hides_no_other_error() {
         .run(&["validate"])
         .fails_with(&["cannot read gone.yaml", "`project_name`", "`helm.argocd.enabled`"]);
 }
+
+#[test]
+fn an_unknown_key_in_a_flag_is_underlined_not_its_value() {
+    Project::new()
+        .run(&["validate", "-c", "helmsynth.oot=x"])
+        .fails_with(&["1 | -c helmsynth.oot=x\n  |    ^^^^^^^^^^^^^\n"]);
+}
