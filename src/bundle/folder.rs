@@ -6,9 +6,9 @@ use std::path::{Component, Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::survey::{holds_bundle, is_temporary};
+use super::survey::{self, holds_bundle, is_temporary};
 use super::transaction::{self, Access, Counts};
-use super::{Bundle, Survey};
+use super::{Bundle, Stored, Survey};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::kube::names;
 use crate::project::files;
@@ -109,6 +109,31 @@ impl Folder {
         })
     }
 
+    /// The folders that a killed run was still building.
+    pub fn leftovers(&self) -> Result<Vec<String>, Diagnostic> {
+        self.subfolders(is_temporary)
+    }
+
+    /// A region's bundle as it is, if it has one.
+    pub fn read(&self, region: &str) -> Result<Option<Stored>, Diagnostic> {
+        let folder = self.path.join(region);
+        Stored::load(folder.to_string_lossy().into_owned(), |path| {
+            let path = folder.join(path);
+            match path.symlink_metadata() {
+                Ok(metadata) if metadata.is_file() => {
+                    Ok(Some(survey::read(&path, metadata.len().min(1 << 20) as usize)?.into()))
+                }
+                Ok(_) => Err(Diagnostic::error(format!(
+                    "{} is a link or a folder, not a file",
+                    path.display()
+                ))
+                .hint("remove it, and run `helmsynth synth`")),
+                Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+                Err(error) => Err(Diagnostic::io("read", &path, &error)),
+            }
+        })
+    }
+
     pub fn survey(&self, region: &str, wanted: Option<&Bundle>) -> Result<Survey, Diagnostic> {
         Survey::of(&self.path.join(region), wanted)
     }
@@ -127,7 +152,7 @@ impl Folder {
                 results.into_iter().filter_map(|survey| faults.take(survey)).collect();
             transaction::refuse_obstacles(&surveys, &mut faults);
             faults.or(())?;
-            for leftover in folder.subfolders(is_temporary)?.iter().map(|name| path.join(name)) {
+            for leftover in folder.leftovers()?.iter().map(|name| path.join(name)) {
                 fs::remove_dir_all(&leftover)
                     .map_err(|error| Diagnostic::io("remove", &leftover, &error))?;
             }

@@ -78,6 +78,14 @@ impl From<Action> for Step {
 }
 
 impl Action {
+    /// The release that this uninstalls, and its namespace.
+    pub fn uninstalls(&self) -> Option<(&str, &str)> {
+        match self {
+            Self::Uninstall { release, namespace } => Some((release, namespace)),
+            _ => None,
+        }
+    }
+
     pub fn file(&self) -> Option<&str> {
         match self {
             Self::Apply { file } | Self::Helm { file, .. } | Self::Prune { file } => Some(file),
@@ -88,6 +96,21 @@ impl Action {
 
 impl Index {
     pub const FORMAT: u64 = 1;
+
+    /// Each release that it installs, with its chart and values file.
+    pub fn releases(&self) -> impl Iterator<Item = (&str, &Chart, &str)> {
+        self.steps.iter().filter_map(|step| match &step.action {
+            Action::Helm { release, chart, file } => {
+                Some((release.as_str(), &**chart, file.as_str()))
+            }
+            _ => None,
+        })
+    }
+
+    /// Whether `text` is an index of ours, though perhaps a damaged one.
+    pub(super) fn resembles(text: &str) -> bool {
+        text.contains("\"format\"") && text.contains("\"cluster_name\"")
+    }
 
     pub fn text(&self) -> String {
         serde_json::to_string_pretty(self).expect("an index has only string keys") + "\n"

@@ -1,15 +1,20 @@
 //! The bundle: its model, and the output folder on disk.
 
+mod base;
 mod folder;
+mod git;
 mod index;
+mod stored;
 mod survey;
 mod transaction;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use base::Base;
 pub use folder::{Folder, resolve};
 pub use index::{Action, Index, Skipped, Step};
+pub use stored::Stored;
 pub use survey::{Finding, Survey};
 pub use transaction::Counts;
 
@@ -44,4 +49,9 @@ fn is_yaml_path(path: &str) -> bool {
         }
         _ => path == PRUNE,
     }
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
 }

@@ -119,9 +119,8 @@ pub(super) fn holds_bundle(folder: &Path) -> bool {
     let text = |path: &Path| {
         is_file(path).then(|| read(path, 0).ok()).flatten().map(|bytes| decode(&bytes))
     };
-    let is_index = |text: String| text.contains("\"format\"") && text.contains("\"cluster_name\"");
     let mut found = BTreeMap::new();
-    text(&folder.join(INDEX)).is_some_and(is_index)
+    text(&folder.join(INDEX)).is_some_and(|text| Index::resembles(&text))
         || list(folder, "", &mut found).is_ok()
             && found.keys().any(|path| {
                 is_yaml_path(path) && text(&folder.join(path)).is_some_and(|text| is_marked(&text))

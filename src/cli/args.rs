@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
-use super::{explain, finalize};
+use super::{diff, explain, finalize};
 
 /// Turns one cdk.json into one reviewable Helm and Kubernetes bundle per region.
 #[derive(Parser)]
@@ -29,6 +29,14 @@ pub enum Command {
     /// Do all that synth does, but write nothing
     #[command(after_help = "Example:\n  helmsynth validate --strict")]
     Validate,
+    /// Is the committed output what synth would write? Exits 1 if not
+    #[command(after_help = "Example:\n  helmsynth check --strict")]
+    Check,
+    /// Show what changes, object by object
+    #[command(
+        after_help = "Example:\n  helmsynth diff --base origin/main --format markdown --fail-on deleted,replaced"
+    )]
+    Diff(diff::Args),
     /// At deploy time: one committed bundle plus its deferred values, into a scratch folder
     #[command(
         after_help = "Example:\n  helmsynth finalize --region eu-west-1 --outputs outputs.json --to deploy"
@@ -48,7 +56,10 @@ impl Command {
     /// The formats that it can print, beside text.
     pub fn formats(&self) -> &'static [Format] {
         match self {
-            Self::Synth | Self::Validate | Self::Finalize(_) | Self::Explain(_) => &[Format::Json],
+            Self::Synth | Self::Validate | Self::Check | Self::Finalize(_) | Self::Explain(_) => {
+                &[Format::Json]
+            }
+            Self::Diff(_) => &[Format::Json, Format::Markdown],
             Self::Graph => &[Format::Dot, Format::Mermaid, Format::Json],
         }
     }

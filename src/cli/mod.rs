@@ -1,6 +1,8 @@
 //! Arguments, one file for each command, and printing.
 
 mod args;
+mod check;
+mod diff;
 mod explain;
 mod finalize;
 mod graph;
@@ -30,6 +32,12 @@ enum Outcome {
     Failure = 2,
 }
 
+impl Outcome {
+    fn finding_if(found: bool) -> Self {
+        if found { Self::Finding } else { Self::Success }
+    }
+}
+
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
     let cli = match Cli::from_arguments(arguments) {
         Ok(cli) => cli,
@@ -54,6 +62,8 @@ fn dispatch(cli: Cli) -> Result<Outcome> {
     match cli.command {
         Command::Synth => synth::run(&session, synth::Mode::Write),
         Command::Validate => synth::run(&session, synth::Mode::Validate),
+        Command::Check => check::run(&session),
+        Command::Diff(args) => diff::run(&session, &args),
         Command::Finalize(args) => finalize::run(&session, &args),
         Command::Explain(args) => explain::run(&session, &args),
         Command::Graph => graph::run(&session),

@@ -1,6 +1,7 @@
 //! What helmsynth knows of Kubernetes: ids, scopes, schemas, secrets and immutable fields.
 
 mod id;
+pub mod immutable;
 pub mod kinds;
 pub mod names;
 mod object;

@@ -12,7 +12,7 @@ pub fn is_placeholder(node: &Node) -> bool {
 }
 
 /// How much of a node a report may show.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Secrecy {
     Public,
     /// Under a key like `password`: a string or number is secret, but a map may only be named so.

@@ -79,6 +79,10 @@ impl Project {
         Some(project)
     }
 
+    pub fn selected_names(&self) -> Vec<Arc<str>> {
+        self.selected.iter().map(|position| self.fleet.regions[*position].clone()).collect()
+    }
+
     pub fn region(&self, position: usize, faults: &mut Diagnostics) -> Region {
         let overrides = &self.fleet.matching[position];
         let make = || {

@@ -50,13 +50,11 @@ impl Graph {
             let nodes = plan.pruning.objects.iter().map(ToString::to_string).collect();
             steps.push(Step { name: format!("prune {}", bundle::PRUNE), nodes });
         }
-        for action in &plan.pruning.uninstalls {
-            if let Action::Uninstall { release, .. } = action {
-                steps.push(Step {
-                    name: "uninstall".to_owned(),
-                    nodes: vec![format!("release/{release}")],
-                });
-            }
+        for (release, _) in plan.pruning.uninstalls.iter().filter_map(Action::uninstalls) {
+            steps.push(Step {
+                name: "uninstall".to_owned(),
+                nodes: vec![format!("release/{release}")],
+            });
         }
 
         let providers = Providers::of(plan);

@@ -1,9 +1,15 @@
 //! The reports: one module for each command that makes one.
 
+pub mod check;
+pub mod diff;
+mod digest;
+mod edits;
 pub mod explain;
 pub mod graph;
+mod masker;
 mod regions;
 mod style;
 mod table;
 
+pub use digest::Site;
 pub use regions::{RegionNames, group};

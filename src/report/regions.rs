@@ -13,11 +13,17 @@ const LISTED: usize = 6;
 pub struct RegionNames(pub Vec<Arc<str>>);
 
 impl RegionNames {
+    pub fn distinct(regions: impl IntoIterator<Item = Arc<str>>) -> Self {
+        let mut seen = HashSet::new();
+        Self(regions.into_iter().filter(|region| seen.insert(region.clone())).collect())
+    }
+
     /// "all 30 regions", "all but eu-west-1", "eu-* (4 regions)" or a list.
     pub fn name(&self, some: &[Arc<str>]) -> String {
         let all = &self.0;
         if some.len() == all.len() && all.len() > 1 {
-            return format!("all {} regions", all.len());
+            let few = (all.len() <= 3).then(|| format!(" ({})", all.join(", ")));
+            return format!("all {} regions{}", all.len(), few.unwrap_or_default());
         }
         if some.len() <= 3 {
             return some.join(", ");

@@ -1,7 +1,5 @@
 //! Fills a plan's deferred tokens, at deploy time.
 
-use std::fmt::Write;
-
 use sha2::{Digest, Sha256};
 
 use super::{Plan, Rendered, Synthesizer, helmfile, values};
@@ -43,7 +41,7 @@ impl Synthesizer<'_> {
         let mut index = plan.index();
         let mut texts = plan.texts(&writer, index.clone());
         for step in &mut index.steps {
-            step.sha256 = step.action.file().map(|file| sha256(&texts[file]));
+            step.sha256 = step.action.file().map(|file| bundle::hex(&Sha256::digest(&texts[file])));
         }
         texts.insert(bundle::INDEX.to_owned(), index.text());
         if !plan.releases.is_empty() {
@@ -55,11 +53,4 @@ impl Synthesizer<'_> {
             files: texts.into_iter().map(|(path, text)| (path, text.into())).collect(),
         }
     }
-}
-
-fn sha256(text: &str) -> String {
-    Sha256::digest(text).iter().fold(String::new(), |mut hex, byte| {
-        let _ = write!(hex, "{byte:02x}");
-        hex
-    })
 }

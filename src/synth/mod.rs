@@ -26,7 +26,7 @@ use crate::yaml::Writer;
 use memo::Memo;
 
 /// Regions to render between two looks at their faults and results, which bounds both.
-const BATCH: usize = 256;
+pub const BATCH: usize = 256;
 
 pub struct Synthesizer<'a> {
     pub project: &'a Project,

@@ -6,52 +6,8 @@ mod trace;
 pub use overview::Overview;
 pub use trace::Subject;
 
-use crate::diagnostic::mask::{self, MASK};
-use crate::kube::secrets::{self, Secrecy};
-use crate::synth::Plan;
-use crate::template::{Origin, Token};
-use crate::yaml::Node;
-
-/// Masks a region's secrets wherever they turn up: in the token that fills a Secret, too.
-struct Masker(Vec<String>);
-
-impl Masker {
-    fn new(plan: &Plan) -> Self {
-        let objects =
-            plan.objects().filter(|object| object.id.is("", "Secret")).map(|object| &object.node);
-        let trees = objects.chain(plan.releases.iter().map(|release| &release.values));
-        Self(trees.flat_map(secrets::literals).map(|(_, node)| text(node)).collect())
-    }
-
-    /// `node`, which stands under the key or token `name`, as a report may show it.
-    fn mask(&self, name: &str, node: &Node) -> Node {
-        let secrecy = if mask::is_secret_key(name) { Secrecy::Credential } else { Secrecy::Public };
-        self.by_value(&secrecy.masked(node))
-    }
-
-    fn by_value(&self, node: &Node) -> Node {
-        if node.is_list() || node.is_map() {
-            return node.map_children(|_, child| Some(self.by_value(child)));
-        }
-        // A short value would be found inside any secret by chance.
-        let own = text(node);
-        let is_secret = |secret: &String| *secret == own || own.len() >= 4 && secret.contains(&own);
-        if node.as_bool().is_none() && self.0.iter().any(is_secret) {
-            MASK.into()
-        } else {
-            node.clone()
-        }
-    }
-
-    fn token(&self, name: &str, token: &Token) -> Option<Node> {
-        let value = token.state.value()?;
-        Some(if token.origin == Origin::BuiltIn { value.clone() } else { self.mask(name, value) })
-    }
-}
-
-fn text(node: &Node) -> String {
-    node.as_str().map_or_else(|| node.json(), str::to_owned)
-}
+use super::masker::Masker;
+use crate::template::Token;
 
 fn source(token: &Token) -> String {
     match token.span.is_known() {

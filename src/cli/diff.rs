@@ -1,0 +1,113 @@
+//! `diff`.
+
+use std::path::Path;
+
+use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::args::Format;
+use super::progress::Progress;
+use super::{Outcome, Session, output};
+use crate::bundle::Base;
+use crate::diagnostic::{Diagnostic, Diagnostics, RegionFaults, Result};
+use crate::project::Project;
+use crate::report::diff::{self, Action, Diff, Parsed, RegionDiff};
+use crate::synth::{BATCH, Synthesizer};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A folder of bundles, else a Git revision [default: the output folder as it is on disk]
+    #[arg(long, value_name = "DIR|REVISION")]
+    base: Option<String>,
+    /// Exit 1 if there is a change of these kinds (comma-separated); needs --base
+    #[arg(long, value_name = "ACTIONS", value_delimiter = ',', value_parser = actions())]
+    fail_on: Vec<&'static [Action]>,
+}
+
+fn actions() -> impl TypedValueParser<Value = &'static [Action]> {
+    let names = Action::ALL.map(|action| action.label().name);
+    PossibleValuesParser::new(["any"].into_iter().chain(names)).map(|name| {
+        let all = Action::value_variants();
+        all.iter().find(|action| action.label().name == name).map_or(all, std::slice::from_ref)
+    })
+}
+
+pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
+    if args.base.is_none() && !args.fail_on.is_empty() {
+        let error = Diagnostic::error(
+            "`--fail-on` needs `--base`: against committed output it could never fail",
+        );
+        return Err(error.hint("add, for example, `--base origin/main`").into());
+    }
+    let (project, mut faults) = session.load()?;
+    let base = match &args.base {
+        Some(name) if !Path::new(name).is_dir() => Base::revision(name, &project.out),
+        name => Base::folder(name.as_ref().map_or(&project.out, |name| Path::new(name))),
+    };
+    let Some(mut base) = faults.take(base) else { return Err(faults) };
+    let mut regions = compare(&project, &mut base, &mut faults);
+    if !project.is_partial && !faults.has_errors() {
+        regions.extend(faults.take(dropped(&project, &mut base)).unwrap_or_default());
+    }
+    let diff = Diff(regions);
+    if let Some(name) = args
+        .base
+        .as_ref()
+        .filter(|name| Path::new(name).is_dir() && !diff.has_base() && !faults.has_errors())
+    {
+        output::message(&format!(
+            "note: the folder {name} holds no bundle of these regions, so all is new"
+        ));
+    }
+    session.settle(faults)?;
+    output::text(&match session.format {
+        Format::Json => output::json(&diff.json()),
+        Format::Markdown => diff.markdown(),
+        _ => diff.text(),
+    })?;
+    Ok(Outcome::finding_if(
+        args.fail_on.iter().copied().flatten().any(|action| diff.count(*action) > 0),
+    ))
+}
+
+fn compare(project: &Project, base: &mut Base, faults: &mut Diagnostics) -> Vec<RegionDiff> {
+    let synthesizer = Synthesizer::new(project);
+    let progress = Progress::start("comparing", project.selected.len());
+    let mut regions = Vec::new();
+    let mut damage = RegionFaults::default();
+    synthesizer.in_batches(
+        faults,
+        |regions| (base.open(regions), Parsed::default()),
+        |(batch, parsed), plan| {
+            let old = batch
+                .as_ref()
+                .map_err(Clone::clone)
+                .and_then(|batch| batch.read(&plan.region.name));
+            let changes = old.map_err(Into::into).and_then(|old| {
+                diff::region(&plan, &synthesizer.bundle(&plan), old.as_ref(), parsed)
+            });
+            progress.count((plan.region.name, changes))
+        },
+        |results| {
+            for (region, result) in results {
+                regions.extend(result.map_err(|faults| damage.add(&region, faults)).ok());
+            }
+        },
+    );
+    faults.extend(damage.finish(project.selected.len()));
+    regions
+}
+
+fn dropped(project: &Project, base: &mut Base) -> Result<Vec<RegionDiff>> {
+    let names = base.regions(|region| project.fleet.contains(region))?;
+    let mut regions = Vec::new();
+    for names in names.iter().map(String::as_str).collect::<Vec<_>>().chunks(BATCH) {
+        let (batch, parsed) = (base.open(names)?, Parsed::default());
+        for name in names.iter().filter(|name| batch.has_index(name)) {
+            if let Some(old) = batch.read(name)? {
+                regions.push(diff::dropped_region(name, &old, &parsed)?);
+            }
+        }
+    }
+    Ok(regions)
+}

@@ -1,0 +1,124 @@
+//! Edits as the lines of a diff.
+
+use similar::DiffOp;
+
+use crate::diagnostic::words;
+use crate::report::edits::{Edit, EditKind, align};
+use crate::yaml::{Node, Writer};
+
+/// Unchanged lines to show around a change in a text.
+const CONTEXT: usize = 2;
+
+/// Characters of a long value to show before the first one that differs.
+const LEAD: usize = 40;
+
+/// Lines that belong together. Each starts with `+`, `-`, `~`, `!` (a note) or a space.
+#[derive(Default, Clone)]
+pub struct Block(pub(super) String);
+
+impl Block {
+    pub fn note(text: &str) -> Self {
+        let mut block = Self::default();
+        block.push('!', text);
+        block
+    }
+
+    pub fn push(&mut self, sign: char, text: &str) {
+        self.0.extend([sign, ' ']);
+        self.0 += &words::printable(text);
+        self.0.push('\n');
+    }
+
+    pub fn of(Edit { path, kind }: &Edit) -> Self {
+        let mut block = Self::default();
+        match kind {
+            EditKind::Added(value) => block.value('+', path, value),
+            EditKind::Removed(value) => block.value('-', path, value),
+            EditKind::Reordered => block.push('~', &format!("{path}: reordered")),
+            EditKind::Changed(old, new) if old == new => {
+                block.push('~', &labelled(path, "*** (a secret value changed)"))
+            }
+            EditKind::Changed(old, new) => match (text(old), text(new)) {
+                (Some(old), Some(new))
+                    if old != new && (old.contains('\n') || new.contains('\n')) =>
+                {
+                    block.text(path, &old, &new)
+                }
+                (Some(old), Some(new)) if old.len().min(new.len()) > 5 * LEAD => {
+                    block.long(path, &old, &new)
+                }
+                _ => {
+                    block.value('-', path, old);
+                    block.value('+', path, new);
+                }
+            },
+        }
+        block
+    }
+
+    /// In YAML, where `"1"` and `1`, or `null` and nothing, look different.
+    fn value(&mut self, sign: char, path: &str, value: &Node) {
+        let yaml = Writer::default().document(value);
+        let mut lines = yaml.lines();
+        let is_nested = !value.entries().is_empty() || !value.items().is_empty();
+        let first = if is_nested { "" } else { lines.next().unwrap_or("") };
+        if !(is_nested && path.is_empty()) {
+            self.push(sign, labelled(path, first).trim_end());
+        }
+        let indent = if is_nested && !path.is_empty() { "  " } else { "" };
+        lines.for_each(|line| self.push(sign, &format!("{indent}{line}")));
+    }
+
+    /// Long lines get cut, so start them shortly before they part.
+    fn long(&mut self, path: &str, old: &str, new: &str) {
+        let same = old.bytes().zip(new.bytes()).take_while(|(old, new)| old == new).count();
+        let start = old.floor_char_boundary(same.saturating_sub(LEAD));
+        for (sign, text) in [('-', old), ('+', new)] {
+            self.push(
+                sign,
+                &labelled(path, &format!("{}{}", if start > 0 { "…" } else { "" }, &text[start..])),
+            );
+        }
+    }
+
+    fn text(&mut self, path: &str, old: &str, new: &str) {
+        let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+        let ends_differ = old.last().map(|line| line.ends_with('\n'))
+            != new.last().map(|line| line.ends_with('\n'));
+        self.push('~', &labelled(path, "|"));
+        for (number, hunk) in similar::group_diff_ops(align(&old, &new), CONTEXT).iter().enumerate()
+        {
+            if number > 0 {
+                self.push(' ', "  …");
+            }
+            for op in hunk {
+                let (old, new) = (&old[op.old_range()], &new[op.new_range()]);
+                let sides = if matches!(op, DiffOp::Equal { .. }) {
+                    vec![(' ', old)]
+                } else {
+                    vec![('-', old), ('+', new)]
+                };
+                for (sign, line) in
+                    sides.iter().flat_map(|(sign, lines)| lines.iter().map(|line| (*sign, *line)))
+                {
+                    let end = if ends_differ && !line.ends_with('\n') {
+                        "  (no line break at the end)"
+                    } else {
+                        ""
+                    };
+                    self.push(sign, &format!("  {}{end}", line.trim_end_matches('\n')));
+                }
+            }
+        }
+    }
+}
+
+fn text(node: &Node) -> Option<String> {
+    node.as_str()
+        .map(str::to_owned)
+        .or_else(|| node.as_hole().filter(|hole| !hole.bare).map(ToString::to_string))
+}
+
+fn labelled(path: &str, text: &str) -> String {
+    if path.is_empty() { text.to_owned() } else { format!("{path}: {text}") }
+}

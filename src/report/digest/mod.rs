@@ -1,0 +1,212 @@
+//! Findings of many regions, with each shown once for all the regions that share it.
+
+mod lines;
+mod markdown;
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anstyle::Style;
+pub use lines::Block;
+
+use super::style::{BOLD, DIM, GREEN, RED, YELLOW, paint};
+use super::{RegionNames, group};
+use crate::config::Region;
+use crate::diagnostic::words;
+
+/// The most of a finding to show. JSON has all of it.
+const MOST_LINES: usize = 200;
+const MOST_COLUMNS: usize = 300;
+
+/// What happens to a thing. The worst sorts first.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Label {
+    pub gravity: Gravity,
+    pub name: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Gravity {
+    Destructive,
+    Changing,
+    Adding,
+}
+
+/// A region, by the two names that it may appear under.
+#[derive(Clone)]
+pub struct Site {
+    pub region: Arc<str>,
+    pub cluster_name: Arc<str>,
+}
+
+/// One finding in one region.
+pub struct Entry {
+    pub site: Site,
+    pub label: Label,
+    pub subject: String,
+    /// How many changes it stands for: more than one if it is about a whole region.
+    pub weight: usize,
+    pub blocks: Vec<Block>,
+}
+
+pub struct Digest(Vec<Section>);
+
+struct Section {
+    label: Label,
+    subject: String,
+    regions: String,
+    weight: usize,
+    lines: Vec<String>,
+}
+
+/// Placeholders that no text can hold, since control characters in it are escaped.
+const REGION: &str = "\u{1}";
+const CLUSTER: &str = "\u{2}";
+
+impl Site {
+    pub fn of(region: &Region) -> Self {
+        Self { region: region.name.clone(), cluster_name: region.cluster_name.as_str().into() }
+    }
+
+    fn generalized(&self, text: &str) -> String {
+        words::replace_word(
+            &words::replace_word(text, &self.cluster_name, CLUSTER),
+            &self.region,
+            REGION,
+        )
+    }
+
+    fn particular(&self, text: &str) -> String {
+        text.replace(CLUSTER, &self.cluster_name).replace(REGION, &self.region)
+    }
+}
+
+/// Groups texts that are the same, or the same but for their regions' names, and gives each
+/// group's text with the positions of its members.
+fn alike(texts: &[(&Site, &str)]) -> Vec<(String, Vec<usize>)> {
+    let general: Vec<String> = texts.iter().map(|(site, text)| site.generalized(text)).collect();
+    let mut counts: HashMap<&str, usize> = HashMap::new();
+    for ((_, own), general) in texts.iter().zip(&general) {
+        for form in std::iter::once(*own).chain((general != own).then_some(general.as_str())) {
+            *counts.entry(form).or_default() += 1;
+        }
+    }
+    let mut popular: Vec<(&str, usize)> =
+        counts.iter().map(|(form, count)| (*form, *count)).collect();
+    popular.retain(|(form, count)| *count > 1 && form.contains(['\u{1}', '\u{2}']));
+    popular.sort_by_key(|(form, count)| (Reverse(*count), *form));
+    popular.truncate(16);
+    let form = |at: usize| {
+        let ((site, own), general) = (texts[at], general[at].as_str());
+        // A text may name one region for all, as a global table's. In that region both the name
+        // that varies and the one that does not became placeholders.
+        let shared = popular
+            .iter()
+            .filter(|_| general != own)
+            .find(|(form, _)| site.particular(form) == own);
+        [shared.map_or(own, |(form, _)| form), general, own]
+            .into_iter()
+            .max_by_key(|form| counts[form])
+            .unwrap_or(own)
+    };
+    let groups = group((0..texts.len()).map(|at| (form(at), at))).into_iter();
+    let shown = |form: &str, members: &[usize]| match members {
+        [only] => texts[*only].1.to_owned(),
+        _ => form.replace(CLUSTER, "{cluster_name}").replace(REGION, "{region}"),
+    };
+    groups.map(|(form, members)| (shown(form, &members), members)).collect()
+}
+
+impl Digest {
+    pub fn new(names: &RegionNames, entries: &[Entry]) -> Self {
+        let mut sections = Vec::new();
+        for (_, entries) in group(entries.iter().map(|entry| (entry.label, entry))) {
+            let subjects: Vec<_> =
+                entries.iter().map(|entry| words::printable(&entry.subject)).collect();
+            let texts: Vec<_> = entries
+                .iter()
+                .zip(&subjects)
+                .map(|(entry, subject)| (&entry.site, &**subject))
+                .collect();
+            for (subject, members) in alike(&texts) {
+                let members: Vec<&Entry> = members.into_iter().map(|at| entries[at]).collect();
+                sections.push(Section::new(names, subject, &members));
+            }
+        }
+        sections.sort_by_key(|section| section.label);
+        Self(sections)
+    }
+
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        for section in &self.0 {
+            let style = match section.label.gravity {
+                Gravity::Destructive => RED,
+                Gravity::Changing => YELLOW,
+                Gravity::Adding => GREEN,
+            };
+            let regions = paint(DIM, format!("in {}", section.regions));
+            text += &format!(
+                "{} {} {regions}\n",
+                paint(style.bold(), section.label.name),
+                paint(BOLD, &section.subject)
+            );
+            for line in &section.lines {
+                let style = match line.chars().next() {
+                    Some('+') => GREEN,
+                    Some('-') => RED,
+                    Some('~' | '!') => YELLOW,
+                    Some('@') => BOLD,
+                    _ => Style::new(),
+                };
+                text += &format!("  {}\n", paint(style, line));
+            }
+            text += "\n";
+        }
+        text
+    }
+}
+
+impl Section {
+    fn new(names: &RegionNames, subject: String, entries: &[&Entry]) -> Self {
+        let regions = |sites: &mut dyn Iterator<Item = &Site>| {
+            let mut regions: Vec<Arc<str>> = sites.map(|site| site.region.clone()).collect();
+            regions.dedup();
+            regions
+        };
+        let all = regions(&mut entries.iter().map(|entry| &entry.site));
+        let blocks: Vec<_> = entries
+            .iter()
+            .flat_map(|entry| entry.blocks.iter().map(|block| (&entry.site, &*block.0)))
+            .collect();
+        let with_regions = alike(&blocks)
+            .into_iter()
+            .map(|(text, members)| (regions(&mut members.iter().map(|at| blocks[*at].0)), text));
+        let mut variants = group(with_regions);
+        variants.sort_by_key(|(regions, _)| Reverse(regions.len()));
+        let mut lines = Vec::new();
+        for (regions, texts) in variants {
+            if regions.len() < all.len() {
+                let only = if regions.len() * 2 <= all.len() { "only " } else { "" };
+                lines.push(format!("@@ {only}in {} @@", names.name(&regions)));
+            }
+            // Each variant is cut by itself, so that a long one cannot hide a region that deviates.
+            let own = texts.iter().flat_map(|text| text.lines());
+            lines.extend(
+                own.clone()
+                    .take(MOST_LINES)
+                    .map(|line| words::shorten(line, MOST_COLUMNS).into_owned()),
+            );
+            if let more @ 1.. = own.count().saturating_sub(MOST_LINES) {
+                lines.push(format!(
+                    "! {} not shown; `--format json` has all",
+                    words::count(more, "more line")
+                ));
+            }
+        }
+        let subject = words::shorten(&subject, 2 * MOST_COLUMNS).into_owned();
+        let weight = entries.iter().map(|entry| entry.weight).sum();
+        Self { label: entries[0].label, subject, regions: names.name(&all), weight, lines }
+    }
+}

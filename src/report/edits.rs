@@ -1,0 +1,272 @@
+//! The difference between two trees: as edits for people, and as an RFC 6902 patch. Both are masked.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use similar::{Algorithm, DiffOp};
+
+use crate::config::IgnoreRule;
+use crate::kube::secrets::Secrecy;
+use crate::yaml::Node;
+
+/// The fields that name a list's items, best first.
+const MERGE_KEYS: [&[&str]; 14] = [
+    &["name"],
+    &["mountPath"],
+    &["devicePath"],
+    &["containerPort"],
+    &["containerPort", "protocol"],
+    &["port"],
+    &["port", "protocol"],
+    &["kind", "namespace", "name"],
+    &["key"],
+    &["host"],
+    &["path"],
+    &["ip"],
+    &["topologyKey"],
+    &["type"],
+];
+
+#[derive(Default)]
+pub struct Difference {
+    pub edits: Vec<Edit>,
+    pub patch: Vec<Operation>,
+}
+
+pub struct Edit {
+    /// Such as `spec.containers[name=web].image`; empty for the whole.
+    pub path: String,
+    pub kind: EditKind,
+}
+
+pub enum EditKind {
+    Added(Node),
+    Removed(Node),
+    /// The two are equal if all that changed is masked.
+    Changed(Node, Node),
+    Reordered,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "op", rename_all = "lowercase")]
+pub enum Operation {
+    Add { path: String, value: Node },
+    Remove { path: String },
+    Replace { path: String, value: Node },
+    Move { from: String, path: String },
+}
+
+/// A matching that is good, if not the best, once the time for a huge input is up.
+pub fn align<T: Eq + std::hash::Hash + Ord>(old: &[T], new: &[T]) -> Vec<DiffOp> {
+    similar::capture_diff_slices_deadline(
+        Algorithm::Myers,
+        old,
+        new,
+        Instant::now().checked_add(Duration::from_secs(2)),
+    )
+}
+
+/// `node` less what `diff_ignore` hides of the object `id`; `None` if that is all of it.
+pub fn without_ignored(node: &Node, id: &str, rules: &[IgnoreRule]) -> Option<Node> {
+    fn without(node: &Node, path: &[String]) -> Option<Node> {
+        let (first, rest) = path.split_first()?;
+        let mut index = 0;
+        let kept = node.map_children(|key, child| {
+            index += 1;
+            let name = key.map_or_else(|| (index - 1).to_string(), str::to_owned);
+            if first == "*" || *first == name { without(child, rest) } else { Some(child.clone()) }
+        });
+        // A map that held only what is ignored must not differ from one that is absent.
+        (!kept.is_map() || !kept.entries().is_empty()).then_some(kept)
+    }
+    rules
+        .iter()
+        .filter(|rule| rule.id.matches(id))
+        .try_fold(node.clone(), |node, rule| without(&node, &rule.path))
+}
+
+/// Where in a tree the comparison is.
+#[derive(Clone)]
+struct Place {
+    pointer: String,
+    path: String,
+    secrecy: Secrecy,
+}
+
+impl Place {
+    fn key(&self, key: &str, parents: [&Node; 2]) -> Self {
+        let is_simple =
+            !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+        let step = match (is_simple, self.path.is_empty()) {
+            (true, true) => key.to_owned(),
+            (true, false) => format!(".{key}"),
+            (false, _) => format!("[{key:?}]"),
+        };
+        let [old, new] = parents.map(|parent| self.secrecy.under(parent, key));
+        let pointer = format!("{}/{}", self.pointer, key.replace('~', "~0").replace('/', "~1"));
+        Self { pointer, path: self.path.clone() + &step, secrecy: old.max(new) }
+    }
+
+    fn item(&self, index: usize, item: &Node, merge_key: Option<&[&str]>) -> Self {
+        let field = |key: &&str| {
+            Some(format!("{key}={}", super::masker::text(&self.secrecy.masked(item.get(key)?))))
+        };
+        let label = merge_key.map_or(index.to_string(), |keys| {
+            keys.iter().filter_map(field).collect::<Vec<_>>().join(",")
+        });
+        Self {
+            pointer: format!("{}/{index}", self.pointer),
+            path: format!("{}[{label}]", self.path),
+            secrecy: self.secrecy,
+        }
+    }
+}
+
+impl Difference {
+    pub fn between(old: Option<&Node>, new: Option<&Node>, secrecy: Secrecy) -> Self {
+        let mut difference = Self::default();
+        let root = Place { pointer: String::new(), path: String::new(), secrecy };
+        match (old, new) {
+            (Some(old), Some(new)) => difference.compare(old, new, &root),
+            (None, Some(new)) => difference.add(new, root),
+            // Few libraries can remove the root, but all can replace it.
+            (Some(_), None) => difference
+                .patch
+                .push(Operation::Replace { path: root.pointer, value: Node::default() }),
+            (None, None) => {}
+        }
+        difference
+    }
+
+    fn add(&mut self, new: &Node, place: Place) {
+        let value = place.secrecy.masked(new);
+        // The original is shared with other regions, and a copy is not.
+        let value = if value == *new { new.clone() } else { value };
+        self.patch.push(Operation::Add { path: place.pointer, value: value.clone() });
+        self.edits.push(Edit { path: place.path, kind: EditKind::Added(value) });
+    }
+
+    fn remove(&mut self, old: &Node, place: Place) {
+        self.patch.push(Operation::Remove { path: place.pointer });
+        self.edits
+            .push(Edit { path: place.path, kind: EditKind::Removed(place.secrecy.masked(old)) });
+    }
+
+    fn compare(&mut self, old: &Node, new: &Node, place: &Place) {
+        if old == new {
+            return;
+        }
+        if old.is_list() && new.is_list() {
+            return self.compare_lists(old.items(), new.items(), place);
+        }
+        if !old.is_map() || !new.is_map() {
+            let (old, new) = (place.secrecy.masked(old), place.secrecy.masked(new));
+            self.patch.push(Operation::Replace { path: place.pointer.clone(), value: new.clone() });
+            return self
+                .edits
+                .push(Edit { path: place.path.clone(), kind: EditKind::Changed(old, new) });
+        }
+        let (before, after) = (old.index(), new.index());
+        for entry in old.entries().iter().filter(|entry| !after.contains_key(&*entry.key)) {
+            self.remove(&entry.value, place.key(&entry.key, [old, new]));
+        }
+        for entry in new.entries() {
+            match before.get(&*entry.key) {
+                Some(value) if **value == entry.value => {}
+                Some(value) => {
+                    self.compare(value, &entry.value, &place.key(&entry.key, [old, new]))
+                }
+                None => self.add(&entry.value, place.key(&entry.key, [old, new])),
+            }
+        }
+    }
+
+    /// Removes, then reorders, then adds, so that each index is true when its operation applies.
+    fn compare_lists(&mut self, old: &[Node], new: &[Node], place: &Place) {
+        let keyed =
+            MERGE_KEYS.iter().find_map(|keys| Some((*keys, names(old, keys)?, names(new, keys)?)));
+        let merge_key = keyed.as_ref().map(|(keys, ..)| *keys);
+        let sources = match &keyed {
+            Some((_, old, new)) => {
+                let positions: HashMap<&String, usize> = old.iter().zip(0..).collect();
+                new.iter().map(|name| positions.get(name).copied()).collect()
+            }
+            None => match_by_value(old, new),
+        };
+        let wanted: Vec<usize> = sources.iter().flatten().copied().collect();
+        let mut current = wanted.clone();
+        current.sort_unstable();
+        let first_edit = self.edits.len();
+        for index in (0..old.len()).rev().filter(|index| current.binary_search(index).is_err()) {
+            self.remove(&old[index], place.item(index, &old[index], merge_key));
+        }
+        self.edits[first_edit..].reverse();
+        if current != wanted {
+            self.edits.push(Edit { path: place.path.clone(), kind: EditKind::Reordered });
+        }
+        for (to, source) in wanted.iter().enumerate() {
+            if let Some(offset @ 1..) = current[to..].iter().position(|other| other == source) {
+                current[to..=to + offset].rotate_right(1);
+                let [from, path] =
+                    [to + offset, to].map(|index| format!("{}/{index}", place.pointer));
+                self.patch.push(Operation::Move { from, path });
+            }
+        }
+        for (index, (item, source)) in new.iter().zip(sources).enumerate() {
+            match source {
+                Some(source) if old[source] == *item => {}
+                Some(source) => {
+                    self.compare(&old[source], item, &place.item(index, item, merge_key))
+                }
+                None => self.add(item, place.item(index, item, merge_key)),
+            }
+        }
+    }
+}
+
+/// Each item's name by `keys`, if all have the first key and no two have the same name.
+fn names(items: &[Node], keys: &[&str]) -> Option<Vec<String>> {
+    let name = |item: &Node| {
+        item.get(keys[0]).filter(|value| !value.is_map() && !value.is_list())?;
+        Some(
+            keys.iter()
+                .map(|key| item.get(key).map(Node::json).unwrap_or_default() + "\n")
+                .collect(),
+        )
+    };
+    let names: Vec<String> = items.iter().map(name).collect::<Option<_>>()?;
+    (names.iter().collect::<HashSet<_>>().len() == names.len()).then_some(names)
+}
+
+/// For each new item, the old one that it is: the same in order, else moved, else changed in place.
+fn match_by_value(old: &[Node], new: &[Node]) -> Vec<Option<usize>> {
+    let canonical = |item: &Node| {
+        let mut json = item.to_json_value();
+        json.sort_all_objects();
+        json.to_string()
+    };
+    let [before, after] = [old, new].map(|items| items.iter().map(canonical).collect::<Vec<_>>());
+    let operations = align(&before, &after);
+    let (same, different): (Vec<&DiffOp>, Vec<_>) =
+        operations.iter().partition(|op| matches!(op, DiffOp::Equal { .. }));
+    let mut sources = vec![None; new.len()];
+    for (from, to) in same.iter().flat_map(|op| op.old_range().zip(op.new_range())) {
+        sources[to] = Some(from);
+    }
+    let mut spare: HashMap<&String, VecDeque<usize>> = HashMap::new();
+    for index in different.iter().flat_map(|op| op.old_range()) {
+        spare.entry(&before[index]).or_default().push_back(index);
+    }
+    for index in different.iter().flat_map(|op| op.new_range()) {
+        sources[index] = spare.get_mut(&after[index]).and_then(VecDeque::pop_front);
+    }
+    let spare: HashSet<usize> = spare.into_values().flatten().collect();
+    for op in different {
+        let open: Vec<usize> = op.new_range().filter(|index| sources[*index].is_none()).collect();
+        for (from, to) in op.old_range().filter(|index| spare.contains(index)).zip(open) {
+            sources[to] = Some(from);
+        }
+    }
+    sources
+}
