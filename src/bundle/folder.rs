@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::survey::{self, holds_bundle, is_temporary};
 use super::transaction::{self, Access, Counts};
-use super::{Bundle, Stored, Survey};
+use super::{Bundle, INDEX, Index, Stored, Survey};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::kube::names;
 use crate::project::files;
@@ -138,20 +138,30 @@ impl Folder {
         Survey::of(&self.path.join(region), wanted)
     }
 
+    /// What [`Self::write`] would do, or why it would refuse.
+    pub fn plan(&self, bundles: &[Bundle], keep: impl Fn(&str) -> bool) -> Result<Vec<Survey>> {
+        let mut dropped = self.regions(keep)?;
+        dropped.retain(|name| !self.is_copy(name));
+        let wanted = bundles.par_iter().map(|bundle| self.survey(&bundle.region, Some(bundle)));
+        let results: Vec<_> =
+            wanted.chain(dropped.par_iter().map(|region| self.survey(region, None))).collect();
+        let mut faults = Diagnostics::default();
+        let surveys: Vec<Survey> =
+            results.into_iter().filter_map(|survey| faults.take(survey)).collect();
+        transaction::refuse_obstacles(&surveys, &mut faults);
+        faults.or(surveys)
+    }
+
+    /// Whether the folder `name` is someone's copy of another region's bundle.
+    pub fn is_copy(&self, name: &str) -> bool {
+        let bytes = survey::read(&self.path.join(name).join(INDEX), 0).unwrap_or_default();
+        serde_json::from_slice::<Index>(&bytes).is_ok_and(|index| index.region != name)
+    }
+
     /// Makes `path` hold `bundles`, and removes those of the regions that are not to `keep`.
     pub fn write(path: &Path, bundles: &[Bundle], keep: impl Fn(&str) -> bool) -> Result<Counts> {
         Self::create(path, Access::Shared, |folder| {
-            let dropped = folder.regions(keep)?;
-            let wanted =
-                bundles.par_iter().map(|bundle| folder.survey(&bundle.region, Some(bundle)));
-            let results: Vec<_> = wanted
-                .chain(dropped.par_iter().map(|region| folder.survey(region, None)))
-                .collect();
-            let mut faults = Diagnostics::default();
-            let surveys: Vec<Survey> =
-                results.into_iter().filter_map(|survey| faults.take(survey)).collect();
-            transaction::refuse_obstacles(&surveys, &mut faults);
-            faults.or(())?;
+            let surveys = folder.plan(bundles, keep)?;
             for leftover in folder.leftovers()?.iter().map(|name| path.join(name)) {
                 fs::remove_dir_all(&leftover)
                     .map_err(|error| Diagnostic::io("remove", &leftover, &error))?;

@@ -104,7 +104,7 @@ fn dropped(project: &Project, base: &mut Base) -> Result<Vec<RegionDiff>> {
     for names in names.iter().map(String::as_str).collect::<Vec<_>>().chunks(BATCH) {
         let (batch, parsed) = (base.open(names)?, Parsed::default());
         for name in names.iter().filter(|name| batch.has_index(name)) {
-            if let Some(old) = batch.read(name)? {
+            if let Some(old) = batch.read(name)?.filter(|old| old.index.region == *name) {
                 regions.push(diff::dropped_region(name, &old, &parsed)?);
             }
         }

@@ -79,19 +79,20 @@ fn synthesize<'a>(
 ) -> Result<(Summary<'a>, Diagnostics)> {
     let synthesizer = Synthesizer::new(project);
     let (results, warnings) = session.each(&synthesizer, faults, |plan| {
-        let bundle = (mode == Mode::Write).then(|| synthesizer.bundle(&plan));
+        let bundle = synthesizer.bundle(&plan);
         (
             bundle,
             (plan.region.name.clone(), plan.objects().count(), plan.releases.len(), plan.skipped),
         )
     })?;
     let (bundles, facts): (Vec<_>, Vec<_>) = results.into_iter().unzip();
-    let bundles: Vec<_> = bundles.into_iter().flatten().collect();
-    let write = || {
-        let _progress = Progress::start("writing", bundles.len());
-        Folder::write(&project.out, &bundles, |region| {
-            project.is_partial || project.fleet.contains(region)
-        })
+    let keep = |region: &str| project.is_partial || project.fleet.contains(region);
+    let files = match mode {
+        Mode::Write => {
+            let _progress = Progress::start("writing", bundles.len());
+            Some(Folder::write(&project.out, &bundles, keep)?)
+        }
+        Mode::Validate => Folder::open(&project.out)?.plan(&bundles, keep).map(|_| None)?,
     };
     let skipped = facts
         .iter()
@@ -100,7 +101,7 @@ fn synthesize<'a>(
         regions: facts.iter().map(|(region, ..)| region.clone()).collect(),
         objects: facts.iter().map(|(_, objects, ..)| objects).sum(),
         releases: facts.iter().map(|(_, _, releases, _)| releases).sum(),
-        files: (mode == Mode::Write).then(write).transpose()?,
+        files,
         skipped: group(skipped)
             .into_iter()
             .map(|(file, regions)| SkippedIn { file: file.clone(), regions })

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::argocd;
 use crate::diagnostic::{Diagnostic, Diagnostics, Source, Span, words};
 use crate::yaml::json::{self, Duplicate};
 use crate::yaml::{Entry, Node, Value, is_comment};
@@ -152,6 +153,12 @@ pub fn warn_of_near_misses(layer: &Node, faults: &mut Diagnostics) {
         let hint = match (near, dotted) {
             (Some(name), _) => format!("did you mean `{name}`?"),
             (_, Some((first, _))) => format!("in a file, nest the keys: \"{first}\": {{…}}"),
+            _ if &*entry.key == argocd::RELEASE
+                && entry.value.get("enabled").is_some()
+                && layer.at("helm.argocd").is_none() =>
+            {
+                "did you mean `helm.argocd`?".to_owned()
+            }
             _ => continue,
         };
         let warning =

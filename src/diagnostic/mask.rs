@@ -38,7 +38,7 @@ fn is_login_name(user: &str) -> bool {
     let lower = user.to_lowercase();
     let name = lower.trim_end_matches(|c: char| c.is_ascii_digit());
     user.len() <= 24
-        && lower.len() - name.len() <= 2
+        && lower.len() - name.len() <= 4
         && name.chars().all(|c| c.is_ascii_lowercase() || "._-*?".contains(c))
         && !TOKENS.iter().any(|mark| lower.contains(mark))
 }
@@ -152,7 +152,13 @@ pub fn line(source: &Source, extent: Range<usize>, offsets: &mut [usize]) -> Str
             ranges.push(start..end);
         }
     };
-    for found in KEY.captures_iter(text).filter(|found| is_secret_key(&found[1])) {
+    // An excerpt loses little by hiding too much.
+    let may_be_secret = |key: &str| {
+        let key = key.to_lowercase().replace(['_', '-'], "");
+        is_secret_key(&key)
+            || ["secret", "secretkey", "credentials"].iter().any(|end| key.ends_with(end))
+    };
+    for found in KEY.captures_iter(text).filter(|found| may_be_secret(&found[1])) {
         let start = found.get_match().end();
         let rest = &text[start..];
         // A map under such a key is a token's declaration, not its value.

@@ -25,7 +25,8 @@ fn excerpt(
     let within = |offset: usize| offset.clamp(extent.start, extent.end) - extent.start;
     let mut ends = [within(span.range().start), within(span.range().end)];
     let line = mask::line(source, extent, &mut ends);
-    let from = line.floor_char_boundary(ends[0].saturating_sub(MARGIN));
+    // The renderer narrows a line too, and keeps the column true, but is slow on a huge one.
+    let from = if ends[0] < 100 * MARGIN { 0 } else { line.floor_char_boundary(ends[0] - MARGIN) };
     let to = line.floor_char_boundary(ends[0] + 2 * MARGIN);
     Some(
         Snippet::source(line[from..to].to_owned())

@@ -95,8 +95,14 @@ pub fn fleet_problems(project: &Project, folder: &Folder) -> Result<Vec<Problem>
             problems.push(Problem::no_bundle(&site(region), &path));
         }
     }
-    let dropped = folder.regions(|region| project.fleet.contains(region))?.into_iter();
-    let dropped = dropped.map(|name| (name, "this region is no longer in the config"));
+    let unlisted = folder.regions(|region| project.fleet.contains(region))?;
+    let (copies, dropped): (Vec<_>, Vec<_>) =
+        unlisted.into_iter().partition(|name| folder.is_copy(name));
+    for name in copies {
+        let fix = "this is a copy of another region's bundle, which a deploy tool could pick up: move it away";
+        problems.push(Problem::new(&site(&name), &folder.path.join(&name), Status::Foreign, fix));
+    }
+    let dropped = dropped.into_iter().map(|name| (name, "this region is no longer in the config"));
     for (name, cause) in
         dropped.chain(folder.leftovers()?.into_iter().map(|name| (name, "a killed run left this")))
     {

@@ -38,13 +38,13 @@ impl<'p> Providers<'p> {
         for (position, item) in items.iter().enumerate().rev() {
             match *item {
                 Item::Object(object, _) if object.id.is("", "Namespace") => {
-                    drop(namespaces.insert(&*object.id.name, position))
+                    namespaces.extend([(&*object.id.name, position)])
                 }
                 Item::Object(object, _) => {
                     crds.extend(references::defined_by(object).map(|kind| (kind, position)))
                 }
                 Item::Release(release) if release.chart.create_namespace => {
-                    drop(namespaces.insert(&*release.chart.namespace, position))
+                    namespaces.extend([(&*release.chart.namespace, position)])
                 }
                 Item::Release(_) => {}
             }

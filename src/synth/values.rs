@@ -168,9 +168,10 @@ fn warn_of_losses(own: &Node, derived: &Node, path: &str, faults: &mut Diagnosti
         } else {
             "it is part of the fence"
         };
-        let warning = Diagnostic::warning(format!(
-            "`{path}` is ignored, because a derived value wins over it"
-        ));
+        let warning = Diagnostic::warning(match derived.is_map() {
+            true => format!("`{path}` drops the values below it, but the derived ones there stay"),
+            false => format!("`{path}` is ignored, because a derived value wins over it"),
+        });
         faults.push(warning.at(&own.span).hint(format!("remove it: {owner}")));
     }
 }
