@@ -2,10 +2,12 @@
 
 mod admission;
 mod block;
+mod fence;
 mod tenancy;
 mod url;
 
 pub use block::{Block, TOKENS};
+pub use fence::{Fence, Refusal};
 pub use tenancy::Tenancy;
 
 /// Both are fixed, because the fence's RoleBindings name the chart's service accounts.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
-use super::{diff, explain, finalize};
+use super::{diff, explain, finalize, lint};
 
 /// Turns one cdk.json into one reviewable Helm and Kubernetes bundle per region.
 #[derive(Parser)]
@@ -50,6 +50,11 @@ pub enum Command {
     /// Draw what depends on what, as DOT or Mermaid
     #[command(after_help = "Example:\n  helmsynth graph --region eu-west-1 --format mermaid")]
     Graph,
+    /// Would Argo CD's fence admit this tenant repository? Exits 1 if not
+    #[command(
+        after_help = "Examples:\n  helmsynth lint ../tenants\n  kustomize build ../tenants/prod | helmsynth lint -"
+    )]
+    Lint(lint::Args),
 }
 
 impl Command {
@@ -59,7 +64,7 @@ impl Command {
             Self::Synth | Self::Validate | Self::Check | Self::Finalize(_) | Self::Explain(_) => {
                 &[Format::Json]
             }
-            Self::Diff(_) => &[Format::Json, Format::Markdown],
+            Self::Diff(_) | Self::Lint(_) => &[Format::Json, Format::Markdown],
             Self::Graph => &[Format::Dot, Format::Mermaid, Format::Json],
         }
     }

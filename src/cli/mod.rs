@@ -6,6 +6,7 @@ mod diff;
 mod explain;
 mod finalize;
 mod graph;
+mod lint;
 mod output;
 mod progress;
 mod session;
@@ -66,6 +67,7 @@ fn dispatch(cli: Cli) -> Result<Outcome> {
         Command::Diff(args) => diff::run(&session, &args),
         Command::Finalize(args) => finalize::run(&session, &args),
         Command::Explain(args) => explain::run(&session, &args),
+        Command::Lint(args) => lint::run(&session, &args),
         Command::Graph => graph::run(&session),
     }
 }

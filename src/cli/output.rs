@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use serde::{Serialize, Serializer};
 
+use super::args::Format;
 use crate::diagnostic::{Diagnostic, Diagnostics, words};
+use crate::report::verdicts::{self, Verdict};
 
 /// Beyond this many, more faults would only push the first ones off the screen.
 const MOST_DIAGNOSTICS: usize = 200;
@@ -43,6 +45,14 @@ pub fn json_by_region<'a, T: Serialize + 'a>(
         serializer.collect_map(pairs.iter().copied())
     }
     json(&Report { regions: regions.into_iter().collect() })
+}
+
+pub fn verdicts(command: &str, all: &[Verdict], format: Format) -> Result<bool, Diagnostic> {
+    text(&match format {
+        Format::Json => json_by_region(all.iter().map(|verdict| (&*verdict.site.region, verdict))),
+        Format::Markdown => verdicts::markdown(command, all),
+        _ => verdicts::text(all),
+    })
 }
 
 pub fn message(text: &str) {

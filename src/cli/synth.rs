@@ -1,5 +1,6 @@
 //! `synth` and `validate`.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use crate::bundle::{Counts, Folder, Skipped};
 use crate::diagnostic::{Diagnostic, Diagnostics, Report, Result, words};
 use crate::project::{Ignored, Project};
 use crate::report::{RegionNames, group};
-use crate::synth::Synthesizer;
+use crate::synth::{Plan, Synthesizer};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -25,6 +26,8 @@ struct Summary<'a> {
     regions: Vec<Arc<str>>,
     objects: usize,
     releases: usize,
+    /// By `apiVersion/kind`, the objects that have no schema or are exempt.
+    unchecked: BTreeMap<String, usize>,
     /// Absent after `validate`.
     #[serde(flatten)]
     files: Option<Counts>,
@@ -45,6 +48,29 @@ struct Json<'a> {
     #[serde(flatten)]
     summary: Option<&'a Summary<'a>>,
     diagnostics: Vec<Report<'a>>,
+}
+
+/// What the summary needs of one region's plan.
+struct Facts {
+    objects: usize,
+    releases: usize,
+    unchecked: Vec<String>,
+    skipped: Vec<Skipped>,
+}
+
+impl Facts {
+    fn of(plan: Plan) -> Self {
+        let unchecked = plan
+            .unchecked()
+            .map(|object| format!("{}/{}", object.id.api_version, object.id.kind))
+            .collect();
+        Self {
+            objects: plan.objects().count(),
+            releases: plan.releases.len(),
+            unchecked,
+            skipped: plan.skipped,
+        }
+    }
 }
 
 fn json(summary: Option<&Summary>, faults: &Diagnostics) -> String {
@@ -78,13 +104,8 @@ fn synthesize<'a>(
     faults: Diagnostics,
 ) -> Result<(Summary<'a>, Diagnostics)> {
     let synthesizer = Synthesizer::new(project);
-    let (results, warnings) = session.each(&synthesizer, faults, |plan| {
-        let bundle = synthesizer.bundle(&plan);
-        (
-            bundle,
-            (plan.region.name.clone(), plan.objects().count(), plan.releases.len(), plan.skipped),
-        )
-    })?;
+    let (results, warnings) =
+        session.each(&synthesizer, faults, |plan| (synthesizer.bundle(&plan), Facts::of(plan)))?;
     let (bundles, facts): (Vec<_>, Vec<_>) = results.into_iter().unzip();
     let keep = |region: &str| project.is_partial || project.fleet.contains(region);
     let files = match mode {
@@ -94,13 +115,20 @@ fn synthesize<'a>(
         }
         Mode::Validate => Folder::open(&project.out)?.plan(&bundles, keep).map(|_| None)?,
     };
+    let regions = project.selected_names();
     let skipped = facts
         .iter()
-        .flat_map(|(region, _, _, skipped)| skipped.iter().map(|file| (file, region.clone())));
+        .zip(&regions)
+        .flat_map(|(own, region)| own.skipped.iter().map(|file| (file, region.clone())));
+    let unchecked = group(facts.iter().flat_map(|own| &own.unchecked).map(|kind| (kind, ())));
     let summary = Summary {
-        regions: facts.iter().map(|(region, ..)| region.clone()).collect(),
-        objects: facts.iter().map(|(_, objects, ..)| objects).sum(),
-        releases: facts.iter().map(|(_, _, releases, _)| releases).sum(),
+        regions: regions.clone(),
+        objects: facts.iter().map(|own| own.objects).sum(),
+        releases: facts.iter().map(|own| own.releases).sum(),
+        unchecked: unchecked
+            .into_iter()
+            .map(|(kind, objects)| (kind.clone(), objects.len()))
+            .collect(),
         files,
         skipped: group(skipped)
             .into_iter()
@@ -134,6 +162,15 @@ impl Summary<'_> {
             ],
             None => vec![format!("Validated {regions}: {contents}")],
         };
+        if !self.unchecked.is_empty() {
+            let kinds: Vec<&str> =
+                self.unchecked.keys().filter_map(|kind| kind.rsplit('/').next()).collect();
+            let objects = words::count(self.unchecked.values().sum(), "object");
+            lines.push(format!(
+                "Not checked against a schema: {objects} ({})",
+                words::some(&kinds, 6)
+            ));
+        }
         let names = RegionNames(self.regions.clone());
         let skipped = self.skipped.iter();
         lines.extend(skipped.map(|own| {

@@ -112,6 +112,11 @@ impl Diagnostic {
         }
     }
 
+    /// The message and the hint, for a report that shows them in its own way.
+    pub fn words(&self) -> (&str, &str) {
+        (&self.0.message, self.0.hint.as_deref().unwrap_or(""))
+    }
+
     pub fn is_error(&self) -> bool {
         self.0.severity == Severity::Error
     }

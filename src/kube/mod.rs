@@ -6,6 +6,7 @@ pub mod kinds;
 pub mod names;
 mod object;
 pub mod references;
+pub mod schema;
 pub mod secrets;
 pub mod versions;
 

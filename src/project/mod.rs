@@ -1,5 +1,6 @@
 //! Reads a project's files.
 
+mod crds;
 pub mod files;
 mod templates;
 mod usage;
@@ -12,6 +13,7 @@ pub use templates::{Ignored, Manifest, Stage, Templates};
 
 use crate::config::{Catalog, Context, Definition, Fleet, Inputs, Layout, Profile, Region};
 use crate::diagnostic::{Diagnostic, Diagnostics, Located, Source};
+use crate::kube::schema::CustomKinds;
 use crate::yaml::Field;
 
 /// The shared flags that say which project to read, and how.
@@ -34,6 +36,7 @@ pub struct Project {
     pub is_partial: bool,
     pub out: PathBuf,
     pub templates: Templates,
+    pub crds: CustomKinds,
     /// By the overrides that apply. A lone region's is not kept: a large fleet would pile them up.
     profiles: HashMap<Vec<usize>, OnceLock<Arc<Profile>>>,
 }
@@ -59,6 +62,7 @@ impl Project {
             file.map_or(Some(Inputs::default()), |file| Inputs::new(&file, faults))
         });
         let templates = Templates::load(root, &layout.templates, &out, faults);
+        let crds = crds::load(root, &layout.crds, &out, faults);
         let (Some(catalog), Some(inputs)) = (catalog, inputs) else {
             faults.extend(crate::config::faults_without_files(&context));
             return None;
@@ -74,7 +78,8 @@ impl Project {
         let shared = sharers.into_iter().filter(|(_, count)| *count > 1);
         let profiles = shared.map(|(overrides, _)| (overrides.clone(), OnceLock::new())).collect();
         let is_partial = !options.regions.is_empty();
-        let project = Self { definition, fleet, selected, is_partial, out, templates, profiles };
+        let project =
+            Self { definition, fleet, selected, is_partial, out, templates, crds, profiles };
         usage::check(&project, faults);
         Some(project)
     }

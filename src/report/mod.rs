@@ -6,10 +6,12 @@ mod digest;
 mod edits;
 pub mod explain;
 pub mod graph;
+pub mod lint;
 mod masker;
 mod regions;
 mod style;
 mod table;
+pub mod verdicts;
 
 pub use digest::Site;
 pub use regions::{RegionNames, group};

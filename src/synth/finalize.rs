@@ -6,6 +6,7 @@ use super::{Plan, Rendered, Synthesizer, helmfile, values};
 use crate::bundle::{self, Bundle};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::kube::Object;
+use crate::kube::schema::Values;
 use crate::template;
 use crate::yaml::{Budget, Node, Writer};
 
@@ -22,7 +23,12 @@ impl Synthesizer<'_> {
         let mut fill = |node: &Node| {
             template::fill_tokens(node, &tokens, false, &mut Budget::default(), faults)
         };
-        for object in plan.files.iter_mut().flat_map(|file| &mut file.objects) {
+        for object in plan
+            .files
+            .iter_mut()
+            .flat_map(|file| &mut file.objects)
+            .filter(|object| !object.node.holes().is_empty())
+        {
             *object =
                 Rendered::new(Object { id: object.id.clone(), node: fill(&object.node) }, &writer);
         }
@@ -30,6 +36,7 @@ impl Synthesizer<'_> {
             release.values = fill(&release.values);
             release.text = writer.document(&release.values);
         }
+        plan.validate(Values::Hidden, faults);
         for release in &plan.releases {
             // A key could be a deferred value too, so the place must do without the path.
             values::warn_of_readers(&release.values, &mut |_, node, problem, hint| {

@@ -8,6 +8,7 @@ mod order;
 mod plan;
 mod prune;
 mod rules;
+mod schemas;
 mod values;
 
 use std::collections::{BTreeMap, HashMap};
@@ -20,6 +21,7 @@ pub use plan::{Plan, PlannedFile, PlannedRelease, PlannedStep, Rendered};
 
 use crate::bundle::Bundle;
 use crate::diagnostic::{Diagnostics, RegionFaults};
+use crate::kube::schema::Values;
 use crate::project::Project;
 use crate::template::State;
 use crate::yaml::Writer;
@@ -120,9 +122,12 @@ impl<'a> Synthesizer<'a> {
                 _ => None,
             })
             .collect();
-        let plan = Plan { region, files, releases, pruning, skipped, immutable_inputs };
+        let crds =
+            schemas::Crds::new(files.iter().flat_map(|file| &file.objects), &self.project.crds);
+        let plan = Plan { region, crds, files, releases, pruning, skipped, immutable_inputs };
         rules::check(&plan, faults);
         order::check(&plan, faults);
+        plan.validate(Values::Shown, faults);
         plan
     }
 

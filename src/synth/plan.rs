@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::prune::Pruning;
+use super::schemas::{Checked, Crds};
 use crate::bundle::{self, Action, Index, Skipped, Step};
 use crate::config::{Chart, Region, ValuesLayer};
 use crate::kube::Object;
+use crate::kube::schema::CustomKind;
 use crate::project::{Manifest, Stage};
 use crate::template;
 use crate::yaml::{Node, Writer};
@@ -18,6 +20,7 @@ pub struct Plan<'a> {
     pub files: Vec<PlannedFile<'a>>,
     /// The enabled ones, in the order of installation.
     pub releases: Vec<PlannedRelease>,
+    pub crds: Crds<'a>,
     pub pruning: Pruning,
     pub skipped: Vec<Skipped>,
     pub immutable_inputs: BTreeMap<String, serde_json::Value>,
@@ -33,6 +36,9 @@ pub struct Rendered {
     object: Object,
     pub text: String,
     deferred: Vec<String>,
+    /// Set if it is a CRD.
+    pub(super) defines: Option<Arc<CustomKind>>,
+    pub(super) checked: OnceLock<Checked>,
 }
 
 pub struct PlannedRelease {
@@ -54,7 +60,13 @@ pub enum PlannedStep<'p> {
 impl Rendered {
     pub fn new(object: Object, writer: &Writer) -> Arc<Self> {
         let deferred = template::tokens_in(&object.node).into_keys().collect();
-        Arc::new(Self { text: writer.document(&object.node), deferred, object })
+        Arc::new(Self {
+            text: writer.document(&object.node),
+            deferred,
+            defines: CustomKind::of(&object),
+            checked: OnceLock::new(),
+            object,
+        })
     }
 }
 

@@ -4,20 +4,13 @@ use std::collections::HashMap;
 
 use super::Plan;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::kube::{IdGlob, Object, kinds, references, secrets};
+use crate::kube::{IdGlob, Object, secrets};
 
 pub fn check(plan: &Plan, faults: &mut Diagnostics) {
-    let custom_scopes: HashMap<(&str, &str), bool> = (plan.objects())
-        .filter_map(|crd| {
-            Some((references::defined_by(crd)?, crd.node.str_at("spec.scope")? == "Namespaced"))
-        })
-        .collect();
     let mut seen = HashMap::new();
     for object in plan.objects() {
         let id = &object.id;
-        let namespaced =
-            || kinds::is_namespaced(id).or(custom_scopes.get(&(id.group(), &*id.kind)).copied());
-        if id.namespace.is_empty() && namespaced() == Some(true) {
+        if id.namespace.is_empty() && plan.crds.is_namespaced(id) == Some(true) {
             faults.push(
                 Diagnostic::error(format!("{} `{}` has no `metadata.namespace`", id.kind, id.name))
                     .at(object.span())

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use anstyle::Style;
 pub use lines::Block;
+pub use markdown::escape;
 
 use super::style::{BOLD, DIM, GREEN, RED, YELLOW, paint};
 use super::{RegionNames, group};

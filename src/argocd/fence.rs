@@ -1,0 +1,160 @@
+//! What the fence lets Argo CD write, read from the very objects that put it up.
+
+use std::collections::HashMap;
+
+use super::NAMESPACE;
+use crate::kube::{Object, ObjectId};
+use crate::yaml::Node;
+
+const RBAC: &str = "rbac.authorization.k8s.io";
+const CONTROLLER: &str = "argocd-application-controller";
+
+/// A sync creates an object the first time, and patches it after that.
+const SYNC_VERBS: [&str; 2] = ["create", "patch"];
+
+pub struct Fence {
+    name: String,
+    project: Node,
+    /// Where an object without a namespace goes.
+    pub default_namespace: String,
+    /// The controller's RBAC rules, each with the namespace in which it holds; empty for all.
+    rules: Vec<(String, Node)>,
+}
+
+/// Why Argo CD could not sync an object.
+pub struct Refusal {
+    pub rule: String,
+    pub way_out: String,
+}
+
+fn has(rule: &Node, field: &str, wanted: &str) -> bool {
+    rule.items_at(field).iter().filter_map(Node::as_str).any(|own| own == "*" || own == wanted)
+}
+
+fn glob_matches(pattern: Option<&str>, text: &str) -> bool {
+    let pattern = pattern.unwrap_or("");
+    pattern == text
+        || pattern.contains(['*', '?', '['])
+            && glob::Pattern::new(pattern).is_ok_and(|glob| glob.matches(text))
+}
+
+impl Fence {
+    /// The fence in a region's objects; `None` if they lack the AppProject `name`.
+    pub fn of<'a>(objects: impl Iterator<Item = &'a Object> + Clone, name: &str) -> Option<Self> {
+        let argo = |kind| {
+            objects.clone().filter(move |object| {
+                object.id.is("argoproj.io", kind) && object.id.namespace == NAMESPACE
+            })
+        };
+        let project =
+            argo("AppProject").find(|project| project.id.name == name)?.node.get("spec")?.clone();
+        let root = argo("Application")
+            .find(|application| application.node.str_at("spec.project") == Some(name));
+        let first = || project.items_at("destinations").first()?.str_at("namespace");
+        let default_namespace = root
+            .and_then(|root| root.node.str_at("spec.destination.namespace"))
+            .or_else(first)
+            .unwrap_or("default")
+            .to_owned();
+
+        let rbac = objects.filter(|object| object.id.group() == RBAC);
+        let roles: HashMap<_, _> = rbac
+            .clone()
+            .map(|role| ((&*role.id.kind, &*role.id.namespace, &*role.id.name), role))
+            .collect();
+        let is_controller = |subject: &Node| {
+            ["kind", "namespace", "name"].map(|key| subject.str_at(key))
+                == ["ServiceAccount", NAMESPACE, CONTROLLER].map(Some)
+        };
+        let mut rules = Vec::new();
+        for binding in
+            rbac.filter(|binding| binding.node.items_at("subjects").iter().any(is_controller))
+        {
+            let [kind, role] = ["roleRef.kind", "roleRef.name"]
+                .map(|path| binding.node.str_at(path).unwrap_or(""));
+            let namespace = &binding.id.namespace;
+            let role = roles.get(&(kind, if kind == "Role" { namespace } else { "" }, role));
+            rules.extend(
+                role.iter()
+                    .flat_map(|role| role.node.items_at("rules"))
+                    .map(|rule| (namespace.clone(), rule.clone())),
+            );
+        }
+        Some(Self { name: name.to_owned(), project, default_namespace, rules })
+    }
+
+    fn lists(&self, list: &str, id: &ObjectId) -> bool {
+        let matches = |entry: &Node| {
+            glob_matches(entry.str_at("group"), id.group())
+                && glob_matches(entry.str_at("kind"), &id.kind)
+        };
+        self.project.items_at(list).iter().any(matches)
+    }
+
+    /// The first rule that stops the object `id`, which has no namespace if it is cluster-scoped.
+    pub fn refusal(&self, id: &ObjectId, plural: &str) -> Option<Refusal> {
+        let (project, kind, group) = (&self.name, &id.kind, id.group());
+        let ask = "ask the platform team to add it to the platform's templates";
+        let namespaces: Vec<&str> = self
+            .project
+            .items_at("destinations")
+            .iter()
+            .filter_map(|place| place.str_at("namespace"))
+            .collect();
+        let whitelist = self.project.items_at("namespaceResourceWhitelist");
+        let grants = |verb: &&str| {
+            let mut rules = self
+                .rules
+                .iter()
+                .filter(|(namespace, _)| namespace.is_empty() || *namespace == id.namespace);
+            rules.any(|(_, rule)| {
+                has(rule, "verbs", verb)
+                    && has(rule, "apiGroups", group)
+                    && has(rule, "resources", plural)
+                    && rule.items_at("resourceNames").is_empty()
+            })
+        };
+        let (rule, way_out) = if id.namespace.is_empty()
+            && (!self.lists("clusterResourceWhitelist", id)
+                || self.lists("clusterResourceBlacklist", id))
+        {
+            (
+                format!("{kind} is cluster-scoped, and the project {project} admits no such kind"),
+                ask.to_owned(),
+            )
+        } else if !id.namespace.is_empty()
+            && !namespaces.iter().any(|pattern| glob_matches(Some(pattern), &id.namespace))
+        {
+            (
+                format!(
+                    "the namespace {} is not a destination of the project {project}",
+                    id.namespace
+                ),
+                format!(
+                    "use {}, or have it added to `helmsynth.tenancy.namespaces`",
+                    namespaces.join(" or ")
+                ),
+            )
+        } else if !id.namespace.is_empty() && self.lists("namespaceResourceBlacklist", id) {
+            (format!("{kind} is on the blacklist of the project {project}"), ask.to_owned())
+        } else if !id.namespace.is_empty()
+            && !whitelist.is_empty()
+            && !self.lists("namespaceResourceWhitelist", id)
+        {
+            (format!("{kind} is not on the whitelist of the project {project}"), ask.to_owned())
+        } else if !SYNC_VERBS.iter().all(grants) {
+            (
+                format!(
+                    "the deploy Role does not let Argo CD write {plural}{}{group}",
+                    if group.is_empty() { "" } else { "." }
+                ),
+                format!(
+                    "have {group:?}: [{plural:?}] added to `helmsynth.tenancy.extra_resources`"
+                ),
+            )
+        } else {
+            return None;
+        };
+        Some(Refusal { rule, way_out })
+    }
+}

@@ -1,0 +1,167 @@
+//! Kubernetes' own schemas, each built when its kind is first used, and corrected where the
+//! published definitions differ from what the API server does.
+
+use std::collections::HashMap;
+use std::sync::{LazyLock, OnceLock};
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use schemars::{JsonSchema, SchemaGenerator};
+
+use super::{Schema, SchemaId, Schemas, Shape, Text};
+use crate::kube::{ObjectId, kinds};
+use crate::yaml::Node;
+
+/// Published as required, but the server fills them in or takes them for empty.
+const OPTIONAL: &[(&str, &[&str])] = &[
+    ("RoleRef", &["apiGroup"]),
+    ("HTTPHeader", &["value"]),
+    ("Sysctl", &["value"]),
+    ("PriorityClass", &["value"]),
+    ("EndpointSlice", &["endpoints"]),
+    ("PreferredSchedulingTerm", &["preference"]),
+    ("PodFailurePolicyOnPodConditionsPattern", &["status"]),
+];
+
+/// Published as optional, but the server refuses an object without them.
+const REQUIRED: &[(&str, &[&str])] = &[
+    ("Deployment", &["spec"]),
+    ("DaemonSet", &["spec"]),
+    ("StatefulSet", &["spec"]),
+    ("ReplicaSet", &["spec"]),
+    ("Job", &["spec"]),
+    ("CronJob", &["spec"]),
+    ("JobTemplateSpec", &["spec"]),
+    ("Pod", &["spec"]),
+    ("PodTemplateSpec", &["spec"]),
+    ("Service", &["spec"]),
+    ("Ingress", &["spec"]),
+    ("IngressClass", &["spec"]),
+    ("IngressClassSpec", &["controller"]),
+    ("HorizontalPodAutoscaler", &["spec"]),
+    ("PersistentVolume", &["spec"]),
+    ("PersistentVolumeSpec", &["accessModes", "capacity"]),
+    ("PersistentVolumeClaim", &["spec"]),
+    ("PersistentVolumeClaimSpec", &["accessModes", "resources"]),
+];
+
+/// Lists in which server-side apply refuses two items of one name.
+const LIST_KEYS: &[(&str, &str, &[&str])] = &[
+    ("PodSpec", "containers", &["name"]),
+    ("PodSpec", "initContainers", &["name"]),
+    ("PodSpec", "volumes", &["name"]),
+    ("Container", "env", &["name"]),
+    ("Container", "volumeMounts", &["mountPath"]),
+    ("Container", "ports", &["containerPort", "protocol"]),
+    ("ServiceSpec", "ports", &["port", "protocol"]),
+];
+
+/// Fields with a form for their keys, and for their value or values.
+const TEXTS: &[(&str, &str, Option<Text>, Option<Text>)] = &[
+    ("ObjectMeta", "labels", Some(Text::LabelKey), Some(Text::LabelValue)),
+    ("ObjectMeta", "annotations", Some(Text::AnnotationKey), None),
+    ("LabelSelector", "matchLabels", Some(Text::LabelKey), Some(Text::LabelValue)),
+    ("LabelSelectorRequirement", "key", None, Some(Text::LabelKey)),
+    ("PodSpec", "nodeSelector", Some(Text::LabelKey), Some(Text::LabelValue)),
+    ("ServiceSpec", "selector", Some(Text::LabelKey), Some(Text::LabelValue)),
+    ("Container", "name", None, Some(Text::Label)),
+    ("Volume", "name", None, Some(Text::Label)),
+    ("ConfigMap", "data", Some(Text::DataKey), None),
+    ("ConfigMap", "binaryData", Some(Text::DataKey), None),
+    ("Secret", "data", Some(Text::DataKey), None),
+    ("Secret", "stringData", Some(Text::DataKey), None),
+];
+
+pub fn schemas(id: &ObjectId) -> Option<&'static Schemas> {
+    static BUILT: LazyLock<Vec<OnceLock<Schemas>>> =
+        LazyLock::new(|| kinds::ALL.iter().map(|_| OnceLock::new()).collect());
+    let at = kinds::ALL
+        .iter()
+        .position(|kind| kind.name == id.kind && kind.api_version == id.api_version)?;
+    Some(BUILT[at].get_or_init(|| build(kinds::ALL[at].name, kinds::ALL[at].schema)))
+}
+
+/// The schema of `metadata`, which is the same for every kind.
+pub fn metadata() -> &'static Schemas {
+    static BUILT: LazyLock<Schemas> =
+        LazyLock::new(|| build("ObjectMeta", ObjectMeta::json_schema));
+    &BUILT
+}
+
+fn build(name: &str, generate: fn(&mut SchemaGenerator) -> schemars::Schema) -> Schemas {
+    let mut generator = SchemaGenerator::default();
+    let root = generate(&mut generator);
+    let mut builder = Builder { definitions: generator.definitions(), positions: HashMap::new() };
+    let mut schemas = Schemas::default();
+    builder.define(&mut schemas, name, root.as_value());
+    schemas
+}
+
+struct Builder<'a> {
+    definitions: &'a serde_json::Map<String, serde_json::Value>,
+    positions: HashMap<String, SchemaId>,
+}
+
+impl Builder<'_> {
+    fn define(
+        &mut self,
+        schemas: &mut Schemas,
+        name: &str,
+        definition: &serde_json::Value,
+    ) -> SchemaId {
+        let id = schemas.reserve();
+        self.positions.insert(name.to_owned(), id);
+        schemas.compile(id, &Node::from(definition), &mut |schemas, name| match self
+            .positions
+            .get(name)
+        {
+            Some(known) => *known,
+            None => self.define(
+                schemas,
+                name,
+                self.definitions.get(name).unwrap_or(&serde_json::Value::Null),
+            ),
+        });
+        correct(schemas, id, name.rsplit('.').next().unwrap_or(name));
+        id
+    }
+}
+
+fn correct(schemas: &mut Schemas, id: SchemaId, name: &str) {
+    let schema = &mut schemas.0[id];
+    match name {
+        "Quantity" => schema.shape = Shape::Quantity,
+        "JSON" | "RawExtension" | "FieldsV1" => *schema = Schema::default(),
+        _ => {}
+    }
+    let listed = |table: &[(&str, &'static [&'static str])]| {
+        table.iter().find(|(own, _)| *own == name).map_or(&[][..], |(_, fields)| fields)
+    };
+    // Only an object's own name is needed, and that is checked with its id.
+    schema
+        .required
+        .retain(|field| field != "metadata" && !listed(OPTIONAL).contains(&field.as_str()));
+    schema.required.extend(listed(REQUIRED).iter().map(|field| field.to_string()));
+    let properties = schema.properties.clone();
+    for (_, field, keys) in LIST_KEYS.iter().filter(|(own, ..)| *own == name) {
+        schemas.0[properties[*field]].list_keys = keys.iter().map(|key| key.to_string()).collect();
+    }
+    for (_, field, key_text, text) in TEXTS.iter().filter(|(own, ..)| *own == name) {
+        let field = properties[*field];
+        schemas.0[field].key_text = *key_text;
+        let holder = schemas.0[field].elements.unwrap_or(field);
+        schemas.0[holder].text = text.or(schemas.0[holder].text);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kind_builds_and_has_metadata() {
+        for kind in kinds::ALL {
+            let schemas = schemas(&ObjectId::new(kind.api_version, kind.name, "", "a")).unwrap();
+            assert!(schemas.0[0].properties.contains_key("metadata"), "{}", kind.name);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Reads an OpenAPI schema, as CRDs and Kubernetes' own definitions write it.
+
+use super::{Bounds, Schema, SchemaId, Schemas, Shape, Text};
+use crate::yaml::Node;
+
+/// Gives the position for a `$ref` to a definition's name.
+pub type Resolve<'a> = dyn FnMut(&mut Schemas, &str) -> SchemaId + 'a;
+
+impl Schemas {
+    /// A position whose schema is yet to come, so that it can refer to itself.
+    pub fn reserve(&mut self) -> SchemaId {
+        self.push(Schema::default())
+    }
+
+    pub fn push(&mut self, schema: Schema) -> SchemaId {
+        self.0.push(schema);
+        self.0.len() - 1
+    }
+
+    fn add(&mut self, node: &Node, resolve: &mut Resolve) -> SchemaId {
+        if let Some(reference) = node.str_at("$ref") {
+            return resolve(self, reference.rsplit('/').next().unwrap_or(reference));
+        }
+        let id = self.reserve();
+        self.compile(id, node, resolve);
+        id
+    }
+
+    /// Whatever is not understood, a deferred token included, accepts any value.
+    pub fn compile(&mut self, id: SchemaId, node: &Node, resolve: &mut Resolve) {
+        let flag = |key| node.get(key).and_then(Node::as_bool) == Some(true);
+        let strings = |key| node.items_at(key).iter().filter_map(Node::as_str).map(str::to_owned);
+        let shape = match (node.str_at("type"), node.str_at("format")) {
+            _ if flag("x-kubernetes-int-or-string") => Shape::IntOrString,
+            (Some("object"), _) => Shape::Object,
+            (Some("array"), _) => Shape::Array,
+            (Some("string"), _) => Shape::String,
+            (Some("boolean"), _) => Shape::Boolean,
+            (Some("number"), _) => Shape::Number,
+            (Some("integer"), Some("int32")) => Shape::Int32,
+            (Some("integer"), _) => Shape::Int64,
+            _ => Shape::Any,
+        };
+        let described = node.get("properties");
+        let properties = described.map_or(&[][..], Node::entries).iter();
+        let has_default =
+            |key: &String| described.and_then(|all| all.get(key)?.get("default")).is_some();
+        let elements = node
+            .get("items")
+            .or(node.get("additionalProperties"))
+            .filter(|elements| elements.is_map());
+        let is_deferred = ["properties", "additionalProperties"]
+            .iter()
+            .any(|key| node.get(key).and_then(Node::as_hole).is_some());
+        self.0[id] = Schema {
+            shape,
+            properties: properties
+                .map(|entry| (entry.key.to_string(), self.add(&entry.value, resolve)))
+                .collect(),
+            required: strings("required").filter(|key| !has_default(key)).collect(),
+            elements: elements.map(|elements| self.add(elements, resolve)),
+            open: flag("x-kubernetes-preserve-unknown-fields")
+                || flag("additionalProperties")
+                || is_deferred,
+            resource: flag("x-kubernetes-embedded-resource"),
+            refuses_null: false,
+            list_keys: strings("x-kubernetes-list-map-keys").collect(),
+            text: match node.str_at("format") {
+                Some("byte") => Some(Text::Base64),
+                Some("date-time") => Some(Text::DateTime),
+                _ => None,
+            },
+            key_text: None,
+            bounds: Bounds::read(node).map(Box::new),
+        };
+    }
+}
+
+impl Bounds {
+    fn read(node: &Node) -> Option<Self> {
+        let limit = |key, exclusive| {
+            Some((
+                node.get(key)?.as_number()?.as_f64()?,
+                node.get(exclusive).and_then(Node::as_bool) == Some(true),
+            ))
+        };
+        let size =
+            |keys: [&str; 3]| keys.iter().find_map(|key| node.get(key)?.as_number()?.as_u64());
+        let bounds = Self {
+            allowed: node
+                .get("enum")
+                .filter(|values| values.holes().is_empty())
+                .map_or(&[][..], Node::items)
+                .to_vec(),
+            pattern: node.str_at("pattern").map(str::to_owned),
+            regex: Default::default(),
+            minimum: limit("minimum", "exclusiveMinimum"),
+            maximum: limit("maximum", "exclusiveMaximum"),
+            min_size: size(["minLength", "minItems", "minProperties"]),
+            max_size: size(["maxLength", "maxItems", "maxProperties"]),
+        };
+        let limits = bounds.minimum.or(bounds.maximum).is_some()
+            || bounds.min_size.or(bounds.max_size).is_some();
+        (limits || !bounds.allowed.is_empty() || bounds.pattern.is_some()).then_some(bounds)
+    }
+}

@@ -1,0 +1,85 @@
+//! The kinds that CRDs define.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use super::Schemas;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::kube::{Object, ObjectId, references};
+use crate::yaml::Node;
+
+pub struct CustomKind {
+    group: String,
+    kind: String,
+    pub plural: Option<String>,
+    pub namespaced: Option<bool>,
+    /// Each served version's entry in the CRD, and its schemas once an object needs them.
+    versions: Vec<(Node, OnceLock<Schemas>)>,
+    span: Span,
+}
+
+impl CustomKind {
+    /// `None` if `crd` is no CRD, or has its versions still deferred.
+    pub fn of(crd: &Object) -> Option<Arc<Self>> {
+        let (group, kind) = references::defined_by(crd)?;
+        let versions =
+            crd.node.at("spec.versions").filter(|versions| versions.is_list())?.items().iter();
+        let served =
+            versions.filter(|version| version.get("served").and_then(Node::as_bool) != Some(false));
+        Some(Arc::new(Self {
+            group: group.to_owned(),
+            kind: kind.to_owned(),
+            plural: crd.node.str_at("spec.names.plural").map(str::to_owned),
+            namespaced: crd.node.str_at("spec.scope").map(|scope| scope == "Namespaced"),
+            versions: served.map(|version| (version.clone(), OnceLock::new())).collect(),
+            span: crd.span().clone(),
+        }))
+    }
+
+    pub(super) fn schemas(&self, version: &str) -> Result<&Schemas, Diagnostic> {
+        let Some((entry, built)) =
+            self.versions.iter().find(|(entry, _)| entry.str_at("name") == Some(version))
+        else {
+            let served: Vec<&str> =
+                self.versions.iter().filter_map(|(entry, _)| entry.str_at("name")).collect();
+            return Err(Diagnostic::error(format!(
+                "the CRD of {} does not serve the version `{version}`",
+                self.kind
+            ))
+            .also(&self.span, "the CRD")
+            .hint(format!("it serves {}", served.join(", "))));
+        };
+        Ok(built.get_or_init(|| {
+            let mut schemas = Schemas::default();
+            let root = schemas.reserve();
+            // The server refuses a `$ref` in a CRD, so one needs no meaning here.
+            let schema = entry.at("schema.openAPIV3Schema").cloned().unwrap_or_default();
+            schemas.compile(root, &schema, &mut |schemas, _| schemas.reserve());
+            schemas.0[root].resource = true;
+            schemas
+        }))
+    }
+}
+
+/// Custom kinds by group and name. Of two definitions, the later counts.
+#[derive(Default, Clone)]
+pub struct CustomKinds(HashMap<String, HashMap<String, Arc<CustomKind>>>);
+
+impl CustomKinds {
+    pub fn add(&mut self, custom: Arc<CustomKind>) {
+        self.0.entry(custom.group.clone()).or_default().insert(custom.kind.clone(), custom);
+    }
+
+    pub fn get(&self, id: &ObjectId) -> Option<&Arc<CustomKind>> {
+        self.0.get(id.group())?.get(&id.kind)
+    }
+
+    /// The kind that the object's most likely misspells, in a group that has CRDs here.
+    pub fn misspelt(&self, id: &ObjectId) -> Option<&str> {
+        let kinds = self.0.get(id.group())?.keys();
+        kinds
+            .filter(|kind| strsim::osa_distance(&kind.to_lowercase(), &id.kind.to_lowercase()) <= 1)
+            .min()
+            .map(String::as_str)
+    }
+}

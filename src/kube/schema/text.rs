@@ -1,0 +1,116 @@
+//! The forms that Kubernetes wants of some strings.
+
+use std::sync::LazyLock;
+
+use base64::Engine;
+use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
+use regex::Regex;
+
+use crate::kube::{ObjectId, names};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Text {
+    /// With the most characters.
+    Subdomain(usize),
+    Label,
+    ServiceName,
+    PathSegment,
+    LabelKey,
+    LabelValue,
+    AnnotationKey,
+    DataKey,
+    Base64,
+    DateTime,
+}
+
+impl Text {
+    pub fn of_name(id: &ObjectId) -> Self {
+        match (id.group(), id.kind.as_str()) {
+            ("", "Namespace") | ("apps", "StatefulSet") => Self::Label,
+            ("", "Service") => Self::ServiceName,
+            // Their names become part of labels, whose values are short.
+            ("batch", "CronJob") => Self::Subdomain(52),
+            ("batch", "Job") => Self::Subdomain(63),
+            (
+                "rbac.authorization.k8s.io"
+                | "certificates.k8s.io"
+                | "apiregistration.k8s.io"
+                | "policy",
+                _,
+            )
+            | ("", "Event")
+            | ("networking.k8s.io", "IPAddress")
+            | ("storage.k8s.io", "CSIDriver") => Self::PathSegment,
+            _ => Self::Subdomain(253),
+        }
+    }
+
+    pub fn accepts(self, text: &str) -> bool {
+        // Go's decoder skips line breaks and does not mind stray bits at the end.
+        const BASE64: GeneralPurpose = GeneralPurpose::new(
+            &base64::alphabet::STANDARD,
+            GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
+        );
+        static DATE_TIME: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?-u)^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$")
+                .expect("the pattern is valid")
+        });
+        match self {
+            Self::Subdomain(most) => text.len() <= most && names::is_dns_subdomain(text),
+            Self::Label => names::is_dns_label(text),
+            Self::ServiceName => {
+                names::is_dns_label(text) && !text.starts_with(|c: char| c.is_ascii_digit())
+            }
+            Self::PathSegment => !matches!(text, "." | "..") && !text.contains(['/', '%']),
+            Self::LabelKey => {
+                let (prefix, name) = text.split_once('/').unwrap_or(("a", text));
+                names::is_dns_subdomain(prefix) && !name.is_empty() && names::is_label_value(name)
+            }
+            Self::LabelValue => names::is_label_value(text),
+            Self::AnnotationKey => Self::LabelKey.accepts(&text.to_lowercase()),
+            Self::DataKey => {
+                let allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+                (1..=253).contains(&text.len())
+                    && text.chars().all(allowed)
+                    && text != "."
+                    && !text.starts_with("..")
+            }
+            Self::Base64 => BASE64.decode(text.replace(['\n', '\r'], "")).is_ok(),
+            Self::DateTime => DATE_TIME.is_match(text),
+        }
+    }
+
+    /// What it is called, and how to write one.
+    pub fn describe(self) -> (&'static str, String) {
+        const WORD: &str =
+            "at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit first and last";
+        let key = || format!("use {WORD}, after an optional `example.com/`");
+        match self {
+            Self::Subdomain(most) => (
+                "a valid name",
+                format!(
+                    "use at most {most} lower-case letters, digits, `-` and `.`, with a letter or digit first and last"
+                ),
+            ),
+            Self::Label => ("a valid name", names::DNS_LABEL_HINT.to_owned()),
+            Self::ServiceName => {
+                ("a valid name", format!("start with a letter, and {}", names::DNS_LABEL_HINT))
+            }
+            Self::PathSegment => ("a valid name", "leave out `/` and `%`".to_owned()),
+            Self::LabelKey => ("a valid label key", key()),
+            Self::AnnotationKey => ("a valid annotation key", key()),
+            Self::LabelValue => {
+                ("a valid label value", format!("use {WORD}; other text can go in an annotation"))
+            }
+            Self::DataKey => {
+                ("a valid data key", "use letters, digits, `-`, `_` and `.`".to_owned())
+            }
+            Self::Base64 => {
+                ("base64", "encode it; plain text goes under a Secret's `stringData`".to_owned())
+            }
+            Self::DateTime => {
+                ("an RFC 3339 time", "write, for example, \"2030-01-02T03:04:05Z\"".to_owned())
+            }
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! `lint`: would Argo CD's fence admit a tenant repository?
+
+mod tenant;
+
+pub use tenant::Tenant;
+
+use super::digest::{Gravity, Site};
+use super::verdicts::{Resource, Status, Verdict};
+use crate::argocd::{Fence, Refusal};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::kube::schema::{CustomKind, CustomKinds};
+use crate::kube::{Object, ObjectId, kinds, versions};
+use crate::synth::Plan;
+
+const ALLOWED: Status = Status { name: "allowed", gravity: None };
+const FORBIDDEN: Status = Status { name: "forbidden", gravity: Some(Gravity::Destructive) };
+
+pub fn region(plan: &Plan, tenant: &Tenant, faults: &mut Diagnostics) -> Verdict {
+    let (region, profile) = (&plan.region, &plan.region.profile);
+    let verdict = |resources| Verdict::new(Site::of(region), &[ALLOWED, FORBIDDEN], resources);
+    if !profile.argocd.enabled {
+        let mut off = verdict(Vec::new());
+        off.message = Some("Argo CD is off, so nothing syncs here".to_owned());
+        return off;
+    }
+    let project = &profile.settings.tenancy.project;
+    let Some(fence) = Fence::of(plan.objects().map(|object| &**object), project) else {
+        let error = Diagnostic::error(format!(
+            "the bundle has no AppProject `{project}`, so there is no fence to check against"
+        ));
+        faults.push(
+            error.hint("a template that replaces post-helm-argocd-access.yaml must define it"),
+        );
+        return verdict(Vec::new());
+    };
+    let path = profile.argocd.path(&region.name, &region.cluster_name);
+    let objects = match tenant.objects(&path, faults) {
+        Ok(objects) => objects,
+        Err(folder) => {
+            let folder = folder.display();
+            return verdict(Vec::new()).failed(format!(
+                "the folder {folder} does not exist: create it, or change `helm.argocd.gitops.path`"
+            ));
+        }
+    };
+    let mut own = CustomKinds::default();
+    objects.iter().filter_map(CustomKind::of).for_each(|custom| own.add(custom));
+    verdict(objects.iter().map(|object| resource(object, plan, &own, &fence)).collect())
+}
+
+fn resource(object: &Object, plan: &Plan, own: &CustomKinds, fence: &Fence) -> Resource {
+    let mut id = object.id.clone();
+    let custom = plan.crds.get(&id).or_else(|| own.get(&id));
+    // A kind of unknown scope is taken to be namespaced; the deploy Role still has to name it.
+    if !kinds::is_namespaced(&id).or(custom.and_then(|custom| custom.namespaced)).unwrap_or(true) {
+        id.namespace.clear();
+    } else if id.namespace.is_empty() {
+        id.namespace.clone_from(&fence.default_namespace);
+    }
+    let built_in = kinds::find(id.group(), &id.kind).map(|kind| kind.plural.to_owned());
+    let plural = built_in.or_else(|| custom?.plural.clone()).unwrap_or_else(|| usual_plural(&id));
+    let unserved = versions::fault(&id).map(|fault| {
+        let (rule, way_out) = fault.words();
+        Refusal { rule: rule.to_owned(), way_out: way_out.to_owned() }
+    });
+    let span = object.span_of("kind");
+    match unserved.or_else(|| fence.refusal(&id, &plural)) {
+        Some(Refusal { rule, way_out }) => {
+            Resource::new(id, FORBIDDEN, format!("{span}: {rule}; {way_out}"))
+        }
+        None => Resource::new(id, ALLOWED, ""),
+    }
+    .at(span)
+}
+
+/// The plural that CRDs give a kind by convention.
+fn usual_plural(id: &ObjectId) -> String {
+    let lower = id.kind.to_lowercase();
+    match lower.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u'])) {
+        Some(stem) => format!("{stem}ies"),
+        None if lower.ends_with(['s', 'x']) || lower.ends_with("ch") || lower.ends_with("sh") => {
+            lower + "es"
+        }
+        None => lower + "s",
+    }
+}

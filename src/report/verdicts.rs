@@ -1,0 +1,178 @@
+//! The report that `lint` and `drift` share: a status for each resource of each region.
+
+use std::collections::BTreeMap;
+
+use serde::{Serialize, Serializer};
+
+use super::digest::{Block, Digest, Entry, Gravity, Label, Site, escape};
+use super::edits::Difference;
+use super::style::{GREEN, RED, paint};
+use super::{RegionNames, group};
+use crate::diagnostic::{Span, mask, words};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Status {
+    pub name: &'static str,
+    /// `None` if all is well.
+    pub gravity: Option<Gravity>,
+}
+
+impl Serialize for Status {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name)
+    }
+}
+
+#[derive(Serialize)]
+pub struct Resource {
+    pub id: String,
+    pub status: Status,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<usize>,
+    #[serde(rename = "patch", skip_serializing_if = "Option::is_none", serialize_with = "patch")]
+    pub difference: Option<Difference>,
+}
+
+fn patch<S: Serializer>(difference: &Option<Difference>, serializer: S) -> Result<S::Ok, S::Error> {
+    difference.as_ref().map(|difference| &difference.patch).serialize(serializer)
+}
+
+impl Resource {
+    pub fn new(id: impl ToString, status: Status, message: impl AsRef<str>) -> Self {
+        let message = mask::urls(message.as_ref()).into_owned();
+        Self { id: id.to_string(), status, message, file: None, line: None, difference: None }
+    }
+
+    pub fn at(self, span: &Span) -> Self {
+        Self { file: span.source().map(|source| source.name.clone()), line: span.line(), ..self }
+    }
+
+    fn blocks(&self) -> Vec<Block> {
+        let edits = self.difference.iter().flat_map(|difference| &difference.edits).map(Block::of);
+        let note = (self.difference.is_none() && !self.message.is_empty())
+            .then(|| Block::note(&self.message));
+        note.into_iter().chain(edits).collect()
+    }
+}
+
+#[derive(Serialize)]
+pub struct Verdict {
+    #[serde(skip)]
+    pub site: Site,
+    pub success: bool,
+    /// About the region as a whole.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    pub resources: Vec<Resource>,
+    summary: BTreeMap<&'static str, usize>,
+}
+
+impl Verdict {
+    /// The summary counts each of `statuses`, zeros too.
+    pub fn new(site: Site, statuses: &[Status], resources: Vec<Resource>) -> Self {
+        let count = |status: &Status| {
+            (status.name, resources.iter().filter(|resource| resource.status == *status).count())
+        };
+        let success = resources.iter().all(|resource| resource.status.gravity.is_none());
+        Self {
+            site,
+            success,
+            message: None,
+            summary: statuses.iter().map(count).collect(),
+            resources,
+        }
+    }
+
+    pub fn failed(self, message: impl AsRef<str>) -> Self {
+        Self { success: false, message: Some(mask::urls(message.as_ref()).into_owned()), ..self }
+    }
+
+    pub fn outcome(&self) -> String {
+        let counts = self
+            .summary
+            .iter()
+            .filter(|(_, count)| **count > 0)
+            .map(|(name, count)| format!("{count} {name}"));
+        let counts =
+            Some(counts.collect::<Vec<_>>().join(", ")).filter(|counts| !counts.is_empty());
+        words::printable(
+            self.message.as_ref().or(counts.as_ref()).map_or("nothing to look at", |text| text),
+        )
+        .into_owned()
+    }
+}
+
+fn names(verdicts: &[Verdict]) -> RegionNames {
+    RegionNames(verdicts.iter().map(|verdict| verdict.site.region.clone()).collect())
+}
+
+fn digest(verdicts: &[Verdict]) -> Digest {
+    let entries = verdicts.iter().flat_map(|verdict| {
+        verdict.resources.iter().filter_map(|resource| {
+            let label = Label { gravity: resource.status.gravity?, name: resource.status.name };
+            Some(Entry {
+                site: verdict.site.clone(),
+                label,
+                subject: resource.id.clone(),
+                weight: 1,
+                blocks: resource.blocks(),
+            })
+        })
+    });
+    Digest::new(&names(verdicts), &entries.collect::<Vec<_>>())
+}
+
+/// Whether each outcome is a success, and its regions; failures first.
+fn outcomes(verdicts: &[Verdict]) -> Vec<(bool, String, String)> {
+    let names = names(verdicts);
+    let mut groups = group(
+        verdicts
+            .iter()
+            .map(|verdict| ((verdict.success, verdict.outcome()), verdict.site.region.clone())),
+    );
+    groups.sort_by_key(|((success, _), _)| *success);
+    let name = |regions: &[_]| {
+        if regions.len() <= 12 { words::some(regions, 12) } else { names.name(regions) }
+    };
+    groups
+        .into_iter()
+        .map(|((success, outcome), regions)| (success, name(&regions), outcome))
+        .collect()
+}
+
+pub fn text(verdicts: &[Verdict]) -> String {
+    let line = |(success, regions, outcome): (bool, String, String)| {
+        format!(
+            "{} {regions}: {outcome}\n",
+            if success { paint(GREEN, "ok  ") } else { paint(RED, "FAIL") }
+        )
+    };
+    digest(verdicts).text() + &outcomes(verdicts).into_iter().map(line).collect::<String>()
+}
+
+pub fn markdown(command: &str, verdicts: &[Verdict]) -> String {
+    /// The table's share of a comment.
+    const MOST_BYTES: usize = 20_000;
+    let passed = verdicts.iter().filter(|verdict| verdict.success).count();
+    let regions = words::count(verdicts.len(), "region");
+    let mut head = format!(
+        "### helmsynth {command}\n\n**{passed} of {regions} passed**\n\n| | Regions | Summary |\n|---|---|---|\n"
+    );
+    let rows = outcomes(verdicts);
+    for (done, (success, regions, outcome)) in rows.iter().enumerate() {
+        if head.len() > MOST_BYTES {
+            head += &format!("| | | {} omitted |\n", words::count(rows.len() - done, "more row"));
+            break;
+        }
+        head += &format!(
+            "| {} | {} | {} |\n",
+            if *success { "ok" } else { "**FAIL**" },
+            escape(regions),
+            escape(&words::shorten(outcome, 400))
+        );
+    }
+    digest(verdicts).markdown(&(head + "\n"), "finding")
+}

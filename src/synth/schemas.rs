@@ -1,0 +1,79 @@
+//! Validates a plan's objects against their schemas.
+
+use std::sync::Arc;
+
+use super::{Plan, Rendered};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::kube::schema::{self, CustomKind, CustomKinds, Values};
+use crate::kube::{IdGlob, ObjectId, kinds};
+
+/// The CRDs that a region has: those that its bundle applies, over the project's `crds`.
+pub struct Crds<'a> {
+    own: CustomKinds,
+    project: &'a CustomKinds,
+}
+
+impl<'a> Crds<'a> {
+    pub fn new<'o>(
+        objects: impl Iterator<Item = &'o Arc<Rendered>>,
+        project: &'a CustomKinds,
+    ) -> Self {
+        let mut own = CustomKinds::default();
+        objects.filter_map(|object| object.defines.clone()).for_each(|custom| own.add(custom));
+        Self { own, project }
+    }
+
+    pub fn get(&self, id: &ObjectId) -> Option<&Arc<CustomKind>> {
+        self.own.get(id).or_else(|| self.project.get(id))
+    }
+
+    /// Whether the kind lives in namespaces, if that is known.
+    pub fn is_namespaced(&self, id: &ObjectId) -> Option<bool> {
+        kinds::is_namespaced(id).or_else(|| self.get(id)?.namespaced)
+    }
+}
+
+/// An object's faults under one CRD, kept for the other regions that have the same of both.
+pub struct Checked(Option<Arc<CustomKind>>, Diagnostics);
+
+impl Plan<'_> {
+    fn is_exempt(&self, object: &Rendered) -> bool {
+        IdGlob::any_matches(&self.region.profile.settings.skip_validation, &object.id)
+    }
+
+    /// The objects that no schema has vouched for.
+    pub fn unchecked(&self) -> impl Iterator<Item = &Rendered> {
+        self.objects().filter(|object| {
+            self.is_exempt(object)
+                || !schema::is_built_in(object) && self.crds.get(&object.id).is_none()
+        })
+    }
+
+    pub(super) fn validate(&self, values: Values, faults: &mut Diagnostics) {
+        for object in self.objects().filter(|object| !self.is_exempt(object)) {
+            let custom = self.crds.get(&object.id);
+            let validate = || schema::validate(object, custom.map(|custom| &**custom), values);
+            let Checked(under, known) =
+                object.checked.get_or_init(|| Checked(custom.cloned(), validate()));
+            match under.as_ref().map(Arc::as_ptr) == custom.map(Arc::as_ptr) {
+                true => faults.extend(known),
+                false => faults.extend(validate()),
+            }
+            let misspelt = || {
+                self.crds
+                    .own
+                    .misspelt(&object.id)
+                    .or_else(|| self.crds.project.misspelt(&object.id))
+            };
+            if let Some(kind) = custom.is_none().then(misspelt).flatten() {
+                let warning = Diagnostic::warning(format!(
+                    "no CRD here defines the kind `{}`",
+                    object.id.kind
+                ));
+                faults.push(
+                    warning.at(object.span_of("kind")).hint(format!("did you mean `{kind}`?")),
+                );
+            }
+        }
+    }
+}
