@@ -5,6 +5,7 @@ mod context;
 mod deploy_script;
 mod errors;
 mod fence;
+mod gate;
 mod lifecycle;
 mod output_folder;
 mod support;

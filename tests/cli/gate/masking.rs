@@ -1,0 +1,67 @@
+//! No report shows a secret, and each shows that it changed.
+
+use serde_json::{Value, json};
+
+use super::{change, changes, diff, put, widget};
+use crate::support::Project;
+
+/// In every secret value here, and valid base64.
+const SECRET: &str = "hunter22";
+
+fn secret(field: &str, value: &str) -> Value {
+    json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s", "namespace": "apps"},
+        field: {"a": value}})
+}
+
+fn allowing_secrets() -> Project {
+    let project = Project::with_argocd(json!({"enabled": true}));
+    project.set("helmsynth.allow_secrets", json!(["*"]));
+    project
+}
+
+#[track_caller]
+fn assert_changes_in_secret(project: &Project) {
+    assert!(!changes(project).is_empty());
+    for format in ["text", "json", "markdown"] {
+        diff(project, &["--format", format]).never_says(SECRET);
+    }
+    project.run(&["check"]).exits(1).never_says(SECRET);
+}
+
+/// Changes Helm values that hold a secret, adds them, and drops them.
+#[track_caller]
+fn assert_values_are_masked(shape: fn(String) -> Value) {
+    let project = allowing_secrets();
+    let [old, new] = ["old0", "new0"].map(|age| shape(format!("{SECRET}{age}")));
+    for values in [old, new, json!({})] {
+        project.synth();
+        project.set("helmsynth.releases.argocd.values", values);
+        assert_changes_in_secret(&project);
+    }
+}
+
+#[test]
+fn a_secrets_data_is_masked_whatever_happens_to_it() {
+    for (field, text) in [("data", SECRET), ("stringData", &format!("{SECRET}\n{SECRET}\n"))] {
+        let (project, other) = (allowing_secrets(), widget("w", json!(1)));
+        let [old, new] = ["old0", "new0"].map(|age| secret(field, &format!("{text}{age}")));
+        change(&project, std::slice::from_ref(&other), &[other.clone(), old]);
+        assert_changes_in_secret(&project);
+        project.synth();
+        put(&project, "objects.yaml", &[other.clone(), new]);
+        assert_changes_in_secret(&project);
+        diff(&project, &[]).stdout_has(&[&format!("~ {field}.a: *** (a secret value changed)")]);
+        let patch = json!([{"op": "replace", "path": format!("/{field}/a"), "value": "***"}]);
+        assert_eq!(changes(&project)["v1/Secret/apps/s"]["patch"], patch);
+        put(&project, "objects.yaml", &[other]);
+        assert_changes_in_secret(&project);
+    }
+}
+
+#[test]
+fn credentials_in_helm_values_are_masked() {
+    assert_values_are_masked(|text| json!({"db": {"adminPassword": text}}));
+    assert_values_are_masked(|text| json!({"sshPrivateKey": format!("{text}\n{text}\n")}));
+    assert_values_are_masked(|text| json!({"url": format!("https://me:{text}@example.com")}));
+    assert_values_are_masked(|text| json!({"extraObjects": [secret("stringData", &text)]}));
+}
