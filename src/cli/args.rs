@@ -55,6 +55,10 @@ pub enum Command {
         after_help = "Examples:\n  helmsynth lint ../tenants\n  kustomize build ../tenants/prod | helmsynth lint -"
     )]
     Lint(lint::Args),
+    /// Compare the committed bundles with their live clusters. Exits 1 if they differ
+    #[cfg(feature = "cluster")]
+    #[command(after_help = "Example:\n  helmsynth drift --region 'eu-*' --outputs outputs.json")]
+    Drift(super::drift::Args),
 }
 
 impl Command {
@@ -65,6 +69,8 @@ impl Command {
                 &[Format::Json]
             }
             Self::Diff(_) | Self::Lint(_) => &[Format::Json, Format::Markdown],
+            #[cfg(feature = "cluster")]
+            Self::Drift(_) => &[Format::Json, Format::Markdown],
             Self::Graph => &[Format::Dot, Format::Mermaid, Format::Json],
         }
     }

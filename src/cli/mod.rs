@@ -3,6 +3,8 @@
 mod args;
 mod check;
 mod diff;
+#[cfg(feature = "cluster")]
+mod drift;
 mod explain;
 mod finalize;
 mod graph;
@@ -68,6 +70,8 @@ fn dispatch(cli: Cli) -> Result<Outcome> {
         Command::Finalize(args) => finalize::run(&session, &args),
         Command::Explain(args) => explain::run(&session, &args),
         Command::Lint(args) => lint::run(&session, &args),
+        #[cfg(feature = "cluster")]
+        Command::Drift(args) => drift::run(&session, &args),
         Command::Graph => graph::run(&session),
     }
 }

@@ -3,6 +3,8 @@
 pub mod check;
 pub mod diff;
 mod digest;
+#[cfg(feature = "cluster")]
+pub mod drift;
 mod edits;
 pub mod explain;
 pub mod graph;

@@ -1,6 +1,7 @@
 //! The report that `lint` and `drift` share: a status for each resource of each region.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
@@ -23,7 +24,7 @@ impl Serialize for Status {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Resource {
     pub id: String,
     pub status: Status,
@@ -33,10 +34,13 @@ pub struct Resource {
     #[serde(skip_serializing_if = "Option::is_none")]
     line: Option<usize>,
     #[serde(rename = "patch", skip_serializing_if = "Option::is_none", serialize_with = "patch")]
-    pub difference: Option<Difference>,
+    pub difference: Option<Arc<Difference>>,
 }
 
-fn patch<S: Serializer>(difference: &Option<Difference>, serializer: S) -> Result<S::Ok, S::Error> {
+fn patch<S: Serializer>(
+    difference: &Option<Arc<Difference>>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     difference.as_ref().map(|difference| &difference.patch).serialize(serializer)
 }
 
@@ -50,7 +54,7 @@ impl Resource {
         Self { file: span.source().map(|source| source.name.clone()), line: span.line(), ..self }
     }
 
-    fn blocks(&self) -> Vec<Block> {
+    pub fn blocks(&self) -> Vec<Block> {
         let edits = self.difference.iter().flat_map(|difference| &difference.edits).map(Block::of);
         let note = (self.difference.is_none() && !self.message.is_empty())
             .then(|| Block::note(&self.message));
@@ -110,7 +114,8 @@ fn names(verdicts: &[Verdict]) -> RegionNames {
 }
 
 fn digest(verdicts: &[Verdict]) -> Digest {
-    let entries = verdicts.iter().flat_map(|verdict| {
+    // A region that failed as a whole has one line, in the summary.
+    let entries = verdicts.iter().filter(|verdict| verdict.message.is_none()).flat_map(|verdict| {
         verdict.resources.iter().filter_map(|resource| {
             let label = Label { gravity: resource.status.gravity?, name: resource.status.name };
             Some(Entry {

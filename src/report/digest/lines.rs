@@ -23,6 +23,13 @@ impl Block {
         block
     }
 
+    /// For a report that shows one region at a time.
+    #[cfg(feature = "cluster")]
+    pub fn indented(&self) -> String {
+        let lines = self.0.lines().take(super::MOST_LINES);
+        lines.map(|line| format!("  {}\n", words::shorten(line, super::MOST_COLUMNS))).collect()
+    }
+
     pub fn push(&mut self, sign: char, text: &str) {
         self.0.extend([sign, ' ']);
         self.0 += &words::printable(text);

@@ -1,0 +1,131 @@
+//! `drift`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::args::Format;
+use super::finalize::read_outputs;
+use super::progress::Progress;
+use super::{Outcome, Session, output};
+use crate::bundle::Folder;
+use crate::config::timeout_seconds;
+use crate::diagnostic::{Diagnostic, Diagnostics, RegionFaults, Result};
+use crate::project::Project;
+use crate::report::drift::{self, Desired, Event, Settings};
+use crate::yaml::{Node, json};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The kubeconfig [default: $KUBECONFIG, else ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The context of the one selected region [default: the one named for its cluster]
+    #[arg(long, value_name = "NAME")]
+    kube_context: Option<String>,
+    /// A JSON object with the deferred values; without it, what holds one is `unknown`
+    #[arg(long, value_name = "FILE")]
+    outputs: Option<PathBuf>,
+    /// How long one region may take, such as 30, 30s or 2m
+    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = duration)]
+    timeout: Duration,
+    /// How many regions to check at once
+    #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..))]
+    parallel: u16,
+    /// The field manager that your deploy tool applies with
+    #[arg(long, value_name = "NAME", default_value = "helmsynth")]
+    field_manager: String,
+    /// Keep watching, and print each change of status
+    #[arg(long)]
+    watch: bool,
+    /// The pause between two looks of --watch
+    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = duration, requires = "watch")]
+    interval: Duration,
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse::<u32>().ok().map(u64::from).or_else(|| timeout_seconds(text));
+    seconds
+        .filter(|seconds| *seconds > 0)
+        .map(Duration::from_secs)
+        .ok_or("write at least a second, such as 30, 30s or 2m")
+}
+
+pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
+    let (project, mut faults) = session.load()?;
+    if args.kube_context.is_some() && project.selected.len() > 1 {
+        let error = Diagnostic::error(format!(
+            "`--kube-context` is for one region, but {} are selected",
+            project.selected.len()
+        ));
+        faults.push(error.hint("name one with `--region`"));
+    }
+    if args.watch && session.format == Format::Markdown {
+        faults.push(
+            Diagnostic::error("`--watch` has no Markdown form")
+                .hint("use `--format text`, or `json` for a line each"),
+        );
+    }
+    let outputs = args.outputs.as_deref().and_then(|path| faults.take(read_outputs(Some(path))));
+    let regions = desired(&project, outputs.as_ref(), &mut faults);
+    session.settle(faults)?;
+    let settings = Settings {
+        kubeconfig: args.kubeconfig.clone(),
+        context: args.kube_context.clone(),
+        field_manager: args.field_manager.clone(),
+        timeout: args.timeout,
+        parallel: args.parallel.into(),
+    };
+    if args.watch {
+        drift::watch(&regions, &settings, args.interval, |event: &Event| {
+            output::text(&if session.format == Format::Json {
+                json::yaml_safe(&Node::of(event).json()) + "\n"
+            } else {
+                event.text()
+            })
+        })?;
+        return Ok(Outcome::Success);
+    }
+
+    let progress = Progress::start("checking", regions.len());
+    let verdicts = drift::survey(&regions, &settings, || progress.count(()))?;
+    drop(progress);
+    let mut failures = Diagnostics::default();
+    verdicts
+        .iter()
+        .filter_map(|verdict| verdict.message.as_ref())
+        .for_each(|message| failures.push(Diagnostic::error(message)));
+    output::diagnostics(&failures);
+    output::verdicts("drift", &verdicts, session.format)?;
+    Ok(match verdicts.iter().any(drift::is_incomplete) {
+        true => Outcome::Failure,
+        false => Outcome::finding_if(verdicts.iter().any(|verdict| !verdict.success)),
+    })
+}
+
+/// The committed bundles, as they are: nothing is rendered.
+fn desired(project: &Project, outputs: Option<&Node>, faults: &mut Diagnostics) -> Vec<Desired> {
+    let Some(folder) = faults.take(Folder::open(&project.out)) else { return Vec::new() };
+    let mut found = RegionFaults::default();
+    let mut regions = Vec::new();
+    for position in &project.selected {
+        let mut own = Diagnostics::default();
+        let region = project.region(*position, &mut own);
+        let missing = || {
+            Diagnostic::error(format!(
+                "there is no bundle at {}",
+                folder.path.join(&*region.name).display()
+            ))
+            .hint("drift compares what is committed: run `helmsynth synth` first")
+        };
+        let bundle =
+            own.take(folder.read(&region.name).and_then(|bundle| bundle.ok_or_else(missing)));
+        regions.extend(
+            bundle.map(|bundle| {
+                Desired::new(&bundle, &region, &project.definition, outputs, &mut own)
+            }),
+        );
+        found.add(&region.name, own);
+    }
+    faults.extend(found.finish(project.selected.len()));
+    regions
+}

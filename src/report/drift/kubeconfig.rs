@@ -1,0 +1,99 @@
+//! Finds a region's cluster in the kubeconfig. The current context is never a fallback.
+
+use std::error::Error;
+use std::path::PathBuf;
+
+use ::kube::client::AuthError;
+use ::kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
+use ::kube::{Client, Config};
+
+use super::Settings;
+use crate::diagnostic::words;
+
+pub async fn connect(settings: &Settings, cluster_name: &str) -> Result<Client, String> {
+    let kubeconfig = read(settings)?;
+    let context = Some(context(&kubeconfig, settings.context.as_deref(), cluster_name)?);
+    let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
+    let mut config = Config::from_custom_kubeconfig(kubeconfig, &options)
+        .await
+        .map_err(|error| describe(&error))?;
+    // Ours are few and short, to fit the timeout.
+    config.default_retry = false;
+    // This runs the credential plugin, which may take its time.
+    let client =
+        tokio::task::spawn_blocking(|| Client::try_from(config).map_err(|error| describe(&error)));
+    client.await.map_err(|error| describe(&error))?
+}
+
+/// As kubectl does: the flag, else the files of `KUBECONFIG` that exist, else `~/.kube/config`.
+fn read(settings: &Settings) -> Result<Kubeconfig, String> {
+    let listed = std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty());
+    let paths: Vec<PathBuf> = match (&settings.kubeconfig, listed) {
+        (Some(path), _) => vec![path.clone()],
+        (None, Some(list)) => std::env::split_paths(&list).filter(|path| path.exists()).collect(),
+        (None, None) => {
+            std::env::home_dir().map(|home| home.join(".kube/config")).into_iter().collect()
+        }
+    };
+    paths.iter().try_fold(Kubeconfig::default(), |merged, path| {
+        Kubeconfig::read_from(path).and_then(|next| merged.merge(next)).map_err(|error| match error
+        {
+            // The parser's message quotes the file, credentials and all.
+            KubeconfigError::Parse(_) => format!("{} is not a valid kubeconfig", path.display()),
+            other => format!("{other}; name a kubeconfig with `--kubeconfig`"),
+        })
+    })
+}
+
+fn context(
+    kubeconfig: &Kubeconfig,
+    chosen: Option<&str>,
+    cluster_name: &str,
+) -> Result<String, String> {
+    let names: Vec<&str> =
+        kubeconfig.contexts.iter().map(|context| context.name.as_str()).collect();
+    let wanted = chosen.unwrap_or(cluster_name);
+    if names.contains(&wanted) {
+        return Ok(wanted.to_owned());
+    }
+    let suffix = format!("/{cluster_name}");
+    let found: Vec<&str> =
+        names.iter().copied().filter(|name| chosen.is_none() && name.ends_with(&suffix)).collect();
+    match (&found[..], chosen) {
+        ([only], _) => Ok((*only).to_owned()),
+        ([], Some(_)) => Err(format!(
+            "the kubeconfig has no context `{wanted}`; it has [{}]",
+            words::some(&names, 8)
+        )),
+        ([], None) => Err(format!(
+            "the kubeconfig has no context named `{wanted}` or ending in `{suffix}`; add one, or pass `--region` and `--kube-context`"
+        )),
+        _ => Err(format!(
+            "several contexts fit it ({}); pick one with `--region` and `--kube-context`",
+            words::some(&found, 4)
+        )),
+    }
+}
+
+/// An error and its causes on one line.
+pub fn describe(error: &(dyn Error + 'static)) -> String {
+    let mut text = String::new();
+    for cause in std::iter::successors(Some(error), |error| Error::source(*error)) {
+        // Its own message has the plugin's stdout, where a token would be.
+        if let Some(AuthError::AuthExecRun { cmd, out }) = cause.downcast_ref() {
+            let said = String::from_utf8_lossy(&out.stderr);
+            return format!(
+                "the credential plugin `{cmd}` failed ({}) {}",
+                out.status,
+                said.trim()
+            )
+            .trim_end()
+            .to_owned();
+        }
+        let part = cause.to_string();
+        if !text.contains(&part) {
+            text += &format!("{}{part}", if text.is_empty() { "" } else { ": " });
+        }
+    }
+    text
+}

@@ -1,0 +1,186 @@
+//! `drift`: what a deploy of the committed bundles would change in the live clusters.
+//!
+//! Every request is a read or a dry run.
+
+mod api;
+mod conceal;
+mod desired;
+mod kubeconfig;
+mod objects;
+mod releases;
+mod watch;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+pub use desired::Desired;
+use futures::{StreamExt, TryStreamExt};
+pub use watch::{Event, watch};
+
+use super::digest::Gravity;
+use super::edits::{Difference, without_ignored};
+use super::verdicts::{Resource, Status, Verdict};
+use crate::diagnostic::{Diagnostic, words};
+use crate::kube::secrets::Secrecy;
+use crate::yaml::Node;
+use api::{Api, Trouble};
+use desired::{Item, Wish};
+
+const UNCHANGED: Status = Status { name: "unchanged", gravity: None };
+const CREATED: Status = Status { name: "created", gravity: Some(Gravity::Adding) };
+const UPDATED: Status = Status { name: "updated", gravity: Some(Gravity::Changing) };
+const UNKNOWN: Status = Status { name: "unknown", gravity: Some(Gravity::Changing) };
+const DELETED: Status = Status { name: "deleted", gravity: Some(Gravity::Destructive) };
+const FORBIDDEN: Status = Status { name: "forbidden", gravity: Some(Gravity::Destructive) };
+const FAILED: Status = Status { name: "failed", gravity: Some(Gravity::Destructive) };
+const STATUSES: [Status; 7] = [UNCHANGED, CREATED, UPDATED, UNKNOWN, DELETED, FORBIDDEN, FAILED];
+
+/// Requests in flight to one cluster.
+const REQUESTS: usize = 8;
+
+#[derive(Clone)]
+pub struct Settings {
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+    pub field_manager: String,
+    /// For all of one region.
+    pub timeout: Duration,
+    /// Regions at once.
+    pub parallel: usize,
+}
+
+/// Whether some part of the region could not be compared, or could not be deployed.
+pub fn is_incomplete(verdict: &Verdict) -> bool {
+    verdict.message.is_some()
+        || verdict.resources.iter().any(|resource| [FORBIDDEN, FAILED].contains(&resource.status))
+}
+
+fn block_on<T>(work: impl Future<Output = T>) -> Result<T, Diagnostic> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime =
+        runtime.map_err(|error| Diagnostic::error(format!("cannot start networking: {error}")))?;
+    let result = runtime.block_on(work);
+    // A credential plugin that hangs must not hold the exit up.
+    runtime.shutdown_background();
+    Ok(result)
+}
+
+/// One look at each region, in their order. `done` is called as each ends.
+pub fn survey(
+    regions: &[Desired],
+    settings: &Settings,
+    done: impl Fn(),
+) -> Result<Vec<Verdict>, Diagnostic> {
+    let look = async |(position, desired)| {
+        let verdict = Inspector::new(desired, settings).look().await;
+        done();
+        (position, verdict)
+    };
+    let looks = futures::stream::iter(regions.iter().enumerate()).map(|region| look(region));
+    let mut verdicts: Vec<(usize, Verdict)> =
+        block_on(looks.buffer_unordered(settings.parallel).collect())?;
+    verdicts.sort_by_key(|(position, _)| *position);
+    Ok(verdicts.into_iter().map(|(_, verdict)| verdict).collect())
+}
+
+/// Looks at one region's cluster, once or again and again.
+struct Inspector<'a> {
+    desired: &'a Desired,
+    settings: &'a Settings,
+    /// Dropped after a failure, since a cluster may come back with a new address or credentials.
+    client: Option<::kube::Client>,
+    /// The `resourceVersion` at which each object was last unchanged, which saves its dry run.
+    settled: Mutex<HashMap<String, String>>,
+}
+
+impl<'a> Inspector<'a> {
+    fn new(desired: &'a Desired, settings: &'a Settings) -> Self {
+        Self { desired, settings, client: None, settled: Mutex::default() }
+    }
+
+    async fn look(&mut self) -> Verdict {
+        let (site, limit) = (self.desired.site.clone(), self.settings.timeout);
+        let late = |_| {
+            Err(format!(
+                "no full answer within {}s; check the network, or raise `--timeout`",
+                limit.as_secs()
+            ))
+        };
+        match tokio::time::timeout(limit, self.resources()).await.unwrap_or_else(late) {
+            Ok(resources) => Verdict::new(site, &STATUSES, resources),
+            Err(cause) => {
+                (self.client, self.settled) = Default::default();
+                let message = format!("cannot check the cluster {}: {cause}", site.cluster_name);
+                let resources =
+                    self.desired.items.iter().map(|item| Resource::new(&item.id, FAILED, &message));
+                Verdict::new(site, &STATUSES, resources.collect()).failed(message)
+            }
+        }
+    }
+
+    async fn resources(&mut self) -> Result<Vec<Resource>, String> {
+        let client = match self.client.take() {
+            Some(client) => client,
+            None => kubeconfig::connect(self.settings, &self.desired.site.cluster_name).await?,
+        };
+        let api = Api::new(self.client.insert(client).clone());
+        api.probe().await?;
+        futures::stream::iter(&self.desired.items)
+            .map(|item| self.resource(&api, item))
+            .buffered(REQUESTS)
+            .try_collect()
+            .await
+    }
+
+    async fn resource(&self, api: &Api, item: &Item) -> Result<Resource, String> {
+        let found = match &item.wish {
+            _ if self
+                .desired
+                .ignore
+                .iter()
+                .any(|rule| rule.path.is_empty() && rule.id.matches(&item.id)) =>
+            {
+                Ok(Resource::new(&item.id, UNCHANGED, "`diff_ignore` hides all of it"))
+            }
+            Wish::Unknown(tokens) => Ok(Resource::new(
+                &item.id,
+                UNKNOWN,
+                format!("it holds the deferred {}; pass `--outputs`", words::some(tokens, 4)),
+            )),
+            Wish::Object { id, content } => self.object(api, id, content).await,
+            Wish::Pruned(id) => objects::pruned(api, id).await,
+            Wish::Release { name, chart, values } => self.release(api, name, chart, values).await,
+            Wish::Uninstalled { name, namespace } => {
+                releases::uninstalled(api, name, namespace).await
+            }
+        };
+        found.or_else(|trouble| match trouble {
+            Trouble::Unreachable(cause) => Err(cause),
+            Trouble::Refused(refusal) => {
+                let status = if refusal.is_about_permission() { FORBIDDEN } else { FAILED };
+                Ok(Resource::new(&item.id, status, self.desired.secrets.scrub(&refusal.message)))
+            }
+        })
+    }
+
+    /// `unchanged` or `updated`. `template` has holes where the two may hold deferred values.
+    fn compare(&self, id: &str, template: &Node, live: &Node, deployed: &Node) -> Resource {
+        let pair = self.desired.secrets.conceal(template, live, deployed);
+        let [live, deployed] =
+            pair.map(|node| without_ignored(&node, id, &self.desired.ignore).unwrap_or_default());
+        if live == deployed {
+            return Resource::new(id, UNCHANGED, "");
+        }
+        let difference = Difference::between(Some(&live), Some(&deployed), Secrecy::Public);
+        let fields: Vec<&str> = difference.edits.iter().map(|edit| edit.path.as_str()).collect();
+        let mut resource = Resource::new(
+            id,
+            UPDATED,
+            format!("a deploy would change {}", words::some(&fields, 8)),
+        );
+        resource.difference = Some(Arc::new(difference));
+        resource
+    }
+}

@@ -1,0 +1,121 @@
+//! An object against its live twin. The verdict is the server's, from a dry run.
+
+use std::sync::PoisonError;
+
+use http::StatusCode;
+
+use super::api::{Api, Refusal, Trouble};
+use super::desired::Content;
+use super::{CREATED, DELETED, FAILED, Inspector, UNCHANGED};
+use crate::kube::{ObjectId, kinds};
+use crate::report::verdicts::Resource;
+use crate::yaml::Node;
+
+/// Tries to get a read and a dry run of the same version of a busy object.
+const ATTEMPTS: usize = 3;
+
+fn version(object: &Node) -> &str {
+    object.str_at("metadata.resourceVersion").unwrap_or("")
+}
+
+/// An object less the server's bookkeeping, which moves with any change or with none.
+fn content(object: &Node) -> Node {
+    fn without(node: &Node, path: &[&str]) -> Node {
+        node.map_children(|key, child| match path {
+            [first, rest @ ..] if key == Some(first) => {
+                (!rest.is_empty()).then(|| without(child, rest))
+            }
+            _ => Some(child.clone()),
+        })
+    }
+    const BOOKKEEPING: [&[&str]; 5] = [
+        &["status"],
+        &["metadata", "managedFields"],
+        &["metadata", "resourceVersion"],
+        &["metadata", "generation"],
+        &["metadata", "annotations", "deprecated.daemonset.template.generation"],
+    ];
+    BOOKKEEPING.iter().fold(object.clone(), |object, path| without(&object, path))
+}
+
+/// Whether the object is refused only for want of something that a deploy would make first.
+fn lacks_dependency(refusal: &Refusal) -> bool {
+    refusal.code == StatusCode::NOT_FOUND
+        || refusal.code == StatusCode::FORBIDDEN
+            && ["not found", "no PriorityClass with name"]
+                .iter()
+                .any(|mark| refusal.message.contains(mark))
+}
+
+impl Inspector<'_> {
+    pub(super) async fn object(
+        &self,
+        api: &Api,
+        id: &ObjectId,
+        wanted: &Content,
+    ) -> Result<Resource, Trouble> {
+        let Some(path) = api.locate(id, id.version()).await? else {
+            return Ok(
+                match (kinds::find(id.group(), &id.kind), api.locate_at_any_version(id).await?) {
+                    (None, None) => Resource::new(id, CREATED, "its CRD does not exist yet"),
+                    _ => Resource::new(
+                        id,
+                        FAILED,
+                        format!("the server does not serve {} in {}", id.kind, id.api_version),
+                    ),
+                },
+            );
+        };
+        let name = id.to_string();
+        let settled = || self.settled.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut attempt = 0;
+        loop {
+            attempt += 1;
+            let live = api.get(&path).await?;
+            if live.as_ref().is_some_and(|live| {
+                settled().get(&name).is_some_and(|known| known == version(live))
+            }) {
+                return Ok(Resource::new(id, UNCHANGED, ""));
+            }
+            let deployed = api.dry_run(&path, &wanted.filled, &self.settings.field_manager).await;
+            let Some(live) = live else {
+                return match deployed {
+                    Ok(_) => Ok(Resource::new(id, CREATED, "")),
+                    Err(Trouble::Refused(refusal)) if lacks_dependency(&refusal) => {
+                        Ok(Resource::new(
+                            id,
+                            CREATED,
+                            format!(
+                                "after what it needs: {}",
+                                self.desired.secrets.scrub(&refusal.message)
+                            ),
+                        ))
+                    }
+                    Err(trouble) => Err(trouble),
+                };
+            };
+            let deployed = deployed?;
+            let resource =
+                self.compare(&name, &wanted.template, &content(&live), &content(&deployed));
+            if resource.status == UNCHANGED {
+                settled().insert(name, version(&live).to_owned());
+                return Ok(resource);
+            }
+            if version(&live) == version(&deployed) || attempt == ATTEMPTS {
+                return Ok(resource);
+            }
+        }
+    }
+}
+
+/// An object whose CRD is absent is gone by definition.
+pub async fn pruned(api: &Api, id: &ObjectId) -> Result<Resource, Trouble> {
+    let live = match api.locate_at_any_version(id).await? {
+        Some(path) => api.get(&path).await?,
+        None => None,
+    };
+    Ok(match live {
+        Some(_) => Resource::new(id, DELETED, "it still exists, and prune.yaml lists it"),
+        None => Resource::new(id, UNCHANGED, "pruned, and absent"),
+    })
+}

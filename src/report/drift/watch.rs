@@ -1,0 +1,110 @@
+//! `drift --watch`: looks again and again, and tells what changed.
+//!
+//! It polls. A watch stream would need list and watch rights on every kind, and would still
+//! have to start over after a restart; an object that has not moved costs one read.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+use tokio::sync::Semaphore;
+
+use super::{Desired, Inspector, Settings, UNCHANGED, block_on};
+use crate::diagnostic::{Diagnostic, words};
+use crate::report::verdicts::{Resource, Status, Verdict};
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Event {
+    Resource {
+        region: Arc<str>,
+        #[serde(flatten)]
+        resource: Resource,
+        /// `None` at the first look.
+        previous: Option<Status>,
+    },
+    /// The first look at a cluster, its loss, or its return.
+    Region { region: Arc<str>, reachable: bool, message: String },
+}
+
+impl Event {
+    pub fn text(&self) -> String {
+        match self {
+            Self::Region { region, message, .. } => format!("{region}: {message}\n"),
+            Self::Resource { region, resource, previous } => {
+                let was =
+                    previous.map(|status| format!(" (was {})", status.name)).unwrap_or_default();
+                let details: String =
+                    resource.blocks().iter().map(|block| block.indented()).collect();
+                format!(
+                    "{region}: {} {}{was}\n{details}",
+                    resource.status.name,
+                    words::printable(&resource.id)
+                )
+            }
+        }
+    }
+}
+
+/// What has been told of one region.
+#[derive(Default)]
+struct Told {
+    reachable: Option<bool>,
+    /// Each resource's status, and all of it as JSON.
+    resources: HashMap<String, (Status, String)>,
+}
+
+impl Told {
+    fn news(&mut self, verdict: &Verdict) -> Vec<Event> {
+        let region = &verdict.site.region;
+        let reachable = verdict.message.is_none();
+        let mut events = Vec::new();
+        // What was last seen stands while the cluster is away.
+        for resource in verdict.resources.iter().filter(|_| reachable) {
+            let now = (resource.status, serde_json::to_string(resource).unwrap_or_default());
+            let before = self.resources.insert(resource.id.clone(), now.clone());
+            if before.as_ref().map_or(resource.status != UNCHANGED, |before| *before != now) {
+                events.push(Event::Resource {
+                    region: region.clone(),
+                    resource: resource.clone(),
+                    previous: before.map(|(status, _)| status),
+                });
+            }
+        }
+        let message = match self.reachable.replace(reachable) {
+            Some(before) if before == reachable => return events,
+            Some(false) => format!("reachable again: {}", verdict.outcome()),
+            _ => verdict.outcome(),
+        };
+        events.push(Event::Region { region: region.clone(), reachable, message });
+        events
+    }
+}
+
+/// Runs until `tell` fails, or says that no one listens.
+pub fn watch(
+    regions: &[Desired],
+    settings: &Settings,
+    interval: Duration,
+    tell: impl Fn(&Event) -> Result<bool, Diagnostic>,
+) -> Result<(), Diagnostic> {
+    let turns = Semaphore::new(settings.parallel);
+    let follow = async |desired| {
+        let (mut inspector, mut told) = (Inspector::new(desired, settings), Told::default());
+        loop {
+            let turn = turns.acquire().await;
+            let verdict = inspector.look().await;
+            drop(turn);
+            for event in told.news(&verdict) {
+                if !tell(&event)? {
+                    return Ok(());
+                }
+            }
+            tokio::time::sleep(interval).await;
+        }
+    };
+    block_on(async {
+        futures::future::select_all(regions.iter().map(|desired| Box::pin(follow(desired)))).await.0
+    })?
+}
