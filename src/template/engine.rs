@@ -13,7 +13,8 @@ use minijinja::{
 use serde::Serialize;
 
 use super::fill::as_text;
-use super::values::{Off, invalid, to_node};
+use super::off::Off;
+use super::values::{invalid, to_node};
 use crate::diagnostic::{Diagnostic, limits, words};
 use crate::yaml::{Budget, Hole, Node, Part, hole, json};
 
@@ -21,6 +22,8 @@ use crate::yaml::{Budget, Hole, Node, Part, hole, json};
 struct Printed {
     values: Vec<Node>,
     budget: Budget,
+    /// The template is rendered only for its ids.
+    off: bool,
 }
 
 thread_local! {
@@ -29,10 +32,20 @@ thread_local! {
 }
 
 /// Runs `render`, and returns with its result the values that its markers stand for.
-pub fn capture<T>(render: impl FnOnce() -> T) -> (T, Vec<Node>) {
-    PRINTED.take();
+pub fn capture<T>(off: bool, render: impl FnOnce() -> T) -> (T, Vec<Node>) {
+    PRINTED.set(Printed { off, ..Printed::default() });
     let result = render();
     (result, PRINTED.take().values)
+}
+
+/// What a filter reads of its input.
+#[derive(Clone, Copy)]
+enum Input {
+    Text,
+    /// Only the white space, so markers stay and a macro's output is still YAML.
+    Layout,
+    Size,
+    Value,
 }
 
 /// The environment for expressions: strict, bounded, and with YAML's spelling of scalars.
@@ -45,7 +58,7 @@ pub fn for_expressions() -> Environment<'static> {
     // It would print the whole scope, secrets included.
     env.remove_global("debug");
     env.add_filter("tojson", tojson);
-    env.add_filter("string", |value: Jinja| spelled(&value));
+    env.add_filter("string", |value: Jinja| spelled(&with_values(value)?));
     env.add_filter("safe", |value: Jinja| {
         Ok::<_, Error>(Jinja::from_safe_string(spelled(&value)?.to_string()))
     });
@@ -63,6 +76,36 @@ pub fn for_expressions() -> Environment<'static> {
         };
         call(&join, state, value, rest)
     });
+    // A macro's output holds markers, so a filter that reads the text must see their values. And
+    // none must not turn into "None" or 0.
+    for (name, filter, input) in [
+        ("upper", Jinja::from_function(filters::upper), Input::Text),
+        ("lower", Jinja::from_function(filters::lower), Input::Text),
+        ("title", Jinja::from_function(filters::title), Input::Text),
+        ("capitalize", Jinja::from_function(filters::capitalize), Input::Text),
+        ("replace", Jinja::from_function(filters::replace), Input::Text),
+        ("split", Jinja::from_function(filters::split), Input::Text),
+        ("trim", Jinja::from_function(filters::trim), Input::Layout),
+        ("indent", Jinja::from_function(filters::indent), Input::Layout),
+        ("length", Jinja::from_function(filters::length), Input::Size),
+        ("count", Jinja::from_function(filters::length), Input::Size),
+        ("int", Jinja::from_function(filters::int), Input::Value),
+        ("float", Jinja::from_function(filters::float), Input::Value),
+        ("urlencode", Jinja::from_function(filters::urlencode), Input::Value),
+    ] {
+        env.add_filter(name, move |state: &mut State, value: Jinja, rest: Rest<ValueOrKwargs>| {
+            let value = match input {
+                _ if value.is_none() || value.is_undefined() => {
+                    return Err(ErrorKind::UndefinedError.into());
+                }
+                Input::Text | Input::Layout | Input::Value if Off::is(&value) => return Ok(value),
+                Input::Text => spelled(&with_values(value)?)?,
+                Input::Layout => spelled(&value)?,
+                Input::Size | Input::Value => with_values(value)?,
+            };
+            call(&filter, state, value, rest)
+        });
+    }
     env
 }
 
@@ -75,24 +118,6 @@ pub fn for_templates() -> Environment<'static> {
     env.set_auto_escape_callback(|_| AutoEscape::Custom("holes".into()));
     env.set_formatter(print);
     env.set_path_join_callback(|name, _| base_name(name).into());
-    // A macro's output holds markers. A filter that reads the text must see their values.
-    for (name, filter) in [
-        ("upper", Jinja::from_function(filters::upper)),
-        ("lower", Jinja::from_function(filters::lower)),
-        ("title", Jinja::from_function(filters::title)),
-        ("capitalize", Jinja::from_function(filters::capitalize)),
-        ("replace", Jinja::from_function(filters::replace)),
-        ("split", Jinja::from_function(filters::split)),
-        ("length", Jinja::from_function(filters::length)),
-        ("count", Jinja::from_function(filters::length)),
-        ("int", Jinja::from_function(filters::int)),
-        ("float", Jinja::from_function(filters::float)),
-        ("urlencode", Jinja::from_function(filters::urlencode)),
-    ] {
-        env.add_filter(name, move |state: &mut State, value: Jinja, rest: Rest<ValueOrKwargs>| {
-            call(&filter, state, with_values(value)?, rest)
-        });
-    }
     env
 }
 
@@ -119,40 +144,55 @@ fn spelled(value: &Jinja) -> Result<Jinja, Error> {
     if value.is_none() {
         return Err(ErrorKind::UndefinedError.into());
     }
-    Ok(match value.downcast_object_ref::<Off>() {
-        Some(_) => value.to_string().into(),
-        None => as_text(&to_node(value)?).into(),
-    })
+    Ok(if Off::is(value) { value.to_string() } else { as_text(&to_node(value)?) }.into())
 }
 
 fn markers_in(value: &Jinja) -> Option<Hole> {
     Hole::parse(value.as_str()?, false)
 }
 
-/// Captured text with its values written in, as a string that is data again.
-fn with_values(value: Jinja) -> Result<Jinja, Error> {
-    let Some(hole) = markers_in(&value) else { return Ok(value) };
+/// `text` with the values in `printed` in place of their markers.
+pub fn written_out(text: &str, printed: &[Node]) -> String {
+    let Some(hole) = Hole::parse(text, false) else { return text.to_owned() };
     let mut text = String::new();
     for part in hole.parts {
         text += &match part {
             Part::Text(text) => text,
-            Part::Name(name) => PRINTED
-                .with_borrow(|printed| {
-                    Some(as_text(printed.values.get(name.parse::<usize>().ok()?)?))
-                })
-                .unwrap_or_else(|| hole::marker(name)),
+            Part::Name(name) => (name.parse().ok().and_then(|index: usize| printed.get(index)))
+                .map_or_else(|| hole::marker(name), as_text),
         };
         if text.len() > limits::FILE_BYTES {
-            return Err(ErrorKind::OutOfFuel.into());
+            break;
         }
     }
-    Ok(text.into())
+    text
+}
+
+/// Captured text with its values written in, as a string that is data again.
+pub fn with_values(value: Jinja) -> Result<Jinja, Error> {
+    let Some(text) = value.as_str().filter(|text| text.contains(hole::OPEN)) else {
+        return Ok(value);
+    };
+    PRINTED.with_borrow(|printed| {
+        let text = written_out(text, &printed.values);
+        let open = Hole::parse(&text, false);
+        match open.as_ref().and_then(|hole| hole.names().next()) {
+            _ if text.len() > limits::FILE_BYTES => Err(ErrorKind::OutOfFuel.into()),
+            Some(name) if !printed.off => Err(invalid(format!(
+                "the token {name} of a raw block is filled later, so it can only be printed as it is"
+            ))),
+            _ => Ok(text.into()),
+        }
+    })
 }
 
 fn tojson(value: Jinja, indent: Option<usize>, options: Kwargs) -> Result<Jinja, Error> {
     let indent = indent.or(options.get("indent")?);
     options.assert_all_used()?;
-    let node = to_node(&with_values(value)?)?;
+    if Off::is(&value) {
+        return Ok(value);
+    }
+    let node = to_node(&value)?;
     let text = match indent {
         None => node.json(),
         Some(width) => {
@@ -169,7 +209,7 @@ fn tojson(value: Jinja, indent: Option<usize>, options: Kwargs) -> Result<Jinja,
 
 fn print(out: &mut Output, _: &mut State, value: &Jinja) -> Result<(), Error> {
     // Undefined gets this far only from an `if` expression without an `else`.
-    if value.is_safe() || value.is_undefined() || value.downcast_object_ref::<Off>().is_some() {
+    if value.is_safe() || value.is_undefined() || Off::is(value) {
         return Ok(write!(out, "{value}")?);
     }
     let Some(hole) = markers_in(value) else { return put_aside(out, to_node(value)?) };

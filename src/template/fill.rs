@@ -46,10 +46,19 @@ pub(super) fn token_value(
     }
 }
 
-/// Makes holes of the tokens in the strings of a tree that was read as JSON.
+/// Makes holes of the tokens in the strings and keys of a tree that was read as JSON.
 pub fn mark_strings(node: &Node) -> Node {
-    match node.as_str().and_then(|text| Hole::parse(&hole::mark(text, |_| true), false)) {
-        Some(hole) => Node::new(Value::Hole(Arc::new(hole)), &node.span),
+    let hole_in = |text: &str| Hole::parse(&hole::mark(text, |_| true), false).map(Arc::new);
+    let mark = |entry: &Entry| Entry {
+        key_hole: hole_in(&entry.key),
+        value: mark_strings(&entry.value),
+        ..entry.clone()
+    };
+    match node.as_str().and_then(hole_in) {
+        Some(hole) => Node::new(Value::Hole(hole), &node.span),
+        None if node.is_map() => {
+            Node::new(Value::Map(node.entries().iter().map(mark).collect()), &node.span)
+        }
         None => node.map_children(|_, child| Some(mark_strings(child))),
     }
 }
@@ -107,9 +116,18 @@ impl Filler<'_> {
         }
         if entries.iter().any(|entry| entry.key_hole.is_some()) {
             let mut seen = HashMap::new();
-            for entry in copy.iter().flatten() {
-                if let Some(first) = seen.insert(&entry.key, entry) {
-                    self.faults.push(entry.duplicate_of(first));
+            for (entry, written) in copy.iter().flatten().zip(entries) {
+                // A message has the key as it is written: filled, it may be a deferred value.
+                if let Some(first) = seen.insert(&entry.key, written) {
+                    let with_hole = if written.key_hole.is_some() { written } else { first };
+                    let key = if hole::tokens(&with_hole.key).next().is_some() {
+                        with_hole
+                    } else {
+                        entry
+                    };
+                    self.faults.push(
+                        Entry { key: key.key.clone(), ..written.clone() }.duplicate_of(first),
+                    );
                 }
             }
         }

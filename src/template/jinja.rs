@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use minijinja::{Environment, Error, ErrorKind, OutputSpan, OutputSpanKind, Value as Jinja};
 
 use super::fill::{fill, token_value};
+use super::off::{self, Off};
 use super::scan::Scan;
-use super::values::{Names, Off, to_jinja};
-use super::{Body, Piece, Scope, State, Template, Uses, engine};
+use super::values::{Names, misjoined, to_jinja};
+use super::{Body, Piece, Scope, State, Template, Uses, code, engine};
 use crate::diagnostic::{Diagnostic, Diagnostics, Source, Span, limits, words};
-use crate::yaml::{self, Budget, Node, hole};
+use crate::yaml::{self, Budget, Node, Value, hole};
 
 /// A project's minijinja templates and partials, which can include each other.
 pub struct Library {
@@ -20,6 +21,7 @@ pub struct Library {
 }
 
 struct File {
+    name: String,
     source: Arc<Source>,
     scan: Scan,
     /// The dotted paths that it reads from outside itself.
@@ -49,12 +51,14 @@ impl Library {
             .at(&source.span(tag))
             .hint("close the tag, or move its data into the context"));
         }
+        let unsliced = scan.rewritten(|tag| Some(code::without_slices(tag)));
         let paths = (self.env.add_template_owned(name.clone(), scan.marked.clone()))
-            .and_then(|()| Ok(self.env.get_template(&name)?.undeclared_variables(true)))
+            .and_then(|()| Ok(self.env.template_from_str(&unsliced)?.undeclared_variables(true)))
             .map_err(|error| {
                 engine::explain(&error).at(&source.span(error.range().unwrap_or(0..0)))
             })?;
-        self.files.insert(name, File { source, scan, paths: paths.into_iter().collect() });
+        self.files
+            .insert(name.clone(), File { name, source, scan, paths: paths.into_iter().collect() });
         Ok(())
     }
 
@@ -69,6 +73,19 @@ impl Library {
             next += 1;
         }
         files
+    }
+
+    /// The environment in which the template `name` leaves open what it computes from `off`.
+    fn with_holes_for(&self, name: &str, off: &[String]) -> Environment<'static> {
+        let mut env = self.env.clone();
+        for token in off {
+            env.add_global(off::alias(token), Off::named(token));
+        }
+        for file in self.reach(name) {
+            let text = file.scan.rewritten(|tag| off::as_hole(tag, off));
+            env.add_template_owned(file.name.clone(), text).expect("a lone name is a valid tag");
+        }
+        env
     }
 
     /// Whether some template may include the file `name`.
@@ -87,7 +104,6 @@ impl Library {
         for file in &files {
             for path in &file.paths {
                 let (root, rest) = path.split_once('.').unwrap_or((path, ""));
-                inputs.insert(root.to_owned());
                 if root == "context" {
                     context_paths.push(rest.to_owned());
                 } else if hole::is_token_name(root) && !tokens.contains_key(root) {
@@ -97,6 +113,16 @@ impl Library {
                     );
                 }
             }
+            // Not from `paths`, which misses a name such as that in `set region = region | upper`.
+            let words = file
+                .scan
+                .code
+                .iter()
+                .flat_map(|tag| code::mentions(&file.source.text[tag.clone()]));
+            inputs.extend(words.map(|word| word.name().to_owned()));
+        }
+        let variables = tokens.clone();
+        for file in &files {
             for (range, name) in &file.scan.raw_tokens {
                 inputs.insert(name.clone());
                 tokens.entry(name.clone()).or_insert_with(|| file.source.span(range.clone()));
@@ -104,8 +130,37 @@ impl Library {
         }
         let start = files.first()?.source.span(0..0);
         let inputs = Some(inputs).filter(|_| !files.iter().any(|file| file.scan.computes_include));
-        let body = Body::Jinja(Entry { library: self.clone(), name: name.to_owned(), start });
+        let body = Body::Jinja(Entry {
+            library: self.clone(),
+            name: name.to_owned(),
+            start,
+            variables,
+            off_variants: Mutex::default(),
+        });
         Some(Template { tokens, context_paths, pieces: vec![Piece { inputs, body }] })
+    }
+
+    fn check_joins(
+        &self,
+        text: &str,
+        spans: &[OutputSpan],
+        printed: &[Node],
+        scope: &Scope,
+    ) -> Result<(), Diagnostic> {
+        let lookup = |name: &str| match scope.tokens.state(name) {
+            Some(State::None) => Some(Value::Null.into()),
+            Some(state) => state.value().cloned(),
+            None => scope.variable(name).cloned(),
+        };
+        for span in spans.iter().filter(|span| span.kind() != OutputSpanKind::Raw) {
+            let Some(File { source, .. }) = self.files.get(span.name()) else { continue };
+            let code = source.text.get(span.source_range()).filter(|code| code.contains('~'));
+            let written = || engine::written_out(&text[span.output_range()], printed);
+            if let Some(fault) = code.and_then(|code| misjoined(code, &written(), &lookup)) {
+                return Err(fault.at(&source.span(span.source_range())));
+            }
+        }
+        Ok(())
     }
 
     /// Where in a template the rendered bytes at `range` came from.
@@ -126,12 +181,14 @@ pub(super) struct Entry {
     library: Arc<Library>,
     name: String,
     start: Span,
+    /// The tokens that its code names, as opposed to its raw blocks.
+    variables: Uses,
+    /// By the tokens that are off.
+    off_variants: Mutex<BTreeMap<Vec<String>, Arc<Environment<'static>>>>,
 }
 
-/// What stands in for an off token. No one value is both an empty map and the number 0, so a
-/// template that fails with one stand-in is tried with the next.
-const STAND_INS: [fn(&str) -> Jinja; 3] =
-    [|name| Jinja::from_object(Off(name.to_owned())), |_| Jinja::from(0), |_| Jinja::from("")];
+/// The parsed documents, and the values for their holes.
+type Output = (Vec<Node>, Vec<Node>);
 
 impl Entry {
     pub fn render(
@@ -141,16 +198,24 @@ impl Entry {
         budget: &mut Budget,
         faults: &mut Diagnostics,
     ) -> Vec<Node> {
-        let mut result = self.run(scope, off.then_some(STAND_INS[0]));
-        for stand_in in STAND_INS[1..].iter().filter(|_| off) {
-            result = result.or_else(|first| self.run(scope, Some(*stand_in)).map_err(|_| first));
+        let mut deferred = self.variables.iter();
+        if let Some((name, span)) =
+            deferred.find(|(name, _)| matches!(scope.tokens.state(name), Some(State::Deferred)))
+        {
+            // `| default` and `is defined` would hide it from rendering.
+            faults.push(not_a_variable(name).at(span));
+            return Vec::new();
         }
+        let result = match off {
+            true => self.run_off(scope),
+            false => self.run(&self.library.env, scope, None),
+        };
         let Some((documents, printed)) = faults.take(result) else { return Vec::new() };
         let lookup = |name: &str, span: &Span| {
             let Some(value) = name.parse().ok().and_then(|index: usize| printed.get(index)) else {
                 return token_value(&scope.tokens, name, span, off);
             };
-            if !off && (value.is_null() || joins_none(value, span, scope)) {
+            if !off && value.is_null() {
                 return Err(Diagnostic::error(
                     "this expression gives none, which a hole cannot take",
                 )
@@ -159,15 +224,33 @@ impl Entry {
             }
             Ok(Some(value.clone()))
         };
-        documents.iter().map(|document| fill(document, &lookup, budget, faults)).collect()
+        let filled: Vec<Node> =
+            documents.iter().map(|document| fill(document, &lookup, budget, faults)).collect();
+        for document in filled.iter().filter(|_| !off) {
+            refuse_broken_markers(document, faults);
+        }
+        filled
     }
 
-    /// The parsed output, and the values for its holes.
+    fn run_off(&self, scope: &Scope) -> Result<Output, Diagnostics> {
+        let is_off = |name: &&String| matches!(scope.tokens.state(name), Some(State::Off));
+        let off: Vec<String> = self.variables.keys().filter(is_off).cloned().collect();
+        let env = (self.off_variants.lock().unwrap_or_else(PoisonError::into_inner))
+            .entry(off.clone())
+            .or_insert_with(|| Arc::new(self.library.with_holes_for(&self.name, &off)))
+            .clone();
+        let [first, rest @ ..] = off::STAND_INS.map(Some);
+        rest.into_iter().fold(self.run(&env, scope, first), |result, stand_in| {
+            result.or_else(|fault| self.run(&env, scope, stand_in).map_err(|_| fault))
+        })
+    }
+
     fn run(
         &self,
+        env: &Environment,
         scope: &Scope,
         stand_in: Option<fn(&str) -> Jinja>,
-    ) -> Result<(Vec<Node>, Vec<Node>), Diagnostics> {
+    ) -> Result<Output, Diagnostics> {
         let seen = scope.clone();
         let root = Jinja::from_object(Names(move |name: &str| match seen.tokens.state(name) {
             Some(State::Set(value)) => Some(to_jinja(value)),
@@ -177,10 +260,14 @@ impl Entry {
             None => seen.variable(name).map(to_jinja),
         }));
         let library = &self.library;
-        let (rendered, printed) =
-            engine::capture(|| library.env.get_template(&self.name)?.render_with_spans(root));
+        let (rendered, printed) = engine::capture(stand_in.is_some(), || {
+            env.get_template(&self.name)?.render_with_spans(root)
+        });
         let (text, spans) =
             rendered.map_err(|error| self.explain(engine::root_cause(&error), scope))?;
+        if stand_in.is_none() {
+            library.check_joins(&text, &spans, &printed, scope)?;
+        }
         let locate = |range| library.locate(&spans, range).unwrap_or_else(|| self.start.clone());
         Ok((yaml::read_marked(&text, &locate)?, printed))
     }
@@ -200,7 +287,8 @@ impl Entry {
         let cause = suspects.find_map(|path| {
             let root = path.split('.').next().unwrap_or(path);
             let is_function = self.library.env.globals().any(|(name, _)| name == root);
-            undefined(root, path, scope, &span).filter(|_| !is_function)
+            undefined(root, path, self.variables.contains_key(root), scope, &span)
+                .filter(|_| !is_function)
         });
         let unknown = || {
             Diagnostic::error(format!(
@@ -213,13 +301,32 @@ impl Entry {
     }
 }
 
-/// Why `path`, which starts at the name `root`, is undefined, if it is.
-fn undefined(root: &str, path: &str, scope: &Scope, span: &Span) -> Option<Diagnostic> {
+fn not_a_variable(token: &str) -> Diagnostic {
+    Diagnostic::error(format!("`{token}` is deferred, so it is not a variable"))
+        .hint(format!("write {{% raw %}}{{{{{token}}}}}{{% endraw %}}"))
+}
+
+/// A slice of captured text, say, cuts through its markers, and their remains must not be written.
+fn refuse_broken_markers(document: &Node, faults: &mut Diagnostics) {
+    document.walk(&mut |_, node| {
+        if node.as_str().is_some_and(|text| text.contains([hole::OPEN, hole::CLOSE])) {
+            let error = Diagnostic::error("this takes apart the output of a macro or `set` block");
+            faults.push(error.at(&node.span).hint("make it plain text first, with `| string`"));
+        }
+    });
+}
+
+/// Why `path` is undefined, if it is. Its first name is `root`, which the template may have `named`.
+fn undefined(
+    root: &str,
+    path: &str,
+    named: bool,
+    scope: &Scope,
+    span: &Span,
+) -> Option<Diagnostic> {
     match scope.tokens.state(root) {
-        Some(State::Deferred) => Some(
-            Diagnostic::error(format!("`{root}` is deferred, so it is not a variable"))
-                .hint(format!("write {{% raw %}}{{{{{root}}}}}{{% endraw %}}")),
-        ),
+        Some(State::Deferred) => Some(not_a_variable(root)),
+        Some(State::Off) if named => None,
         Some(State::Off) => Some(
             Diagnostic::error(format!(
                 "`{root}` is off, and this partial is included by a computed name"
@@ -231,16 +338,4 @@ fn undefined(root: &str, path: &str, scope: &Scope, span: &Span) -> Option<Diagn
         None if hole::is_token_name(root) => Some(scope.tokens.undeclared(root, span)),
         None => engine::missing_key(&scope.variables, path),
     }
-}
-
-/// `~` spells none as "None" and cannot be told otherwise, so that is caught after the fact.
-fn joins_none(value: &Node, span: &Span, scope: &Scope) -> bool {
-    let code = span.source().map_or("", |source| &source.text[span.range()]);
-    let is_none = |path: &str| {
-        matches!(scope.tokens.state(path), Some(State::None))
-            || scope.variables.at(path).is_some_and(Node::is_null)
-    };
-    value.as_str().is_some_and(|text| text.contains("None"))
-        && code.contains('~')
-        && code.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '.').any(is_none)
 }

@@ -1,9 +1,11 @@
 //! Holes, plain and minijinja templates, and expressions.
 
+mod code;
 mod engine;
 mod expression;
 mod fill;
 mod jinja;
+mod off;
 mod scan;
 mod tokens;
 mod values;

@@ -65,6 +65,18 @@ impl Scan {
         extent.end
     }
 
+    /// The marked text, with each tag that `change` has another for replaced.
+    pub fn rewritten(&self, change: impl Fn(&str) -> Option<String>) -> String {
+        let (mut text, mut done) = (String::new(), 0);
+        for tag in &self.code {
+            if let Some(new) = change(&self.marked[tag.clone()]) {
+                text.extend([&self.marked[done..tag.start], &new]);
+                done = tag.end;
+            }
+        }
+        text + &self.marked[done..]
+    }
+
     pub fn overlong_tag(&self) -> Option<Range<usize>> {
         self.code.iter().find(|code| code.len() > limits::EXPRESSION_BYTES).cloned()
     }

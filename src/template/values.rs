@@ -7,7 +7,10 @@ use minijinja::value::{Enumerator, Object, ObjectRepr, ValueKind};
 use minijinja::{Error, ErrorKind, Value as Jinja};
 use serde_json::Number;
 
-use crate::yaml::{Budget, Entry, Node, Value, hole};
+use super::code;
+use super::fill::as_text;
+use crate::diagnostic::Diagnostic;
+use crate::yaml::{Budget, Entry, Node, Value};
 
 /// Lists and maps are wrapped, not copied: a context is large and an expression reads little.
 pub fn to_jinja(node: &Node) -> Jinja {
@@ -53,7 +56,9 @@ fn convert(value: &Jinja, depth: usize, budget: &mut Budget) -> Result<Node, Err
                 })?,
             )
         }
-        ValueKind::String => Value::Str(value.as_str().unwrap_or_default().into()),
+        ValueKind::String => Value::Str(
+            super::engine::with_values(value.clone())?.as_str().unwrap_or_default().into(),
+        ),
         ValueKind::Seq | ValueKind::Iterable => {
             let items = value.try_iter()?.checked().map(|item| convert(&item?, depth + 1, budget));
             Value::List(items.collect::<Result<_, _>>()?)
@@ -62,7 +67,7 @@ fn convert(value: &Jinja, depth: usize, budget: &mut Budget) -> Result<Node, Err
             let mut entries = Vec::new();
             let mut seen = std::collections::HashSet::new();
             for key in value.try_iter()? {
-                let name = super::fill::as_text(&convert(&key, depth + 1, budget)?);
+                let name = as_text(&convert(&key, depth + 1, budget)?);
                 entries
                     .push(Entry::new(&name, convert(&value.get_item(&key)?, depth + 1, budget)?));
                 if let Some(name) = seen.replace(name) {
@@ -127,20 +132,6 @@ impl Object for Tree {
     }
 }
 
-/// An off token: false, empty, and still a hole when printed, so that it is caught in an id.
-#[derive(Debug)]
-pub struct Off(pub String);
-
-impl Object for Off {
-    fn get_value(self: &Arc<Self>, _: &Jinja) -> Option<Jinja> {
-        Some(Jinja::from_dyn_object(self.clone()))
-    }
-
-    fn render(self: &Arc<Self>, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&hole::marker(&self.0))
-    }
-}
-
 /// Names resolved on demand.
 pub struct Names<F>(pub F);
 
@@ -154,4 +145,34 @@ impl<F: Fn(&str) -> Option<Jinja> + Send + Sync> Object for Names<F> {
     fn get_value(self: &Arc<Self>, key: &Jinja) -> Option<Jinja> {
         (self.0)(key.as_str()?)
     }
+}
+
+/// `~` spells none, booleans, lists and maps as Python does, and cannot be told otherwise.
+pub fn misjoined(
+    code: &str,
+    text: &str,
+    lookup: &dyn Fn(&str) -> Option<Node>,
+) -> Option<Diagnostic> {
+    let mut operands = code::mentions(code);
+    operands.retain(|word| {
+        (word.before.ends_with('~') || word.after.starts_with('~'))
+            && !word.after.starts_with(['|', '[', '('])
+    });
+    operands.iter().find_map(|word| {
+        let root = Node::map([(word.name(), lookup(word.name())?)]);
+        let value = root.at(word.path)?;
+        let spelled = to_jinja(value).to_string();
+        if !text.contains(&spelled) || spelled == as_text(value) {
+            return None;
+        }
+        let error = Diagnostic::error(format!(
+            "`~` cannot join `{}`, which is {}",
+            word.path,
+            value.type_name()
+        ));
+        Some(error.hint(match value.is_null() {
+            true => "test `is not none` first".to_owned(),
+            false => format!("write `({} | string)`", word.path),
+        }))
+    })
 }

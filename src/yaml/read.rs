@@ -192,6 +192,8 @@ impl Builder<'_> {
                 .hint("indent with spaces")
         } else {
             let hint = match line {
+                _ if line.contains('\u{a0}') => "replace the no-break space (U+00A0) with a space",
+                _ if line.starts_with("```") => "remove the Markdown fence",
                 _ if line.contains("{%") => "loops and conditions need a file named *.yaml.j2",
                 _ if line.contains("{{") => BRACES_HINT,
                 _ => {

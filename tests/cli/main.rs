@@ -1,6 +1,7 @@
 //! Every test that goes through the binary.
 
 mod argocd_block;
+mod builders;
 mod context;
 mod deploy_script;
 mod errors;
@@ -9,4 +10,5 @@ mod gate;
 mod lifecycle;
 mod output_folder;
 mod support;
+mod templates;
 mod yaml_readers;
