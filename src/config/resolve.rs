@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::inputs::{Declaration, Rule};
 use crate::diagnostic::{Diagnostic, Diagnostics, mask};
+use crate::kube::secrets::Secrecy;
 use crate::template::{Origin, State, Token, Tokens, Variables};
 use crate::yaml::{Node, hole};
 
@@ -48,9 +49,25 @@ impl Declaration {
         }
         match setting {
             Some(setting) if setting.is_null() => undeclared(setting),
-            None if self.deferred => Token::new(State::Deferred, Origin::Declaration, &self.span),
+            None if self.deferred => {
+                self.check_deferred_source(variables, faults);
+                Token::new(State::Deferred, Origin::Declaration, &self.span)
+            }
             Some(setting) => self.checked(setting.clone(), Origin::Setting, faults),
             None => self.evaluate(variables, faults),
+        }
+    }
+
+    /// A slip in `outputs` should not wait for a deploy to be found.
+    fn check_deferred_source(&self, variables: &Variables, faults: &mut Diagnostics) {
+        let Some(from) = &self.from else { return };
+        let is_known = |name: &str| name == "outputs" || variables.map.get(name).is_some();
+        for name in from.names().filter(|name| !is_known(name)) {
+            let warning = Diagnostic::warning(format!(
+                "the `from` of `{}` reads `{name}`, which is not in the context",
+                self.name
+            ));
+            faults.push(warning.at(&from.span).hint("deploy-time values are under `outputs`"));
         }
     }
 
@@ -116,6 +133,16 @@ impl Declaration {
         let secret = self.deferred || mask::is_secret_key(&self.name);
         if secret && origin != Origin::Default {
             value.span.hide();
+        }
+        if self.immutable
+            && !self.deferred
+            && Secrecy::Public.under(&value, &self.name).masked(&value) != value
+        {
+            let warning = Diagnostic::warning(format!(
+                "the token `{}` looks like a secret, and `immutable` writes it into bundle.json",
+                self.name
+            ));
+            faults.push(warning.at(&self.span).hint("make it `deferred`, or drop `immutable`"));
         }
         match &self.constraint {
             Some(constraint) if !constraint.check(&self.name, &value, secret, faults) => {

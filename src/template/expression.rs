@@ -4,7 +4,8 @@ use std::sync::{Arc, LazyLock};
 
 use minijinja::{Environment, ErrorKind, Value as Jinja};
 
-use super::values::{Names, to_jinja, to_node};
+use super::code::{self, Mention};
+use super::values::{Names, misjoined, to_jinja, to_node};
 use super::{Tokens, engine};
 use crate::diagnostic::{Diagnostic, Located, Span, limits};
 use crate::yaml::Node;
@@ -43,7 +44,9 @@ impl Expression {
                 .hint("write an expression such as `a.b`, without braces")
         })?;
         let is_function = |path: &String| ENV.globals().any(|(name, _)| name == path);
-        let mut paths: Vec<String> = compiled.undeclared_variables(true).into_iter().collect();
+        let unsliced = ENV.compile_expression_owned(code::without_slices(&text));
+        let read = unsliced.as_ref().unwrap_or(&compiled).undeclared_variables(true);
+        let mut paths: Vec<String> = read.into_iter().collect();
         paths.retain(|path| !is_function(path));
         paths.sort_by_key(|path| (text.find(path.as_str()), path.clone()));
         Ok(Self { text, span, paths, compiled })
@@ -89,6 +92,10 @@ impl Expression {
         {
             return Ok(None);
         }
+        let lookup = |name: &str| variables.map.get(name).cloned();
+        if let Some(fault) = value.as_str().and_then(|text| misjoined(&self.text, text, &lookup)) {
+            return if reads_null() { Ok(None) } else { Err(fault.at(&self.span)) };
+        }
         let supplier = inputs()
             .find(|input| **input == value)
             .or_else(|| inputs().find(|input| input.span.is_known()));
@@ -97,9 +104,7 @@ impl Expression {
 
     /// The result as a condition. It may switch manifests off, so anything doubtful is an error.
     pub fn holds(&self, variables: &Variables) -> Result<bool, Diagnostic> {
-        const WORDS: [&str; 8] = ["true", "false", "yes", "no", "on", "off", "0", "1"];
         let Some(value) = self.evaluate(variables)? else { return Err(self.undefined(variables)) };
-        let is_word = |text: &str| WORDS.iter().any(|word| word.eq_ignore_ascii_case(text.trim()));
         let is_rule = variables.tokens.is_some();
         if value.is_null() && !is_rule || value.as_str().is_some_and(is_word) {
             let supplier = self
@@ -116,7 +121,43 @@ impl Expression {
             .also(&supplier.map(|node| node.span.clone()).unwrap_or_default(), "set here")
             .hint("set the key to true or false, without quotes, or compare it: `… is not none`"));
         }
+        if !is_rule {
+            self.refuse_doubtful_keys(variables)?;
+        }
         Ok(to_jinja(&value).is_true())
+    }
+
+    /// `key is true` hides that the key is missing, and `not key` that it is `null` or "false".
+    fn refuse_doubtful_keys(&self, variables: &Variables) -> Result<(), Diagnostic> {
+        let mut keys = code::mentions(&self.text);
+        keys.retain(|key| self.paths.iter().any(|path| path == key.path));
+        for key in keys {
+            let fault = match variables.map.at(key.path) {
+                None if !has_fallback(&key) => engine::missing_key(&variables.map, key.path),
+                Some(value)
+                    if (value.is_null() || value.as_str().is_some_and(is_word))
+                        && is_unexamined(&key) =>
+                {
+                    let (text, path, found) = (&self.text, key.path, value.describe());
+                    let error = format!("`{text}` cannot be decided: `{path}` is {found}");
+                    Some(Diagnostic::error(error).also(&value.span, "set here").hint(
+                        "set the key to a boolean or number, without quotes, or test `… is not none`",
+                    ))
+                }
+                _ => None,
+            };
+            if let Some(fault) = fault.filter(|_| self.reaches(&key, variables)) {
+                return Err(fault.at(&self.span));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether evaluation gets to `key`, which `and`, `or` and `if` may stop short of.
+    fn reaches(&self, key: &Mention, variables: &Variables) -> bool {
+        let failing = format!("{} (none.missing.key) {}", key.before, key.after);
+        let probe = Self::compile(Located::new(failing, &self.span));
+        !matches!(probe.and_then(|probe| probe.evaluate(variables)), Ok(Some(_)))
     }
 
     /// An error that names the key that this expression misses.
@@ -131,4 +172,31 @@ impl Expression {
         };
         missing.unwrap_or_else(unknown).at(&self.span)
     }
+}
+
+/// Whether `text` looks like a boolean, though as a string it is true whatever it says.
+fn is_word(text: &str) -> bool {
+    const WORDS: [&str; 8] = ["true", "false", "yes", "no", "on", "off", "0", "1"];
+    WORDS.iter().any(|word| word.eq_ignore_ascii_case(text.trim()))
+}
+
+/// Whether a key is taken for a boolean or an amount, and not filtered, tested or matched.
+fn is_unexamined(key: &Mention) -> bool {
+    let is_boolean = |word: &str| ["true", "false"].contains(&&*word.to_lowercase());
+    let mut after = key.after.split([' ', ')']).filter(|word| !word.is_empty());
+    let rest = key.after.strip_prefix("==").or(key.after.strip_prefix("!="));
+    match rest {
+        Some(rest) => rest.trim_start().split([' ', ')']).next().is_some_and(is_boolean),
+        None => {
+            !key.after.starts_with(['|', '~', '['])
+                && !matches!(after.next(), Some("is" | "in" | "not"))
+                && !["==", "!=", "~"].iter().any(|operator| key.before.ends_with(operator))
+        }
+    }
+}
+
+fn has_fallback(key: &Mention) -> bool {
+    let mut words = key.after.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+    let verb = words.find(|word| !["is", "not"].contains(word));
+    matches!(verb, Some("default" | "d" | "defined" | "undefined"))
 }

@@ -7,6 +7,7 @@ mod deploy_script;
 mod errors;
 mod fence;
 mod gate;
+mod inputs;
 mod lifecycle;
 mod output_folder;
 mod support;
