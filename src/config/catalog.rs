@@ -53,6 +53,8 @@ pub struct Entry {
     pub wait_timeout: Option<String>,
     pub needs: Option<Vec<Located<String>>>,
     pub values: Vec<ValuesLayer>,
+    /// The keys that were written, so that one with a refused value is not also called missing.
+    pub written: Vec<&'static str>,
 }
 
 const KEYS: [&str; 12] = [
@@ -77,6 +79,7 @@ impl Entry {
             *slot = value.or(slot.take());
         }
         let field = field.object(&KEYS);
+        self.written.extend(KEYS.into_iter().filter(|key| field.get(key).node.is_some()));
         // These become arguments of helm, where a leading dash would make a flag.
         let argument = |key| {
             let is_argument = |text: &str| {

@@ -90,7 +90,7 @@ fn release(
         faults.report(warning.at(&own.span).hint(ARGOCD_SWITCH));
     }
     let required = |key: &str, value: Option<String>| {
-        if value.is_none() && enabled.value {
+        if !entry.written.contains(&key) && enabled.value {
             let error = Diagnostic::error(format!("`charts.{name}.{key}` is missing")).at(&span);
             faults.report(
                 error.hint(

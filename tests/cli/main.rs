@@ -10,6 +10,7 @@ mod gate;
 mod inputs;
 mod lifecycle;
 mod output_folder;
+mod releases;
 mod support;
 mod templates;
 mod yaml_readers;

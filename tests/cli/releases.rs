@@ -1,0 +1,123 @@
+//! The chart catalog, toggles, pins, overrides and the layers of values.
+
+use serde_json::json;
+
+use crate::builders::{SECRET, each};
+use crate::support::Project;
+
+fn installed(project: &Project, flags: &[&str]) -> String {
+    each(&project.synth_with(flags).steps("helm"), "release").join(" ")
+}
+
+#[test]
+fn releases_keep_file_order_as_far_as_needs_allow() {
+    let project = Project::with_argocd(json!({"enabled": true}));
+    project.charts(&[("z", ""), ("a", "needs: [c]"), ("c", ""), ("b", "")]);
+    assert_eq!(installed(&project, &[]), "argocd z c a b");
+}
+
+#[test]
+fn needs_that_cannot_be_met_are_spelt_out() {
+    for (second, message) in [
+        ("needs: [web]", "web -> cache -> web"),
+        ("enabled: false", "`web` needs `cache`, which is disabled"),
+        ("needs: [wbe]", "did you mean `web`?"),
+    ] {
+        let charts = [("web", "needs: [cache]"), ("cache", second)];
+        Project::new().charts(&charts).validate().fails_with(&[message, "charts.yaml:"]);
+    }
+}
+
+#[test]
+fn a_refused_key_is_not_also_called_missing() {
+    let project = Project::new();
+    project
+        .charts(&[])
+        .write("charts.yaml", "charts: {web: {version: 1.10, chart: web, namespace: web}}");
+    let outcome = project.validate().fails_with(&["in quotes", "`charts.web.repo_url` is missing"]);
+    outcome.never_says("version` is missing");
+}
+
+#[test]
+fn a_toggle_beats_the_catalog_and_enable_beats_the_toggle() {
+    let project = Project::new();
+    project
+        .charts(&[("cert-manager", "enabled: false"), ("operator", ""), ("cluster", "")])
+        .set("helmsynth.toggles", json!({"slurm": ["operator", "cluster"]}))
+        .set("helm", json!({"cert_manager": {"enabled": true}, "slurm": {"enabled": false}}));
+    assert_eq!(installed(&project, &[]), "cert-manager");
+    assert_eq!(installed(&project, &["--enable", "slurm"]), "cert-manager operator cluster");
+    project.set("helm.slrum.enabled", json!(true)).validate().warns(&["did you mean `slurm`?"]);
+}
+
+#[test]
+fn overrides_apply_in_order_to_the_regions_that_they_match() {
+    let pin = |regions: &str, version: &str| json!({"regions": [regions], "context": {"helmsynth": {"releases": {"web": {"version": version}}}}});
+    let regions = ["us-east-1", "eu-west-1", "eu-north-1"];
+    let project = Project::new();
+    project.regions(&regions).charts(&[("web", "")]);
+    project.set(
+        "helmsynth.overrides",
+        json!([pin("eu-*", "2"), pin("*-north-?", "3"), pin("ap-*", "4")]),
+    );
+    project.run(&["synth"]).warns(&["\"ap-*\", which matches no region"]);
+    let versions = regions.map(|region| project.bundle(region).steps("helm")[0]["version"].take());
+    assert_eq!(versions, ["1.0.0", "2", "3"]);
+}
+
+#[test]
+fn each_layer_of_values_beats_those_below_it() {
+    let project = Project::with_argocd(json!({"enabled": true}));
+    let pinned = json!({"c": "pin in {{REGION}}", "{{REGION}}": 1, "gone": null});
+    project
+        .charts(&[("argocd", "values: {dex: {enabled: true}, a: {{REGION}}, b: 0, c: 0, gone: 0}")])
+        .template("values-argocd.yaml", "b: template\nc: template\n")
+        .set("helmsynth.releases.argocd.values", pinned);
+    let values = project.synth().values("argocd");
+    assert_eq!(
+        ["/notifications/enabled", "/dex/enabled", "/a", "/b", "/c", "/eu-west-1", "/gone"]
+            .map(|pointer| values.pointer(pointer).unwrap().clone()),
+        [
+            json!(false),
+            json!(true),
+            json!("eu-west-1"),
+            json!("template"),
+            json!("pin in eu-west-1"),
+            json!(1),
+            json!(null)
+        ]
+    );
+}
+
+#[test]
+fn an_off_token_is_an_error_only_in_an_enabled_release() {
+    let project = Project::new();
+    project.tokens(json!({"OFF": null})).charts(&[("web", "values: {a: {{OFF}}}")]);
+    project.validate().fails_with(&["`OFF` is off", "`web`", "charts.yaml:2"]);
+    project.set("helm.web.enabled", json!(false)).validate().succeeds();
+}
+
+#[test]
+fn values_that_would_bite_later_get_a_warning() {
+    for (values, message) in [
+        (format!("{{db: {{password: {SECRET}}}}}"), "`values.web.db.password` looks like a secret"),
+        ("{id: 9007199254740993}".into(), "above 2^53"),
+        ("{key: 'ref+vault://a/b'}".into(), "helmfile evaluates"),
+    ] {
+        let charts = [("web", &*format!("values: {values}"))];
+        Project::new().charts(&charts).validate().warns(&[message]).never_says(SECRET);
+    }
+}
+
+#[test]
+fn a_release_is_uninstalled_only_if_disabled_and_removed() {
+    let project = Project::new();
+    project.charts(&[("live", ""), ("idle", "enabled: false"), ("old", "enabled: false")]);
+    let bundle = project.set("helmsynth.removed", json!(["release/live", "release/old"])).synth();
+    assert_eq!(
+        bundle.steps("uninstall"),
+        [json!({"action": "uninstall", "release": "old", "namespace": "old"})]
+    );
+    project.set("helmsynth.removed", json!(["release/idel"]));
+    project.validate().fails_with(&["did you mean `idle`?"]);
+}
