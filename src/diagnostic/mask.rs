@@ -119,7 +119,7 @@ fn pattern(text: &str) -> Regex {
 fn in_secret(text: &str, offset: usize) -> bool {
     static KIND: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r#"(?m)^ ?["']?(data|stringData)["']? *:[\s\S]*^kind: *["']?Secret\b|(^|[{,]|- |^ +)["']?kind["']? *: *["']?Secret\b[\s\S]*\b(data|stringD\w+|Data)\b|^kind: *["']?Secret\b|\bstringData\b"#,
+            r#"(?m)^ ?["']?(data|stringData)["']? *:[\s\S]*^kind: *["']?Secret\b|(^|[{,] *|- |^ +)["']?kind["']? *: *["']?Secret\b[\s\S]*\b(data|stringD\w+|Data)\b|^kind: *["']?Secret\b|\bstringData\b"#,
         )
     });
     let start = text[..offset].rfind("\n---").unwrap_or(0);

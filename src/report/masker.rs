@@ -13,7 +13,13 @@ impl Masker {
         let objects =
             plan.objects().filter(|object| object.id.is("", "Secret")).map(|object| &object.node);
         let trees = objects.chain(plan.releases.iter().map(|release| &release.values));
-        Self(trees.flat_map(secrets::literals).map(|(_, node)| text(node)).collect())
+        // A Secret may hold the repository's URL, say, and no part of that is secret.
+        let built_in = plan.region.scope.tokens.own.values();
+        let built_in = built_in.filter(|token| token.origin == Origin::BuiltIn);
+        let is_public =
+            |node: &Node| built_in.clone().any(|token| token.state.value() == Some(node));
+        let literals = trees.flat_map(secrets::literals).map(|(_, node)| node);
+        Self(literals.filter(|node| !is_public(node)).map(text).collect())
     }
 
     /// `node`, which stands under the key or token `name`, as a report may show it.

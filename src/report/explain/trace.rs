@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::{Masker, source};
 use crate::config::BUILT_IN_TOKENS;
+use crate::diagnostic::mask::MASK;
 use crate::diagnostic::{Diagnostic, Span, words};
 use crate::project::Project;
 use crate::report::style::{BOLD, DIM, paint};
@@ -126,18 +127,19 @@ impl Subject<'_> {
             paths = vec!["helm.argocd.enabled"];
             paths.extend(name.contains("_GITOPS_").then_some("helm.argocd.gitops.repo_url"));
         }
-        if let Some(declared) = self.project.definition.inputs.declarations.get(name) {
+        let declared = self.project.definition.inputs.declarations.get(name);
+        let is_deferred = declared.is_some_and(|declared| declared.deferred);
+        if let Some(declared) = declared {
             trace.layers.push(Setter::new(
                 "declared",
                 &declared.span,
                 declared.description.as_deref().map(Node::from),
             ));
             let default = declared.default.iter();
-            trace.layers.extend(
-                default.map(|value| {
-                    Setter::new("default", &value.span, Some(masker.mask(name, value)))
-                }),
-            );
+            trace.layers.extend(default.map(|value| {
+                let shown = if is_deferred { MASK.into() } else { masker.mask(name, value) };
+                Setter::new("default", &value.span, Some(shown))
+            }));
             for (key, expression) in [("when", &declared.when), ("from", &declared.from)] {
                 let Some(expression) = expression else { continue };
                 trace.layers.push(Setter::new(
@@ -152,10 +154,17 @@ impl Subject<'_> {
         // What a secret value replaced, or was made of, is likely as secret.
         let hidden = trace.value.as_ref() != token.state.value();
         for path in paths.into_iter().chain([&*own]) {
+            let from = declared.and_then(|declared| declared.from.as_ref());
+            let feeds_deferred =
+                is_deferred && from.is_some_and(|from| from.paths.iter().any(|read| read == path));
             let setters = context_layers(plan, path, masker).into_iter();
             trace.layers.extend(setters.map(|setter| Setter {
                 layer: format!("{}: {path}", setter.layer),
-                value: if hidden { trace.value.clone() } else { setter.value.clone() },
+                value: match (feeds_deferred, hidden) {
+                    (true, _) => Some(MASK.into()),
+                    (_, true) => trace.value.clone(),
+                    _ => setter.value.clone(),
+                },
                 ..setter
             }));
         }
