@@ -7,6 +7,7 @@ mod deploy_script;
 mod errors;
 mod explain;
 mod fence;
+mod finalize;
 mod gate;
 mod inputs;
 mod lifecycle;
