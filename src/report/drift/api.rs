@@ -113,7 +113,14 @@ impl Api {
                 .method(&method)
                 .uri(path)
                 .header(header::ACCEPT, "application/json")
-                .header(header::CONTENT_TYPE, "application/apply-patch+yaml")
+                .header(
+                    header::CONTENT_TYPE,
+                    if method == Method::PATCH {
+                        "application/apply-patch+yaml"
+                    } else {
+                        "application/json"
+                    },
+                )
                 .body(body.clone().into_bytes().into());
             let response = self.client.send(request.map_err(|error| unreachable(&error))?).await;
             let (head, answer) = response.map_err(|error| unreachable(&error))?.into_parts();
