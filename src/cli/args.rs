@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
-use super::{diff, explain, finalize, lint};
+use super::{completions, diff, explain, finalize, init, lint};
 
 /// Turns one cdk.json into one reviewable Helm and Kubernetes bundle per region.
 #[derive(Parser)]
@@ -21,6 +21,9 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Write a working starter project; never overwrites
+    #[command(after_help = "Example:\n  helmsynth init platform")]
+    Init(init::Args),
     /// Render, validate and write the bundles
     #[command(
         after_help = "Example:\n  helmsynth synth --context-file prod.json --out rendered/prod"
@@ -59,15 +62,28 @@ pub enum Command {
     #[cfg(feature = "cluster")]
     #[command(after_help = "Example:\n  helmsynth drift --region 'eu-*' --outputs outputs.json")]
     Drift(super::drift::Args),
+    /// Print the JSON Schema of cdk.json, for editors
+    #[command(after_help = "Example:\n  helmsynth schema > cdk.schema.json")]
+    Schema,
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  helmsynth completions bash > ~/.local/share/bash-completion/completions/helmsynth"
+    )]
+    Completions(completions::Args),
 }
 
 impl Command {
     /// The formats that it can print, beside text.
     pub fn formats(&self) -> &'static [Format] {
         match self {
-            Self::Synth | Self::Validate | Self::Check | Self::Finalize(_) | Self::Explain(_) => {
-                &[Format::Json]
-            }
+            Self::Completions(_) => &[],
+            Self::Init(_)
+            | Self::Schema
+            | Self::Synth
+            | Self::Validate
+            | Self::Check
+            | Self::Finalize(_)
+            | Self::Explain(_) => &[Format::Json],
             Self::Diff(_) | Self::Lint(_) => &[Format::Json, Format::Markdown],
             #[cfg(feature = "cluster")]
             Self::Drift(_) => &[Format::Json, Format::Markdown],

@@ -2,15 +2,18 @@
 
 mod args;
 mod check;
+mod completions;
 mod diff;
 #[cfg(feature = "cluster")]
 mod drift;
 mod explain;
 mod finalize;
 mod graph;
+mod init;
 mod lint;
 mod output;
 mod progress;
+mod schema;
 mod session;
 mod synth;
 
@@ -63,6 +66,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
 fn dispatch(cli: Cli) -> Result<Outcome> {
     let session = Session::new(cli.shared, cli.command.formats())?;
     match cli.command {
+        Command::Init(args) => init::run(&session, &args),
         Command::Synth => synth::run(&session, synth::Mode::Write),
         Command::Validate => synth::run(&session, synth::Mode::Validate),
         Command::Check => check::run(&session),
@@ -73,5 +77,7 @@ fn dispatch(cli: Cli) -> Result<Outcome> {
         #[cfg(feature = "cluster")]
         Command::Drift(args) => drift::run(&session, &args),
         Command::Graph => graph::run(&session),
+        Command::Schema => schema::run(),
+        Command::Completions(args) => completions::run(&args),
     }
 }

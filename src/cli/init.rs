@@ -1,0 +1,143 @@
+//! `init`.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::args::Format;
+use super::{Outcome, Session, output};
+use crate::bundle::Folder;
+use crate::diagnostic::{Diagnostic, Diagnostics, Result, words};
+use crate::project::{Options, Project, files};
+use crate::synth::Synthesizer;
+use crate::yaml::{Node, json};
+
+const CONFIG: &str = include_str!("../../templates/init/cdk.json");
+const SAMPLE: (&str, &str) = (
+    "manifests/10-cluster-info.yaml",
+    include_str!("../../templates/init/manifests/10-cluster-info.yaml"),
+);
+const ATTRIBUTES: (&str, &str) = (".gitattributes", "rendered/** text eol=lf linguist-generated\n");
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder for the project [default: the working folder]
+    dir: Option<PathBuf>,
+}
+
+#[derive(Default, Serialize)]
+struct Summary {
+    created: Vec<String>,
+    /// Files that were there already, each with what to add to it by hand.
+    kept: Vec<Kept>,
+    /// The output folder, if the project was rendered.
+    rendered: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Kept {
+    file: String,
+    add: Option<String>,
+}
+
+pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
+    let config = args.dir.clone().unwrap_or_default().join(&session.options.config);
+    let root = config.parent().unwrap_or(Path::new(""));
+    let exists = |path: &Path| path.symlink_metadata().is_ok();
+    let mut summary = Summary::default();
+    // A sample template could slip into the bundles of a project that exists, so that gets none.
+    if exists(&config) {
+        summary
+            .kept
+            .push(Kept { file: config.display().to_string(), add: missing_settings(&config)? });
+    } else {
+        let is_fresh = !["manifests", "rendered"].iter().any(|folder| exists(&root.join(folder)));
+        // The config comes last: a run that fails before it can simply be repeated.
+        for (path, text) in [
+            (root.join(SAMPLE.0), SAMPLE.1),
+            (root.join(ATTRIBUTES.0), ATTRIBUTES.1),
+            (config.clone(), CONFIG),
+        ] {
+            let file = path.display().to_string();
+            if exists(&path) {
+                summary.kept.push(Kept {
+                    file,
+                    add: path.ends_with(ATTRIBUTES.0).then(|| text.to_owned()),
+                });
+            } else {
+                create(&path, text).map_err(|error| Diagnostic::io("write", &path, &error))?;
+                summary.created.push(file);
+            }
+        }
+        summary.rendered = is_fresh.then(|| render(&config)).transpose()?;
+    }
+    output::text(&if session.format == Format::Json {
+        output::json(&summary)
+    } else {
+        summary.text()
+    })?;
+    Ok(Outcome::Success)
+}
+
+fn create(path: &Path, text: &str) -> io::Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(Path::new("")))?;
+    let mut file = fs::File::create_new(path)?;
+    file.write_all(text.as_bytes()).inspect_err(|_| drop(fs::remove_file(path)))
+}
+
+fn render(config: &Path) -> Result<String> {
+    let mut faults = Diagnostics::default();
+    let options = Options { config: config.to_owned(), ..Options::default() };
+    let Some(project) = Project::load(&options, &mut faults) else { return Err(faults) };
+    let synthesizer = Synthesizer::new(&project);
+    let bundles = synthesizer.each(&mut faults, |plan| synthesizer.bundle(&plan));
+    Folder::write(&project.out, &faults.or(bundles)?, |_| true)?;
+    Ok(project.out.display().to_string())
+}
+
+/// The starter's settings that the config at `path` lacks, as JSON.
+fn missing_settings(path: &Path) -> Result<Option<String>, Diagnostic> {
+    let own =
+        json::read_object(&files::read(path)?).map(|document| document.root).unwrap_or_default();
+    let context = own.get("context").unwrap_or(&own);
+    let starter = json::read(&crate::diagnostic::Source::new("", CONFIG))?.root;
+    let wanted =
+        ["deployment_regions.regional", "helm.argocd", "helmsynth.releases.argocd.version"];
+    let missing = wanted.into_iter().filter(|path| context.at(path).is_none()).filter_map(|path| {
+        Some(starter.get("context")?.at(path)?.clone().nested(&path.split('.').collect::<Vec<_>>()))
+    });
+    let missing = missing.reduce(|all, setting| all.merged(&setting));
+    Ok(missing.map(|settings: Node| {
+        output::json(&if own.get("context").is_some() {
+            settings.nested(&["context"])
+        } else {
+            settings
+        })
+    }))
+}
+
+impl Summary {
+    fn text(&self) -> String {
+        let mut text: String = self
+            .created
+            .iter()
+            .map(|file| format!("Created {}\n", words::printable(file)))
+            .collect();
+        for Kept { file, add } in &self.kept {
+            text += &format!("{} exists, and is unchanged.", words::printable(file));
+            text +=
+                &add.as_ref().map_or("\n".to_owned(), |add| format!(" Add this to it:\n\n{add}\n"));
+        }
+        text + &match &self.rendered {
+            Some(out) => format!(
+                "Rendered a bundle for each region into {}\n\n\
+                 Next: name your regions and GitOps repository in the config, run `helmsynth synth`\n\
+                 beside it, and commit all of it. `helmsynth explain` shows what is set.\n",
+                words::printable(out)
+            ),
+            None => "Next: run `helmsynth synth` beside the config.\n".to_owned(),
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! `schema`.
+
+use super::{Outcome, output};
+use crate::diagnostic::Result;
+
+/// Written by hand, like the readers in `config`; a test holds the two against each other.
+const SCHEMA: &str = include_str!("../../config/cdk.schema.json");
+
+pub fn run() -> Result<Outcome> {
+    output::text(SCHEMA)?;
+    Ok(Outcome::Success)
+}
