@@ -1,0 +1,128 @@
+//! The projects to measure on.
+
+use std::cell::Cell;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::measure::time;
+
+pub struct Fleet {
+    root: PathBuf,
+    /// The flags that name its config.
+    flags: Vec<PathBuf>,
+    folders: Cell<usize>,
+}
+
+/// The real-world files, which are other people's work and so not in this repository.
+fn real_world() -> PathBuf {
+    let beside = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/real-world");
+    let path = std::env::var_os("HELMSYNTH_REAL_WORLD").map_or(beside, PathBuf::from);
+    path.canonicalize()
+        .unwrap_or_else(|_| panic!("{} is missing: see docs/benchmarks.md", path.display()))
+}
+
+pub fn region(number: usize) -> String {
+    format!("region-{number:05}")
+}
+
+fn regions(count: usize) -> Value {
+    json!({"regional": (0..count).map(region).collect::<Vec<_>>()})
+}
+
+pub fn write(path: &Path, text: impl AsRef<[u8]>) {
+    let made = fs::create_dir_all(path.parent().expect("a file has a folder"))
+        .and_then(|()| fs::write(path, text));
+    made.unwrap_or_else(|error| panic!("cannot write {}: {error}", path.display()));
+}
+
+impl Fleet {
+    /// The real platform, with Argo CD on and its CRDs as schemas.
+    pub fn platform(root: &Path, count: usize) -> Self {
+        let gco = real_world().join("gco");
+        let gitops = json!({"repo_url": "https://git.example.com/acme/tenants.git", "path": "clusters/{region}"});
+        let context = json!({
+            "deployment_regions": regions(count),
+            "helm": {"argocd": {"enabled": true, "gitops": gitops}},
+            "helmsynth": {"crds": ["../argo-cd/crds.yaml"]},
+        });
+        write(&root.join("fleet.json"), context.to_string());
+        let flags = [
+            ("--config", gco.join("cdk.json")),
+            ("--context-file", gco.join("helmsynth.json")),
+            ("--context-file", root.join("fleet.json")),
+        ];
+        let flags = flags.into_iter().flat_map(|(flag, file)| [flag.into(), file]).collect();
+        Self { root: root.to_owned(), flags, folders: Cell::new(0) }
+    }
+
+    /// Five regions of ConfigMaps that all differ by region, so that nothing can be shared.
+    pub fn synthetic(root: &Path, templates: usize, objects: usize) -> Self {
+        for template in 0..templates {
+            let object = |number| {
+                let metadata =
+                    format!("metadata: {{name: c-{template}-{number}, namespace: default}}");
+                format!(
+                    "---\napiVersion: v1\nkind: ConfigMap\n{metadata}\ndata:\n  region: \"{{{{REGION}}}}\"\n"
+                )
+            };
+            write(
+                &root.join(format!("manifests/{template}.yaml")),
+                (0..objects).map(object).collect::<String>(),
+            );
+        }
+        let config =
+            json!({"deployment_regions": regions(5), "helmsynth": {"templates": ["manifests"]}});
+        write(&root.join("cdk.json"), config.to_string());
+        Self { root: root.to_owned(), flags: Vec::new(), folders: Cell::new(0) }
+    }
+
+    pub fn out(&self) -> PathBuf {
+        self.root.join("rendered")
+    }
+
+    /// A path that does not exist yet. Nothing is deleted between runs: ext4 is slow to hand
+    /// out inodes that it has just freed.
+    pub fn fresh_folder(&self) -> PathBuf {
+        self.root.join(format!("run-{}", self.folders.replace(self.folders.get() + 1)))
+    }
+
+    fn command(&self, args: &[&str], out: &Path) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_helmsynth"));
+        command.current_dir(&self.root).args(args).args(&self.flags).arg("--out").arg(out);
+        command
+    }
+
+    pub fn helmsynth(&self, args: &[&str]) -> Command {
+        self.command(args, &self.out())
+    }
+
+    /// The seconds for `synth` into an empty folder.
+    pub fn synth_afresh(&self) -> f64 {
+        time(&mut self.command(&["synth"], &self.fresh_folder()))
+    }
+
+    /// Commits the bundles, packed as they would be in a clone.
+    pub fn commit(&self) {
+        let identity =
+            ["-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "gc.auto=0"];
+        for args in [
+            &["init", "-q"][..],
+            &["add", "rendered"],
+            &["commit", "-qm", "Render"],
+            &["repack", "-adq"],
+        ] {
+            time(Command::new("git").current_dir(&self.root).args(identity).args(args));
+        }
+    }
+
+    /// One region's bundle with no token left in it, for the peers to work on.
+    pub fn finalized(&self) -> PathBuf {
+        let to = self.fresh_folder();
+        let mut command = self.helmsynth(&["finalize", "--region", &region(0), "--outputs"]);
+        time(command.arg(real_world().join("gco/outputs.json")).arg("--to").arg(&to));
+        to
+    }
+}

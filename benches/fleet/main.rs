@@ -1,0 +1,123 @@
+//! Builds fleets, runs helmsynth and its peers side by side, and prints the ratios.
+//!
+//! `cargo bench` runs it; `docs/benchmarks.md` has the method and what it needs.
+
+mod fleet;
+mod measure;
+mod peers;
+
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use fleet::Fleet;
+use measure::{Ratio, Report, Target, medians, peak_memory_mb, time};
+
+const REGIONS: usize = 1000;
+
+fn main() -> ExitCode {
+    let scratch = tempfile::tempdir().expect("a scratch folder");
+    let scratch = scratch.path();
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    println!("{cores} cores, scratch files in {}\n", scratch.display());
+    let mut report = Report::default();
+
+    let fleet = Fleet::platform(&scratch.join("fleet"), REGIONS);
+    let synth = against_copy(&fleet, &mut report);
+    against_diff(&fleet, &mut report);
+    against_peers(&fleet, synth, scratch, cores, &mut report);
+    scaling(&fleet, scratch, &mut report);
+    report.exit_code()
+}
+
+/// Returns the seconds that `synth` takes.
+fn against_copy(fleet: &Fleet, report: &mut Report) -> f64 {
+    time(&mut fleet.helmsynth(&["synth"]));
+    let copy = || {
+        let mut command = Command::new("cp");
+        time(command.arg("-r").arg(fleet.out()).arg(fleet.fresh_folder()))
+    };
+    let [synth, copy] = medians([&|| fleet.synth_afresh(), &copy]);
+    report.add(
+        Ratio::new("synth of 1,000 regions / cp -r of its output", synth, copy),
+        Target::AtMost(1.25),
+    );
+    synth
+}
+
+fn against_diff(fleet: &Fleet, report: &mut Report) {
+    let copy = fleet.fresh_folder();
+    time(Command::new("cp").arg("-r").arg(fleet.out()).arg(&copy));
+    fleet.commit();
+    let check = || time(&mut fleet.helmsynth(&["check"]));
+    let plain = || time(Command::new("diff").arg("-r").arg(fleet.out()).arg(&copy));
+    // One line of the config, which reaches every region.
+    let diff = || {
+        time(&mut fleet.helmsynth(&[
+            "diff",
+            "--base",
+            "HEAD",
+            "-c",
+            "resource_thresholds.cpu_threshold=61",
+        ]))
+    };
+    let [check, plain, diff] = medians([&check, &plain, &diff]);
+    report.add(Ratio::new("check / diff -r of two copies", check, plain), Target::AtMost(2.0));
+    report.add(Ratio::new("diff --base HEAD / check", diff, check), Target::AtMost(3.0));
+}
+
+fn against_peers(fleet: &Fleet, synth: f64, scratch: &Path, cores: usize, report: &mut Report) {
+    let bundle = fleet.finalized();
+    let overlays = peers::kustomize_overlays(&bundle, &scratch.join("kustomize"), REGIONS);
+    let kustomize = measure::on_all_cores(
+        overlays.iter().map(|overlay| peers::kustomize(overlay)).collect(),
+        cores,
+    );
+    report.add(
+        Ratio::new("kustomize build of each region / synth", kustomize, synth),
+        Target::AtLeast(15.0),
+    );
+
+    // A whole fleet would take helmfile many minutes, and its regions are independent.
+    let sample = 10 * cores;
+    let helmfile = peers::helmfile_project(&bundle, &scratch.join("helmfile"));
+    let helmfile =
+        measure::on_all_cores((0..sample).map(|_| peers::helmfile(&helmfile)).collect(), cores);
+    let whole = helmfile * REGIONS as f64 / sample as f64;
+    report.add(
+        Ratio::new("helmfile template of each region (scaled) / synth", whole, synth),
+        Target::None,
+    );
+
+    let ten = Fleet::platform(&scratch.join("ten"), 10);
+    let [ten, one] =
+        medians([&|| ten.synth_afresh(), &|| time(&mut peers::kustomize(&overlays[0]))]);
+    report.add(
+        Ratio::new("synth of 10 regions / one kustomize build", ten, one),
+        Target::AtMost(1.0),
+    );
+}
+
+fn scaling(fleet: &Fleet, scratch: &Path, report: &mut Report) {
+    let made =
+        |name: &str, templates, objects| Fleet::synthetic(&scratch.join(name), templates, objects);
+    let hundred = Fleet::platform(&scratch.join("hundred"), REGIONS / 10);
+    for (name, small, large) in [
+        ("1,000 regions / 100", &hundred, fleet),
+        ("2,000 templates / 200", &made("few", 200, 1), &made("many", 2000, 1)),
+        ("20,000 objects in a template / 2,000", &made("short", 1, 2000), &made("long", 1, 20_000)),
+    ] {
+        let [small, large] = medians([&|| small.synth_afresh(), &|| large.synth_afresh()]);
+        report.add(Ratio::new(name, large, small), Target::AtMost(12.0));
+    }
+    let huge = Fleet::platform(&scratch.join("huge"), 10 * REGIONS);
+    let small = medians([&|| fleet.synth_afresh()])[0];
+    measure::settle();
+    let (large, memory) = peak_memory_mb(&mut huge.helmsynth(&["synth"]));
+    report.add(Ratio::new("10,000 regions / 1,000", large, small), Target::AtMost(12.0));
+    report.add_figure(
+        "peak memory of synth at 10,000 regions, MB",
+        memory,
+        "",
+        Target::AtMost(512.0),
+    );
+}

@@ -1,0 +1,109 @@
+//! Timing, and the table of results.
+
+use std::process::{Command, ExitCode, Stdio};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+const RUNS: usize = 5;
+
+/// The seconds that a command takes. It must succeed.
+pub fn time(command: &mut Command) -> f64 {
+    let start = Instant::now();
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    start.elapsed().as_secs_f64()
+}
+
+/// Flushes what earlier runs wrote, so that no run pays for another's files.
+pub fn settle() {
+    time(&mut Command::new("sync"));
+}
+
+/// The median of each, with the runs taken in turn so that all see the same machine.
+pub fn medians<const N: usize>(contenders: [&dyn Fn() -> f64; N]) -> [f64; N] {
+    let mut seconds = [[0.0; RUNS]; N];
+    for run in 0..RUNS {
+        for (contender, seconds) in contenders.iter().zip(&mut seconds) {
+            settle();
+            seconds[run] = contender();
+        }
+    }
+    seconds.map(|mut runs| {
+        runs.sort_by(f64::total_cmp);
+        runs[RUNS / 2]
+    })
+}
+
+/// The seconds that all the commands take, `cores` at a time.
+pub fn on_all_cores(commands: Vec<Command>, cores: usize) -> f64 {
+    let queue = Mutex::new(commands);
+    let next = || queue.lock().expect("no worker has panicked").pop();
+    let start = Instant::now();
+    std::thread::scope(|scope| {
+        for _ in 0..cores {
+            scope.spawn(|| std::iter::from_fn(next).for_each(|mut command| _ = time(&mut command)));
+        }
+    });
+    start.elapsed().as_secs_f64()
+}
+
+/// A command's seconds, and the high-water mark of its resident memory as Linux reports it.
+pub fn peak_memory_mb(command: &mut Command) -> (f64, f64) {
+    let start = Instant::now();
+    let mut child =
+        command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("helmsynth starts");
+    let mut peak = f64::NAN;
+    while child.try_wait().expect("helmsynth is our child").is_none() {
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let kilobytes = status.lines().find_map(|line| {
+            line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok()
+        });
+        peak = kilobytes.map_or(peak, |kilobytes| kilobytes * 1024.0 / 1e6);
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    assert!(child.wait().is_ok_and(|status| status.success()), "{command:?} failed");
+    (start.elapsed().as_secs_f64(), peak)
+}
+
+pub struct Ratio {
+    name: &'static str,
+    seconds: [f64; 2],
+}
+
+impl Ratio {
+    pub fn new(name: &'static str, above: f64, below: f64) -> Self {
+        Self { name, seconds: [above, below] }
+    }
+}
+
+pub enum Target {
+    AtMost(f64),
+    AtLeast(f64),
+    None,
+}
+
+#[derive(Default)]
+pub struct Report {
+    missed: bool,
+}
+
+impl Report {
+    pub fn add(&mut self, Ratio { name, seconds: [above, below] }: Ratio, target: Target) {
+        self.add_figure(name, above / below, &format!("{above:.3} s / {below:.3} s"), target);
+    }
+
+    pub fn add_figure(&mut self, name: &str, figure: f64, detail: &str, target: Target) {
+        let (met, target) = match target {
+            Target::AtMost(most) => (figure <= most, format!("at most {most}")),
+            Target::AtLeast(least) => (figure >= least, format!("at least {least}")),
+            Target::None => (true, String::new()),
+        };
+        self.missed |= !met;
+        println!("{name:52}{figure:8.2}  {detail:22}{target}{}", if met { "" } else { "  MISSED" });
+    }
+
+    pub fn exit_code(&self) -> ExitCode {
+        ExitCode::from(u8::from(self.missed))
+    }
+}
