@@ -119,7 +119,7 @@ fn pattern(text: &str) -> Regex {
 fn in_secret(text: &str, offset: usize) -> bool {
     static KIND: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r#"(?m)^ ?["']?(data|stringData)["']? *:[\s\S]*^kind: *["']?Secret\b|(^|[{,] *|- |^ +)["']?kind["']? *: *["']?Secret\b[\s\S]*\b(data|stringD\w+|Data)\b|^kind: *["']?Secret\b|\bstringData\b"#,
+            r#"(?m)^[ -]*["']?(data|stringData)["']? *:[\s\S]*^ *kind: *["']?Secret\b|(^|[{,] *|- |^ +)["']?kind["']? *: *["']?Secret\b[\s\S]*\b(data|stringD\w+|Data)\b|^kind: *["']?Secret\b|\bstringData\b"#,
         )
     });
     let start = text[..offset].rfind("\n---").unwrap_or(0);
@@ -127,12 +127,36 @@ fn in_secret(text: &str, offset: usize) -> bool {
     KIND.is_match(&text[start..end])
 }
 
-/// The text of the nearest line above `line` that is indented less.
-fn parent<'a>(text: &'a str, line: &Range<usize>) -> Option<&'a str> {
+/// The lines that `line` is nested in, nearest first. The markers of a merge conflict are none.
+fn parents<'a>(text: &'a str, line: &Range<usize>) -> Vec<&'a str> {
     let indent = |line: &str| line.len() - line.trim_start().len();
-    let own = indent(&text[line.clone()]);
-    let mut above = text[..line.start].lines().rev();
-    above.find(|other| !other.trim().is_empty() && indent(other) < own)
+    let is_marker = |line: &str| {
+        ["<<<<<<<", "|||||||", "=======", ">>>>>>>"].iter().any(|mark| line.starts_with(mark))
+    };
+    let mut depth = indent(&text[line.clone()]);
+    let mut parents = Vec::new();
+    for above in text[..line.start].lines().rev() {
+        if depth == 0 {
+            break;
+        }
+        if !above.trim().is_empty() && !is_marker(above) && indent(above) < depth {
+            depth = indent(above);
+            parents.push(above);
+        }
+    }
+    parents
+}
+
+/// Whether a `name:` beside `line`, as in a container's `env`, is that of a credential.
+fn is_named_secret(text: &str, line: &Range<usize>) -> bool {
+    static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^[\s-]*name: *["']?([\w.-]+)"#));
+    let name = |line: &str| NAME.captures(line).map(|name| is_secret_key(&name[1]));
+    let opens_item = |line: &str| line.trim_start().starts_with("- ");
+    let found = match opens_item(&text[line.clone()]) {
+        true => text[line.end..].lines().find_map(name),
+        false => text[..line.start].lines().rev().find_map(name),
+    };
+    found == Some(true)
 }
 
 /// One line of `source` that is safe to print; `offsets` into the line follow their bytes.
@@ -167,10 +191,20 @@ pub fn line(source: &Source, extent: Range<usize>, offsets: &mut [usize]) -> Str
         }
     }
     let field = FIELD.captures(text);
-    let above = parent(&source.text, &extent).unwrap_or("");
-    let in_block = above.rsplit(':').next().is_some_and(|end| end.trim().starts_with(['|', '>']));
-    let secret_block = in_block && FIELD.captures(above).is_some_and(|key| is_secret_key(&key[1]));
-    if secret_block || in_secret(&source.text, extent.start) {
+    let parents = parents(&source.text, &extent);
+    let above = parents.first().copied().unwrap_or("");
+    let key = |line: &str| FIELD.captures(line).map(|key| key[1].to_owned()).unwrap_or_default();
+    // The outermost, since a block's text may look like YAML too.
+    let block = parents.iter().rfind(|line| {
+        line.rsplit(':').next().is_some_and(|end| end.trim().starts_with(['|', '>']))
+    });
+    let in_block = block.is_some();
+    let owner = key(block.unwrap_or(&above));
+    let is_secret = (in_block || field.is_none()) && is_secret_key(&owner)
+        || [key(text), owner].contains(&"value".to_owned()) && is_named_secret(&source.text, &extent)
+        // An index does not tell which of its inputs fill a Secret.
+        || parents.iter().any(|line| key(line) == "immutable_inputs");
+    if is_secret || in_secret(&source.text, extent.start) {
         let top_level = !text.starts_with([' ', '\t']);
         let public = |key: &str| {
             top_level && ["apiVersion", "kind", "type", "metadata", "immutable"].contains(&key)

@@ -115,7 +115,9 @@ pub fn fleet_problems(project: &Project, folder: &Folder) -> Result<Vec<Problem>
 
 /// The first lines that differ: `-` as committed, `+` as `synth` would write them.
 fn excerpt(old: &[u8], new: &str) -> Block {
-    let sources = [Source::new("", String::from_utf8_lossy(old)), Source::new("", new)];
+    // Read as UTF-8, UTF-16 would hide its keys from the masking but not its values from the eye.
+    let lossy = |_| Source::new("", String::from_utf8_lossy(old).replace('\0', ""));
+    let sources = [Source::decode("", old).unwrap_or_else(lossy), Source::new("", new)];
     let [old, new] =
         sources.each_ref().map(|source| source.text.split_inclusive('\n').collect::<Vec<_>>());
     let operations = align(&old, &new);
@@ -136,7 +138,9 @@ fn excerpt(old: &[u8], new: &str) -> Block {
         );
         count += 1;
     }
-    if total > count {
+    if total == 0 {
+        block.push(' ', "only the encoding or the line ends differ");
+    } else if total > count {
         block.push(' ', &format!("… and {}", words::count(total - count, "more line")));
     }
     block

@@ -182,6 +182,7 @@ fn warn_of_traps(release: &str, values: &Node, faults: &mut Diagnostics) {
         faults.push(Diagnostic::warning(message).at(&node.span).hint(hint));
     };
     for (keys, node) in secrets::literals(values) {
+        node.span.hide();
         let problem = "looks like a secret, and would be committed";
         warn(
             &keys,

@@ -65,3 +65,38 @@ fn credentials_in_helm_values_are_masked() {
     assert_values_are_masked(|text| json!({"url": format!("https://me:{text}@example.com")}));
     assert_values_are_masked(|text| json!({"extraObjects": [secret("stringData", &text)]}));
 }
+
+#[test]
+fn an_excerpt_masks_what_only_the_lines_around_it_show_to_be_secret() {
+    assert_values_are_masked(|text| json!({"env": [{"name": "DB_PASSWORD", "value": text}]}));
+    assert_values_are_masked(|text| json!({"env": [{"value": text, "name": "DB_PASSWORD"}]}));
+    assert_values_are_masked(|text| json!({"apiKey": [text]}));
+    assert_values_are_masked(|text| json!({"privateKey": format!("a:\n  b: {text}\n")}));
+    assert_values_are_masked(|text| json!({"more": [{"data": {"a": text}, "kind": "Secret"}]}));
+}
+
+#[test]
+fn an_excerpt_masks_a_file_in_conflict_or_in_utf16() {
+    let project = allowing_secrets();
+    let key = json!({"sshPrivateKey": format!("{SECRET}\nours\n")});
+    let file = "rendered/eu-west-1/values/argocd.yaml";
+    project.set("helmsynth.releases.argocd.values", key).synth();
+    let text = project.read(file);
+    let conflict = format!("<<<<<<< HEAD\n  ours\n=======\n  {SECRET}theirs\n>>>>>>> other\n");
+    project.write(file, text.replace("  ours\n", &conflict));
+    project.run(&["check"]).exits(1).stdout_has(&["=======", "***"]).never_says(SECRET);
+
+    let utf16 =
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    project.write(file, utf16).run(&["check"]).exits(1).stdout_has(&["only the encoding"]);
+}
+
+#[test]
+fn an_immutable_input_that_fills_a_secret_is_masked() {
+    let project = allowing_secrets();
+    project.write("inputs.yaml", "tokens: {SEED: {from: seed, immutable: true}}");
+    put(&project, "objects.yaml", &[secret("stringData", "{{SEED}}")]);
+    project.set("helmsynth.inputs", json!("inputs.yaml"));
+    project.set("seed", json!(format!("{SECRET}old"))).synth();
+    assert_changes_in_secret(project.set("seed", json!(format!("{SECRET}new"))));
+}
