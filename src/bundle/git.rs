@@ -41,6 +41,11 @@ fn git_in(folder: &Path) -> Command {
     // A hook's GIT_DIR, alone, would make git take `folder` for the top of the work tree.
     if std::env::var_os("GIT_WORK_TREE").is_none() {
         command.env_remove("GIT_DIR");
+        return command;
+    }
+    // They may be relative to our working folder, which is not git's.
+    for name in ["GIT_DIR", "GIT_WORK_TREE"] {
+        command.envs(std::env::var_os(name).map(|path| (name, resolve(Path::new(&path)))));
     }
     command
 }

@@ -169,3 +169,12 @@ fn a_folder_comes_before_a_revision_of_its_name() {
     repository.project.synth_with(&["--out", "main"]);
     diff(&repository.project, &["--base", "main", "--fail-on", "any"]);
 }
+
+#[test]
+fn a_repository_named_by_relative_variables_is_found() {
+    let repository = edited();
+    let project = &repository.project;
+    fs::rename(project.path(".git"), project.path("store")).unwrap();
+    let mut command = project.command(&["diff", "--base", "HEAD"]);
+    assert_sees_the_edit(command.envs([("GIT_DIR", "store"), ("GIT_WORK_TREE", ".")]));
+}
