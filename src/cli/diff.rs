@@ -50,14 +50,12 @@ pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
         regions.extend(faults.take(dropped(&project, &mut base)).unwrap_or_default());
     }
     let diff = Diff(regions);
-    if let Some(name) = args
-        .base
-        .as_ref()
-        .filter(|name| Path::new(name).is_dir() && !diff.has_base() && !faults.has_errors())
-    {
-        output::message(&format!(
-            "note: the folder {name} holds no bundle of these regions, so all is new"
-        ));
+    if let Some(name) = args.base.as_ref().filter(|_| !diff.has_base() && !faults.has_errors()) {
+        let place = match base {
+            Base::Folder(_) => format!("the folder {name}"),
+            Base::Git(_) => format!("{name}:{}", project.out.display()),
+        };
+        output::message(&format!("note: {place} holds no bundle of these regions, so all is new"));
     }
     session.settle(faults)?;
     output::text(&match session.format {

@@ -178,3 +178,14 @@ fn a_repository_named_by_relative_variables_is_found() {
     let mut command = project.command(&["diff", "--base", "HEAD"]);
     assert_sees_the_edit(command.envs([("GIT_DIR", "store"), ("GIT_WORK_TREE", ".")]));
 }
+
+#[test]
+fn a_base_without_bundles_is_empty_and_says_so() {
+    let repository = Repository::of(Project::minimal_example());
+    repository.commit();
+    for (base, place) in [("HEAD", "HEAD:rendered"), (".", "the folder .")] {
+        diff(&repository.project, &["--base", base, "--fail-on", "deleted,orphaned"])
+            .stdout_has(&["39 created"])
+            .stderr_has(&[&format!("{place} holds no bundle")]);
+    }
+}
