@@ -46,8 +46,9 @@ pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
     };
     let Some(mut base) = faults.take(base) else { return Err(faults) };
     let mut regions = compare(&project, &mut base, &mut faults);
-    if !project.is_partial && !faults.has_errors() {
-        regions.extend(faults.take(dropped(&project, &mut base)).unwrap_or_default());
+    if !faults.has_errors() {
+        let dropped = dropped(&project, &session.options.regions, &mut base);
+        regions.extend(faults.take(dropped).unwrap_or_default());
     }
     let diff = Diff(regions);
     if let Some(name) = args.base.as_ref().filter(|_| !diff.has_base() && !faults.has_errors()) {
@@ -96,8 +97,12 @@ fn compare(project: &Project, base: &mut Base, faults: &mut Diagnostics) -> Vec<
     regions
 }
 
-fn dropped(project: &Project, base: &mut Base) -> Result<Vec<RegionDiff>> {
-    let names = base.regions(|region| project.fleet.contains(region))?;
+/// The regions that only the base has. Each job of a split fleet answers for those of its `globs`.
+fn dropped(project: &Project, globs: &[String], base: &mut Base) -> Result<Vec<RegionDiff>> {
+    let globs: Vec<_> = globs.iter().filter_map(|glob| glob::Pattern::new(glob).ok()).collect();
+    let is_selected =
+        |region: &str| !project.is_partial || globs.iter().any(|glob| glob.matches(region));
+    let names = base.regions(|region| project.fleet.contains(region) || !is_selected(region))?;
     let mut regions = Vec::new();
     for names in names.iter().map(String::as_str).collect::<Vec<_>>().chunks(BATCH) {
         let (batch, parsed) = (base.open(names)?, Parsed::default());
