@@ -327,13 +327,14 @@ pub fn region(
     changes.objects(plan, base, &same, parsed)?;
     changes.releases(plan, base, &same)?;
     changes.inputs(plan, &base.index);
-    let old_name = &base.index.cluster_name;
-    let fate = if *old_name == plan.region.cluster_name {
-        Fate::Kept
-    } else {
-        Fate::Renamed(old_name.clone())
-    };
-    Ok(RegionDiff { site, fate, changes: changes.list })
+    let names =
+        [&base.index.cluster_name, &plan.region.cluster_name].map(|name| name.as_str().into());
+    let id = "cluster_name".to_owned();
+    if let Some(change) = changes.compare(id, names.each_ref(), Secrecy::Public, |_, _| Vec::new())
+    {
+        change.notes.push("the bundle is now for another cluster".to_owned());
+    }
+    Ok(RegionDiff { site, fate: Fate::Kept, changes: changes.list })
 }
 
 /// A region that only the base has: nothing will deploy to its cluster again.

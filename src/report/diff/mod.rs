@@ -52,8 +52,6 @@ enum Fate {
     Kept,
     New,
     Dropped,
-    /// From this cluster name.
-    Renamed(String),
 }
 
 pub struct RegionDiff {
@@ -117,13 +115,6 @@ impl RegionDiff {
                     count,
                     vec![note],
                 )]
-            }
-            Fate::Renamed(old) => {
-                let note = Block::note(&format!(
-                    "the bundle is now for the cluster {}, not {old}",
-                    self.site.cluster_name
-                ));
-                each.chain([entry(Action::Updated, "cluster_name", 0, vec![note])]).collect()
             }
         }
     }
