@@ -11,6 +11,7 @@ const CONTEXT: usize = 2;
 
 /// Characters of a long value to show before the first one that differs.
 const LEAD: usize = 40;
+const LONG: usize = 5 * LEAD;
 
 /// Lines that belong together. Each starts with `+`, `-`, `~`, `!` (a note) or a space.
 #[derive(Default, Clone)]
@@ -51,8 +52,9 @@ impl Block {
                 {
                     block.text(path, &old, &new)
                 }
-                (Some(old), Some(new)) if old.len().min(new.len()) > 5 * LEAD => {
-                    block.long(path, &old, &new)
+                (Some(old), Some(new)) if old.len().min(new.len()) > LONG => {
+                    block.push('-', &labelled(path, &near_difference(&old, &new)));
+                    block.push('+', &labelled(path, &near_difference(&new, &old)));
                 }
                 _ => {
                     block.value('-', path, old);
@@ -76,18 +78,6 @@ impl Block {
         lines.for_each(|line| self.push(sign, &format!("{indent}{line}")));
     }
 
-    /// Long lines get cut, so start them shortly before they part.
-    fn long(&mut self, path: &str, old: &str, new: &str) {
-        let same = old.bytes().zip(new.bytes()).take_while(|(old, new)| old == new).count();
-        let start = old.floor_char_boundary(same.saturating_sub(LEAD));
-        for (sign, text) in [('-', old), ('+', new)] {
-            self.push(
-                sign,
-                &labelled(path, &format!("{}{}", if start > 0 { "…" } else { "" }, &text[start..])),
-            );
-        }
-    }
-
     fn text(&mut self, path: &str, old: &str, new: &str) {
         let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
         let ends_differ = old.last().map(|line| line.ends_with('\n'))
@@ -101,22 +91,32 @@ impl Block {
             for op in hunk {
                 let (old, new) = (&old[op.old_range()], &new[op.new_range()]);
                 let sides = if matches!(op, DiffOp::Equal { .. }) {
-                    vec![(' ', old)]
+                    vec![(' ', old, &[][..])]
                 } else {
-                    vec![('-', old), ('+', new)]
+                    vec![('-', old, new), ('+', new, old)]
                 };
-                for (sign, line) in
-                    sides.iter().flat_map(|(sign, lines)| lines.iter().map(|line| (*sign, *line)))
-                {
-                    let end = if ends_differ && !line.ends_with('\n') {
-                        "  (no line break at the end)"
-                    } else {
-                        ""
-                    };
-                    self.push(sign, &format!("  {}{end}", line.trim_end_matches('\n')));
+                for (sign, lines, others) in sides {
+                    for (at, line) in lines.iter().enumerate() {
+                        let end = if ends_differ && !line.ends_with('\n') {
+                            "  (no line break at the end)"
+                        } else {
+                            ""
+                        };
+                        let line = near_difference(line, others.get(at).unwrap_or(&""));
+                        self.push(sign, &format!("  {}{end}", line.trim_end_matches('\n')));
+                    }
                 }
             }
         }
+    }
+}
+
+/// Long lines get cut, so start one shortly before it parts from the `other`.
+fn near_difference(line: &str, other: &str) -> String {
+    let same = line.bytes().zip(other.bytes()).take_while(|(own, other)| own == other).count();
+    match line.floor_char_boundary(same.saturating_sub(LEAD)) {
+        start @ 1.. if line.len().min(other.len()) > LONG => format!("…{}", &line[start..]),
+        _ => line.to_owned(),
     }
 }
 

@@ -116,3 +116,11 @@ fn an_addition_and_a_reorder_are_one_operation_each() {
         assert_eq!(changes[&widget_id("w")]["patch"], json!([operation]));
     }
 }
+
+#[test]
+fn a_change_far_into_a_long_line_is_visible() {
+    for end in ["", "\n"] {
+        let text = |word| json!(format!("{}{word}{end}", "é".repeat(1000)));
+        diff(&spec_change(text("before"), text("after")), &[]).stdout_has(&["ébefore", "éafter"]);
+    }
+}
