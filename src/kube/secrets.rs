@@ -1,5 +1,7 @@
 //! Which parts of an object or of Helm values are secret.
 
+use std::borrow::Cow;
+
 use crate::diagnostic::mask::{self, MASK};
 use crate::yaml::{Node, Value};
 
@@ -51,7 +53,10 @@ impl Secrecy {
         match &node.value {
             _ if self.hides(node) => MASK.into(),
             Value::Str(text) => mask::urls(text).as_ref().into(),
-            Value::Hole(hole) => mask::urls(&hole.to_string()).as_ref().into(),
+            Value::Hole(hole) => match mask::urls(&hole.to_string()) {
+                Cow::Borrowed(_) => node.clone(),
+                Cow::Owned(masked) => masked.as_str().into(),
+            },
             _ => node.map_children(|key, child| {
                 Some(key.map_or(self, |key| self.under(node, key)).masked(child))
             }),

@@ -124,3 +124,14 @@ fn a_change_far_into_a_long_line_is_visible() {
         diff(&spec_change(text("before"), text("after")), &[]).stdout_has(&["ébefore", "éafter"]);
     }
 }
+
+#[test]
+fn a_deferred_token_shows_whether_it_is_quoted() {
+    let project = Project::new();
+    project.write("inputs.yaml", "tokens: {PORT: {deferred: true}}");
+    let quoted = widget("w", json!("{{PORT}}")).to_string();
+    project.template("w.yaml", &quoted.replace("\"{{PORT}}\"", " {{PORT}} "));
+    project.set("helmsynth.inputs", json!("inputs.yaml")).synth();
+    let report = diff(project.template("w.yaml", &quoted), &[]);
+    assert_eq!(details(&report), ["- spec: {{PORT}}", "+ spec: \"{{PORT}}\""]);
+}
