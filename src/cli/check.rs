@@ -1,9 +1,12 @@
 //! `check`.
 
+use std::path::Path;
+
 use super::args::Format;
 use super::{Outcome, Session, output};
 use crate::bundle::Folder;
 use crate::diagnostic::{Diagnostics, Result};
+use crate::project::Options;
 use crate::report::Site;
 use crate::report::check::{self, Check};
 use crate::synth::Synthesizer;
@@ -26,5 +29,21 @@ pub fn run(session: &Session) -> Result<Outcome> {
     } else {
         report.text(&project.out)
     })?;
+    let flags = shaping_flags(&session.options);
+    if outcome == Outcome::Finding && !flags.is_empty() {
+        output::message(&format!("note: give `synth` the same {} as this run", flags.join(", ")));
+    }
     Ok(outcome)
+}
+
+/// The flags in use without which `synth` would write something else. Values may be secret.
+fn shaping_flags(options: &Options) -> Vec<&'static str> {
+    let flags = [
+        ("--config", options.config != Path::new("cdk.json")),
+        ("--context-file", !options.context_files.is_empty()),
+        ("-c", !options.assignments.is_empty()),
+        ("--enable", !options.enable.is_empty()),
+        ("--out", options.out.is_some()),
+    ];
+    flags.into_iter().filter(|(_, is_given)| *is_given).map(|(flag, _)| flag).collect()
 }

@@ -155,3 +155,11 @@ fn on_github_an_error_is_an_annotation_with_a_path_from_the_workspace() {
         assert_eq!(outcome.stdout, "");
     }
 }
+
+#[test]
+fn the_fix_names_the_flags_that_synth_needs_too() {
+    let project = Project::new();
+    project.write("prod.json", "{}").run(&["check"]).exits(1).never_says("the same");
+    let outcome = project.run(&["check", "--context-file", "prod.json", "--out", "prod"]);
+    outcome.exits(1).stderr_has(&["the same --context-file, --out"]);
+}
