@@ -2,6 +2,7 @@
 
 mod actions;
 mod check;
+mod examples;
 mod git;
 mod grouping;
 mod immutable;
