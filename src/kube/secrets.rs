@@ -13,6 +13,15 @@ pub fn is_placeholder(node: &Node) -> bool {
     node.as_hole().is_some_and(|hole| hole.parts.len() == 1)
 }
 
+/// Whether it is `key` that tells [`Secrecy::under`] of a secret beside it, so that it must stay.
+pub fn marks_siblings(parent: &Node, key: &str) -> bool {
+    match (key, parent.get(key).and_then(Node::as_str)) {
+        ("kind", Some(kind)) => kind == "Secret",
+        ("name", Some(name)) => mask::is_secret_key(name),
+        _ => false,
+    }
+}
+
 /// How much of a node a report may show.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Secrecy {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use similar::{Algorithm, DiffOp};
 
 use crate::config::IgnoreRule;
-use crate::kube::secrets::Secrecy;
+use crate::kube::secrets::{self, Secrecy};
 use crate::yaml::Node;
 
 /// The fields that name a list's items, best first.
@@ -75,7 +75,8 @@ pub fn without_ignored(node: &Node, id: &str, rules: &[IgnoreRule]) -> Option<No
         let kept = node.map_children(|key, child| {
             index += 1;
             let name = key.map_or_else(|| (index - 1).to_string(), str::to_owned);
-            if first == "*" || *first == name { without(child, rest) } else { Some(child.clone()) }
+            let is_named = *first == name && !secrets::marks_siblings(node, &name);
+            if first == "*" || is_named { without(child, rest) } else { Some(child.clone()) }
         });
         // A map that held only what is ignored must not differ from one that is absent.
         (!kept.is_map() || !kept.entries().is_empty()).then_some(kept)

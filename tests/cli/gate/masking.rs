@@ -100,3 +100,15 @@ fn an_immutable_input_that_fills_a_secret_is_masked() {
     project.set("seed", json!(format!("{SECRET}old"))).synth();
     assert_changes_in_secret(project.set("seed", json!(format!("{SECRET}new"))));
 }
+
+#[test]
+fn diff_ignore_cannot_take_away_what_marks_a_secret() {
+    let objects = |age| {
+        let text = format!("{SECRET}{age}");
+        [secret("data", &text), widget("w", json!([{"name": "PASSWORD", "value": text}]))]
+    };
+    let project = allowing_secrets();
+    let rules = ["/kind", "/spec/*/name"].map(|path| json!({"id": "*", "path": path}));
+    change(project.set("helmsynth.diff_ignore", json!(rules)), &objects("old0"), &objects("new0"));
+    assert_changes_in_secret(&project);
+}
