@@ -87,7 +87,7 @@ pub fn problems(site: &Site, survey: &Survey) -> Vec<Problem> {
 
 /// Where the region list and the folders disagree, in the regions that were not rendered.
 pub fn fleet_problems(project: &Project, folder: &Folder) -> Result<Vec<Problem>, Diagnostic> {
-    let site = |region: &str| Site { region: region.into(), cluster_name: region.into() };
+    let site = Site::without_cluster;
     let mut problems = Vec::new();
     for (position, region) in project.fleet.regions.iter().enumerate() {
         let path = folder.path.join(&**region);

@@ -293,7 +293,7 @@ pub fn region(
     base: Option<&Stored>,
     parsed: &Parsed,
 ) -> Result<RegionDiff> {
-    let site = Site::of(&plan.region);
+    let mut site = Site::of(&plan.region);
     let mut changes =
         Changes { list: Vec::new(), ignore: &plan.region.profile.settings.diff_ignore };
     let Some(base) = base else {
@@ -333,6 +333,7 @@ pub fn region(
     if let Some(change) = changes.compare(id, names.each_ref(), Secrecy::Public, |_, _| Vec::new())
     {
         change.notes.push("the bundle is now for another cluster".to_owned());
+        site = Site::without_cluster(&plan.region.name);
     }
     Ok(RegionDiff { site, fate: Fate::Kept, changes: changes.list })
 }

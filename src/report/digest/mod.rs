@@ -70,7 +70,15 @@ impl Site {
         Self { region: region.name.clone(), cluster_name: region.cluster_name.as_str().into() }
     }
 
+    /// A region whose cluster's name is unknown, or is itself the news and must be spelled out.
+    pub fn without_cluster(region: &str) -> Self {
+        Self { region: region.into(), cluster_name: region.into() }
+    }
+
     fn generalized(&self, text: &str) -> String {
+        if self.cluster_name == self.region {
+            return words::replace_word(text, &self.region, REGION);
+        }
         words::replace_word(
             &words::replace_word(text, &self.cluster_name, CLUSTER),
             &self.region,

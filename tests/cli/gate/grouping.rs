@@ -76,3 +76,11 @@ fn only_text_has_colour_and_only_if_asked() {
     assert!(is_coloured("text", "1"));
     assert!(!is_coloured("text", "") && !is_coloured("json", "1") && !is_coloured("markdown", "1"));
 }
+
+#[test]
+fn cluster_name_stands_only_for_a_name_that_the_reader_knows() {
+    let project = Project::minimal_example();
+    project.synth();
+    diff(&project, &["-c", "project_name=acme"]).stdout_has(&["- gco-{region}\n  + acme-{region}"]);
+    project.regions(&["eu-west-1"]).run(&["check"]).stdout_has(&["stale rendered/{region} in"]);
+}
