@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
-use super::{completions, diff, explain, finalize, init, lint};
+use super::{completions, diff, drift, explain, finalize, init, lint};
 
 /// Turns one cdk.json into one reviewable Helm and Kubernetes bundle per region.
 #[derive(Parser)]
@@ -59,9 +59,8 @@ pub enum Command {
     )]
     Lint(lint::Args),
     /// Compare the committed bundles with their live clusters. Exits 1 if they differ
-    #[cfg(feature = "cluster")]
     #[command(after_help = "Example:\n  helmsynth drift --region 'eu-*' --outputs outputs.json")]
-    Drift(super::drift::Args),
+    Drift(drift::Args),
     /// Print the JSON Schema of cdk.json, for editors
     #[command(after_help = "Example:\n  helmsynth schema > cdk.schema.json")]
     Schema,
@@ -84,9 +83,7 @@ impl Command {
             | Self::Check
             | Self::Finalize(_)
             | Self::Explain(_) => &[Format::Json],
-            Self::Diff(_) | Self::Lint(_) => &[Format::Json, Format::Markdown],
-            #[cfg(feature = "cluster")]
-            Self::Drift(_) => &[Format::Json, Format::Markdown],
+            Self::Diff(_) | Self::Lint(_) | Self::Drift(_) => &[Format::Json, Format::Markdown],
             Self::Graph => &[Format::Dot, Format::Mermaid, Format::Json],
         }
     }

@@ -4,7 +4,7 @@ mod args;
 mod check;
 mod completions;
 mod diff;
-#[cfg(feature = "cluster")]
+#[cfg_attr(not(feature = "cluster"), path = "drift_absent.rs")]
 mod drift;
 mod explain;
 mod finalize;
@@ -74,7 +74,6 @@ fn dispatch(cli: Cli) -> Result<Outcome> {
         Command::Finalize(args) => finalize::run(&session, &args),
         Command::Explain(args) => explain::run(&session, &args),
         Command::Lint(args) => lint::run(&session, &args),
-        #[cfg(feature = "cluster")]
         Command::Drift(args) => drift::run(&session, &args),
         Command::Graph => graph::run(&session),
         Command::Schema => schema::run(),
