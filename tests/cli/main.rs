@@ -4,6 +4,8 @@ mod argocd_block;
 mod builders;
 mod context;
 mod deploy_script;
+#[cfg(feature = "cluster")]
+mod drift;
 #[cfg(not(feature = "cluster"))]
 mod drift_absent;
 mod errors;

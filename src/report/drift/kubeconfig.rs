@@ -3,14 +3,28 @@
 use std::error::Error;
 use std::path::PathBuf;
 
-use ::kube::client::AuthError;
 use ::kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use ::kube::{Client, Config};
+use k8s_openapi::jiff::Timestamp;
 
-use super::Settings;
+use super::{Settings, plugin};
 use crate::diagnostic::words;
 
-pub async fn connect(settings: &Settings, cluster_name: &str) -> Result<Client, String> {
+pub struct Connection {
+    pub client: Client,
+    /// When the credentials that a plugin gave run out.
+    expires: Option<Timestamp>,
+}
+
+impl Connection {
+    /// Whether its credentials will do for one more look.
+    pub fn lasts(&self, settings: &Settings) -> bool {
+        let end = Timestamp::now().checked_add(settings.timeout);
+        self.expires.is_none_or(|expires| end.is_ok_and(|end| end < expires))
+    }
+}
+
+pub async fn connect(settings: &Settings, cluster_name: &str) -> Result<Connection, String> {
     let kubeconfig = read(settings)?;
     let context = Some(context(&kubeconfig, settings.context.as_deref(), cluster_name)?);
     let options = KubeConfigOptions { context, ..KubeConfigOptions::default() };
@@ -19,10 +33,11 @@ pub async fn connect(settings: &Settings, cluster_name: &str) -> Result<Client, 
         .map_err(|error| describe(&error))?;
     // Ours are few and short, to fit the timeout.
     config.default_retry = false;
-    // This runs the credential plugin, which may take its time.
+    let expires = plugin::resolve(&mut config.auth_info).await?;
+    // This may read the system's certificates, or run a legacy auth provider.
     let client =
         tokio::task::spawn_blocking(|| Client::try_from(config).map_err(|error| describe(&error)));
-    client.await.map_err(|error| describe(&error))?
+    Ok(Connection { client: client.await.map_err(|error| describe(&error))??, expires })
 }
 
 /// As kubectl does: the flag, else the files of `KUBECONFIG` that exist, else `~/.kube/config`.
@@ -79,17 +94,6 @@ fn context(
 pub fn describe(error: &(dyn Error + 'static)) -> String {
     let mut text = String::new();
     for cause in std::iter::successors(Some(error), |error| Error::source(*error)) {
-        // Its own message has the plugin's stdout, where a token would be.
-        if let Some(AuthError::AuthExecRun { cmd, out }) = cause.downcast_ref() {
-            let said = String::from_utf8_lossy(&out.stderr);
-            return format!(
-                "the credential plugin `{cmd}` failed ({}) {}",
-                out.status,
-                said.trim()
-            )
-            .trim_end()
-            .to_owned();
-        }
         let part = cause.to_string();
         if !text.contains(&part) {
             text += &format!("{}{part}", if text.is_empty() { "" } else { ": " });

@@ -7,6 +7,7 @@ mod conceal;
 mod desired;
 mod kubeconfig;
 mod objects;
+mod plugin;
 mod releases;
 mod watch;
 
@@ -27,6 +28,7 @@ use crate::kube::secrets::Secrecy;
 use crate::yaml::Node;
 use api::{Api, Trouble};
 use desired::{Item, Wish};
+use kubeconfig::Connection;
 
 const UNCHANGED: Status = Status { name: "unchanged", gravity: None };
 const CREATED: Status = Status { name: "created", gravity: Some(Gravity::Adding) };
@@ -90,28 +92,29 @@ struct Inspector<'a> {
     desired: &'a Desired,
     settings: &'a Settings,
     /// Dropped after a failure, since a cluster may come back with a new address or credentials.
-    client: Option<::kube::Client>,
+    connection: Option<Connection>,
     /// The `resourceVersion` at which each object was last unchanged, which saves its dry run.
     settled: Mutex<HashMap<String, String>>,
 }
 
 impl<'a> Inspector<'a> {
     fn new(desired: &'a Desired, settings: &'a Settings) -> Self {
-        Self { desired, settings, client: None, settled: Mutex::default() }
+        Self { desired, settings, connection: None, settled: Mutex::default() }
     }
 
     async fn look(&mut self) -> Verdict {
         let (site, limit) = (self.desired.site.clone(), self.settings.timeout);
-        let late = |_| {
-            Err(format!(
-                "no full answer within {}s; check the network, or raise `--timeout`",
-                limit.as_secs()
-            ))
-        };
-        match tokio::time::timeout(limit, self.resources()).await.unwrap_or_else(late) {
+        let found = tokio::time::timeout(limit, self.resources()).await.unwrap_or_else(|_| {
+            let (silent, fix) = match self.connection {
+                Some(_) => ("no full answer", "check the network"),
+                None => ("no answer from the credential plugin", "log in"),
+            };
+            Err(format!("{silent} within {}s; {fix}, or raise `--timeout`", limit.as_secs()))
+        });
+        match found {
             Ok(resources) => Verdict::new(site, &STATUSES, resources),
             Err(cause) => {
-                (self.client, self.settled) = Default::default();
+                (self.connection, self.settled) = Default::default();
                 let message = format!("cannot check the cluster {}: {cause}", site.cluster_name);
                 let resources =
                     self.desired.items.iter().map(|item| Resource::new(&item.id, FAILED, &message));
@@ -121,11 +124,11 @@ impl<'a> Inspector<'a> {
     }
 
     async fn resources(&mut self) -> Result<Vec<Resource>, String> {
-        let client = match self.client.take() {
-            Some(client) => client,
+        let connection = match self.connection.take().filter(|old| old.lasts(self.settings)) {
+            Some(connection) => connection,
             None => kubeconfig::connect(self.settings, &self.desired.site.cluster_name).await?,
         };
-        let api = Api::new(self.client.insert(client).clone());
+        let api = Api::new(self.connection.insert(connection).client.clone());
         api.probe().await?;
         futures::stream::iter(&self.desired.items)
             .map(|item| self.resource(&api, item))
