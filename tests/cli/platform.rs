@@ -19,7 +19,7 @@ fn finalized(project: &Project, config: &Path, context: &Path, outputs: &Path) -
     Bundle::at(project.path("deploy"))
 }
 
-fn gco(project: &Project) -> Bundle {
+pub fn gco(project: &Project) -> Bundle {
     let [config, context, outputs] = ["cdk.json", "helmsynth.json", "outputs.json"]
         .map(|file| shared_path("real-world/gco").join(file));
     finalized(project, &config, &context, &outputs)
@@ -30,13 +30,12 @@ fn gco_expected() -> Value {
     serde_json::from_slice(&text).unwrap()
 }
 
-fn stream(objects: &[Value]) -> String {
+pub fn stream(objects: &[Value]) -> String {
     objects.iter().map(|object| format!("{object}\n")).collect()
 }
 
-/// Applies, in order, each object of a kind that the server has without a CRD.
-fn apply_built_in_kinds(bundle: &Bundle) -> usize {
-    let cluster = Cluster::start();
+/// The objects of kinds that the server has without a CRD. It gets the releases' namespaces.
+pub fn built_in_kinds(cluster: &Cluster, bundle: &Bundle) -> Vec<Value> {
     let served = cluster.kubectl(&["api-versions"]).succeeds().stdout;
     let mut objects = bundle.objects();
     objects.retain(|object| served.lines().any(|version| object["apiVersion"] == version));
@@ -44,6 +43,12 @@ fn apply_built_in_kinds(bundle: &Bundle) -> usize {
     for step in bundle.steps("helm") {
         cluster.apply(&object("v1", "Namespace", "", step["namespace"].as_str().unwrap()));
     }
+    objects
+}
+
+fn apply_built_in_kinds(bundle: &Bundle) -> usize {
+    let cluster = Cluster::start();
+    let objects = built_in_kinds(&cluster, bundle);
     cluster.apply(&stream(&objects));
     objects.len()
 }

@@ -10,6 +10,7 @@ use http::{Method, Request, StatusCode, header};
 use tokio::sync::Mutex;
 
 use super::kubeconfig::describe;
+use super::refusal::Refusal;
 use crate::diagnostic::words;
 use crate::kube::ObjectId;
 use crate::yaml::Node;
@@ -22,31 +23,6 @@ pub enum Trouble {
     /// Nothing else in the region can be trusted either.
     Unreachable(String),
     Refused(Refusal),
-}
-
-#[derive(Clone)]
-pub struct Refusal {
-    pub code: StatusCode,
-    pub message: String,
-}
-
-impl Refusal {
-    /// Admission control answers 403 too, for what nobody may do: a quota, say, or Pod Security.
-    pub fn is_about_permission(&self) -> bool {
-        const ADMISSION: [&str; 8] = [
-            "violates PodSecurity",
-            "quota",
-            "admission webhook",
-            "ValidatingAdmissionPolicy",
-            "being terminated",
-            "usage per",
-            "only dynamically provisioned",
-            "only one PriorityClass",
-        ];
-        let is_rbac = self.message.contains(" cannot ") && self.message.contains(" resource \"");
-        self.code == StatusCode::FORBIDDEN
-            && (is_rbac || !ADMISSION.iter().any(|mark| self.message.contains(mark)))
-    }
 }
 
 pub struct Api {

@@ -3,8 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+
 use crate::diagnostic::mask::MASK;
 use crate::diagnostic::words;
+use crate::kube::secrets::Secrecy;
 use crate::report::masker::text;
 use crate::yaml::{Entry, Node, Value};
 
@@ -24,8 +28,11 @@ pub struct Secrets {
 fn add(texts: &mut Texts, value: &Node) {
     value.walk(&mut |_, node| {
         if node.as_str().is_some() || node.as_number().is_some() {
-            // The server quotes values as Go does, which is close to JSON.
-            let forms = [text(node), node.json().trim_matches('"').to_owned()];
+            // The server quotes values as Go does, which is close to JSON, or as Go's JSON.
+            let json = node.json().trim_matches('"').to_owned();
+            let go = json.replace('&', r"\u0026").replace('<', r"\u003c").replace('>', r"\u003e");
+            // `stringData` reaches admission control as `data`.
+            let forms = [STANDARD.encode(text(node)), text(node), json, go];
             texts.extend(
                 forms
                     .into_iter()
@@ -37,6 +44,20 @@ fn add(texts: &mut Texts, value: &Node) {
 }
 
 impl Secrets {
+    /// What a report would mask of a live object: Secret data, and older deferred values.
+    pub fn of_live(template: &Node, live: &Node) -> Self {
+        let mut secrets = Self::default();
+        let masked = Secrecy::Public.masked(&secrets.side(Some(template), live, None, "live"));
+        let mut shown = BTreeSet::new();
+        masked.walk(&mut |_, node| shown.extend(node.as_str()));
+        live.walk(&mut |_, node| {
+            if node.as_str().is_some_and(|text| !shown.contains(text)) {
+                secrets.add_literal(node);
+            }
+        });
+        secrets
+    }
+
     pub fn add_deferred(&mut self, value: &Node) {
         add(&mut self.deferred, value);
     }
@@ -47,19 +68,16 @@ impl Secrets {
 
     /// A message of the server's, which may quote what it was sent.
     pub fn scrub(&self, message: &str) -> String {
-        let message =
-            self.deferred.union(&self.literals).fold(message.to_owned(), |message, (_, secret)| {
-                if secret.len() < DISTINCTIVE {
-                    words::replace_word(&message, secret, MASK)
-                } else {
-                    message.replace(secret, MASK)
-                }
-            });
-        // On a wrong type it prints its whole value, and on an immutable field the live one too.
-        words::shorten(message.split("&value.").next().unwrap_or(""), 1000).into_owned()
+        self.deferred.union(&self.literals).fold(message.to_owned(), |message, (_, secret)| {
+            if secret.len() < DISTINCTIVE {
+                words::replace_word(&message, secret, MASK)
+            } else {
+                message.replace(secret, MASK)
+            }
+        })
     }
 
-    /// The two trees with every deferred value masked. They still differ where they did.
+    /// The two trees with every deferred value masked, and marked where it differs.
     pub fn conceal(&self, template: &Node, live: &Node, deployed: &Node) -> [Node; 2] {
         if self.deferred.is_empty() {
             return [live.clone(), deployed.clone()];
@@ -106,26 +124,29 @@ impl Secrets {
         }
         // Items without names may have moved, so any that the template lacks could be a hole's.
         let items = template.map_or(&[][..], Node::items);
-        let with_holes = items.iter().filter(|item| !item.holes().is_empty());
-        let any_hole = with_holes.fold(None, |all: Option<Node>, item| {
-            Some(all.map_or(item.clone(), |all| holes_of(&all, item)))
-        });
+        let any_hole = all_holes(items.iter().filter(|item| !item.holes().is_empty()));
+        let others = other.map_or(&[][..], Node::items);
         let mut index = 0;
         node.map_children(|_, item| {
             index += 1;
             let name = item.get("name");
-            let named = |list: &'_ Node| {
-                list.items().iter().find(|own| name.is_some() && own.get("name") == name).cloned()
-            };
-            let guide = template
-                .and_then(named)
+            // Names can repeat: a volume may be mounted twice.
+            let is_namesake = |own: &&Node| name.is_some() && own.get("name") == name;
+            let guide = all_holes(items.iter().filter(is_namesake))
                 .or_else(|| items.iter().find(|own| *own == item).cloned())
                 .or(any_hole.clone());
-            let twin =
-                other.and_then(|list| named(list).or_else(|| list.items().get(index - 1).cloned()));
-            Some(self.side(guide.as_ref(), item, twin.as_ref(), label))
+            let in_place = others.get(index - 1);
+            let twin = (others.iter().find(|own| *own == item))
+                .or(in_place.filter(is_namesake))
+                .or_else(|| others.iter().find(is_namesake))
+                .or(in_place);
+            Some(self.side(guide.as_ref(), item, twin, label))
         })
     }
+}
+
+fn all_holes<'a>(trees: impl Iterator<Item = &'a Node>) -> Option<Node> {
+    trees.cloned().reduce(|all, tree| holes_of(&all, &tree))
 }
 
 /// A tree with a hole wherever `a` or `b` has one.

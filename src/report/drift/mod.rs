@@ -8,7 +8,9 @@ mod desired;
 mod kubeconfig;
 mod objects;
 mod plugin;
+mod refusal;
 mod releases;
+mod version;
 mod watch;
 
 use std::collections::HashMap;
@@ -163,18 +165,23 @@ impl<'a> Inspector<'a> {
             Trouble::Unreachable(cause) => Err(cause),
             Trouble::Refused(refusal) => {
                 let status = if refusal.is_about_permission() { FORBIDDEN } else { FAILED };
-                Ok(Resource::new(&item.id, status, self.desired.secrets.scrub(&refusal.message)))
+                Ok(Resource::new(&item.id, status, refusal.reason(&self.desired.secrets)))
             }
         })
     }
 
     /// `unchanged` or `updated`. `template` has holes where the two may hold deferred values.
     fn compare(&self, id: &str, template: &Node, live: &Node, deployed: &Node) -> Resource {
-        let pair = self.desired.secrets.conceal(template, live, deployed);
-        let [live, deployed] =
-            pair.map(|node| without_ignored(&node, id, &self.desired.ignore).unwrap_or_default());
-        if live == deployed {
+        let heeded =
+            |node: &Node| without_ignored(node, id, &self.desired.ignore).unwrap_or_default();
+        // Before masking, which must not decide the verdict.
+        if heeded(live) == heeded(deployed) {
             return Resource::new(id, UNCHANGED, "");
+        }
+        let [live, deployed] =
+            self.desired.secrets.conceal(template, live, deployed).each_ref().map(heeded);
+        if live == deployed {
+            return Resource::new(id, UPDATED, "a deploy would change only what is masked");
         }
         let difference = Difference::between(Some(&live), Some(&deployed), Secrecy::Public);
         let fields: Vec<&str> = difference.edits.iter().map(|edit| edit.path.as_str()).collect();

@@ -2,9 +2,8 @@
 
 use std::sync::PoisonError;
 
-use http::StatusCode;
-
-use super::api::{Api, Refusal, Trouble};
+use super::api::{Api, Trouble};
+use super::conceal::Secrets;
 use super::desired::Content;
 use super::{CREATED, DELETED, FAILED, Inspector, UNCHANGED};
 use crate::kube::{ObjectId, kinds};
@@ -38,15 +37,6 @@ fn content(object: &Node) -> Node {
     BOOKKEEPING.iter().fold(object.clone(), |object, path| without(&object, path))
 }
 
-/// Whether the object is refused only for want of something that a deploy would make first.
-fn lacks_dependency(refusal: &Refusal) -> bool {
-    refusal.code == StatusCode::NOT_FOUND
-        || refusal.code == StatusCode::FORBIDDEN
-            && ["not found", "no PriorityClass with name"]
-                .iter()
-                .any(|mark| refusal.message.contains(mark))
-}
-
 impl Inspector<'_> {
     pub(super) async fn object(
         &self,
@@ -72,6 +62,10 @@ impl Inspector<'_> {
         loop {
             attempt += 1;
             let live = api.get(&path).await?;
+            if live.as_ref().is_some_and(|live| live.at("metadata.deletionTimestamp").is_some()) {
+                let message = "it is being deleted, and no deploy restores it until that ends";
+                return Ok(Resource::new(id, FAILED, message));
+            }
             if live.as_ref().is_some_and(|live| {
                 settled().get(&name).is_some_and(|known| known == version(live))
             }) {
@@ -81,20 +75,26 @@ impl Inspector<'_> {
             let Some(live) = live else {
                 return match deployed {
                     Ok(_) => Ok(Resource::new(id, CREATED, "")),
-                    Err(Trouble::Refused(refusal)) if lacks_dependency(&refusal) => {
+                    Err(Trouble::Refused(refusal)) if refusal.lacks_dependency() => {
                         Ok(Resource::new(
                             id,
                             CREATED,
                             format!(
                                 "after what it needs: {}",
-                                self.desired.secrets.scrub(&refusal.message)
+                                refusal.reason(&self.desired.secrets)
                             ),
                         ))
                     }
                     Err(trouble) => Err(trouble),
                 };
             };
-            let deployed = deployed?;
+            let deployed = deployed.map_err(|mut trouble| {
+                if let Trouble::Refused(refusal) = &mut trouble {
+                    let old = Secrets::of_live(&wanted.template, &content(&live));
+                    refusal.message = old.scrub(&refusal.message);
+                }
+                trouble
+            })?;
             let resource =
                 self.compare(&name, &wanted.template, &content(&live), &content(&deployed));
             if resource.status == UNCHANGED {

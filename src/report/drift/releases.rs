@@ -6,14 +6,16 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use http::StatusCode;
 use serde::Deserialize;
+use serde_json::Number;
 
-use super::api::{Api, Refusal, Trouble, encode};
+use super::api::{Api, Trouble, encode};
 use super::desired::Content;
-use super::{CREATED, DELETED, FAILED, Inspector, UNCHANGED};
+use super::refusal::Refusal;
+use super::{CREATED, DELETED, FAILED, Inspector, UNCHANGED, version};
 use crate::config::Chart;
 use crate::diagnostic::limits;
 use crate::report::verdicts::Resource;
-use crate::yaml::Node;
+use crate::yaml::{Node, Value};
 
 #[derive(Deserialize)]
 struct Record {
@@ -77,30 +79,13 @@ async fn installed(api: &Api, name: &str, namespace: &str) -> Result<Option<Reco
     Ok(Some(record).filter(|record| record.info.status != "uninstalled"))
 }
 
-/// Whether the installed version is the one asked for. What a range gives depends on the
-/// repository, which we do not ask; so it is compared only in the digits that it fixes.
-fn is_version(wanted: &str, installed: &str) -> bool {
-    let [wanted, installed] =
-        [wanted, installed].map(|version| version.trim().trim_start_matches(['=', 'v']));
-    let parts = wanted.split('.');
-    if parts.clone().count() >= 3
-        && !wanted.contains(['^', '~', '<', '>', '!', '|', ',', '*', ' '])
-        && !wanted.ends_with(".x")
-    {
-        return wanted == installed || Some(wanted) == installed.split('+').next();
+/// Helm reads every number as a float, which rounds an integer above 2^53.
+fn as_helm_reads(values: &Node) -> Node {
+    let large = values.as_number().and_then(Number::as_f64).filter(|n| n.abs() >= 2f64.powi(53));
+    match large.and_then(Number::from_f64) {
+        Some(rounded) => Value::Number(rounded).into(),
+        None => values.map_children(|_, child| Some(as_helm_reads(child))),
     }
-    let is_open = wanted.contains(['<', '>', '!', '|', ',', ' ']);
-    let fixed = match wanted.chars().next() {
-        Some('^') => 1,
-        Some('~') => 2,
-        _ => 3,
-    };
-    let digits = wanted
-        .trim_start_matches(['^', '~', 'v'])
-        .split('.')
-        .take(fixed)
-        .take_while(|part| part.parse::<u64>().is_ok());
-    is_open || digits.zip(installed.split('.')).all(|(wanted, installed)| wanted == installed)
 }
 
 impl Inspector<'_> {
@@ -135,7 +120,7 @@ impl Inspector<'_> {
                 ("values", values.clone()),
             ])
         };
-        let version = if is_version(&chart.version, &metadata.version) {
+        let version = if version::admits(&chart.version, &metadata.version) {
             &metadata.version
         } else {
             &chart.version
@@ -145,8 +130,8 @@ impl Inspector<'_> {
         };
         let given = config.as_ref().map_or_else(|| Node::map([]), Node::from);
         let live = release(&metadata.name, &metadata.version, &info.status, &given);
-        let mut resource =
-            self.compare(&id, &wanted(&values.template), &live, &wanted(&values.filled));
+        let filled = as_helm_reads(&values.filled);
+        let mut resource = self.compare(&id, &wanted(&values.template), &live, &wanted(&filled));
         if resource.status != UNCHANGED && info.status != "deployed" {
             resource.message =
                 format!("its last revision is {}; {}", info.status, resource.message);
@@ -163,23 +148,4 @@ pub async fn uninstalled(api: &Api, name: &str, namespace: &str) -> Result<Resou
         }
         None => Resource::new(id, UNCHANGED, "uninstalled"),
     })
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn compares_versions_as_far_as_they_are_fixed() {
-        for (wanted, installed, same) in [
-            ("1.2.3", "v1.2.3", true),
-            ("1.2.3", "1.2.3+build", true),
-            ("1.2.3", "1.2.3-rc.1", false),
-            ("1.2.3", "1.2.30", false),
-            ("1.2", "1.2.9", true),
-            ("1.x", "2.0.0", false),
-            ("^1.2.3", "1.9.0", true),
-            ("~1.2.3", "1.3.0", false),
-        ] {
-            assert_eq!(super::is_version(wanted, installed), same, "{wanted} {installed}");
-        }
-    }
 }

@@ -1,5 +1,7 @@
 //! `drift`, against mocks and against real API servers.
 
+mod access;
+mod live;
 mod mock;
 mod network;
 
@@ -12,7 +14,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::support::{Outcome, Project, REGION};
+use crate::support::{Cluster, Outcome, Project, REGION};
 
 /// The status of each resource of [`REGION`] in a JSON report, by id.
 #[track_caller]
@@ -28,6 +30,21 @@ fn statuses(outcome: &Outcome) -> BTreeMap<String, String> {
 fn findings(outcome: &Outcome) -> Vec<String> {
     let found = statuses(outcome).into_iter().filter(|(_, status)| status != "unchanged");
     found.map(|(id, status)| format!("{status} {id}")).collect()
+}
+
+impl Project {
+    /// `drift` of [`REGION`] against `cluster`, ready for more flags.
+    fn drift_command(&self, cluster: &Cluster) -> Command {
+        let mut command =
+            self.command(&["drift", "--region", REGION, "--kube-context", Cluster::CONTEXT]);
+        command.env("KUBECONFIG", cluster.tools.kubeconfig());
+        command
+    }
+
+    /// The JSON report.
+    fn drift(&self, cluster: &Cluster, flags: &[&str]) -> Outcome {
+        Outcome::of(self.drift_command(cluster).args(["--format", "json"]).args(flags))
+    }
 }
 
 /// A running `drift --watch`, which ends on drop.

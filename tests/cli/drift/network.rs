@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::json;
 
 use super::mock::{ID, Mock, kubeconfig, project};
-use super::statuses;
+use super::{findings, statuses};
 use crate::support::{Outcome, Project, REGION, Tools};
 
 const CLUSTER: &str = "gco-eu-west-1";
@@ -62,6 +62,31 @@ fn retries_429_and_5xx_and_sends_only_reads_and_dry_runs() {
     writes.retain(|request| request.method != "GET");
     assert_eq!(writes.len(), 4);
     assert!(writes.iter().all(|write| write.path.contains("?dryRun=All&")));
+}
+
+#[test]
+fn tells_refusals_apart() {
+    let no_role = r#"User "me" cannot create resource "configmaps": RBAC: role "gone" not found"#;
+    let escalation =
+        r#"me is attempting to grant RBAC permissions: {Resources:["resourcequotas"]}"#;
+    for (code, message, status, tries) in [
+        (503, "etcd is away", "failed", 6),
+        (422, "it is invalid", "failed", 1),
+        (403, "exceeded quota: objects", "failed", 1),
+        (403, no_role, "forbidden", 1),
+        (403, escalation, "forbidden", 1),
+        (403, r#"serviceaccount "later" not found"#, "created", 1),
+    ] {
+        let mock = Mock::start(move |request| {
+            let answer = if request.method == "PATCH" { (code, message) } else { (404, "absent") };
+            request.path.contains("/configmaps/").then_some(answer)
+        });
+        let outcome = served_by(&mock).run(&["drift", "--format", "json"]);
+        assert_eq!(findings(&outcome), [format!("{status} {ID}")], "{message}");
+        let exit = if status == "created" { 1 } else { 2 };
+        outcome.exits(exit).stdout_has(&[json!(message).to_string().trim_start_matches('"')]);
+        assert_eq!(mock.requests().iter().filter(|sent| sent.method == "PATCH").count(), tries);
+    }
 }
 
 #[test]

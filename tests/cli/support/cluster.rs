@@ -19,8 +19,18 @@ impl Cluster {
 
     pub fn start() -> Self {
         let cluster = Self { tools: Tools::new(), script: shared_path("tools/apiserver.sh") };
-        cluster.server("start").succeeds();
+        cluster.start_again();
         cluster
+    }
+
+    #[cfg(feature = "cluster")]
+    pub fn stop(&self) {
+        self.server("stop").succeeds();
+    }
+
+    /// Empty, and with a new address and token in the same kubeconfig.
+    pub fn start_again(&self) {
+        self.server("start").succeeds();
     }
 
     pub fn kubectl(&self, args: &[&str]) -> Outcome {
