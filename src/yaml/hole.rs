@@ -39,7 +39,7 @@ impl Hole {
         if done > 0 && done < text.len() {
             parts.push(Part::Text(text[done..].to_owned()));
         }
-        (done > 0).then(|| Self { bare: plain && parts.len() == 1, parts })
+        (done > 0).then_some(Self { bare: plain && parts.len() == 1, parts })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
