@@ -25,10 +25,13 @@ pub enum Trouble {
     Refused(Refusal),
 }
 
+/// `None` if the server lacks the group or version.
+type Discovery = Result<Option<Arc<Node>>, Trouble>;
+
 pub struct Api {
     client: Client,
     /// The answers to discovery requests, by path.
-    discovered: Mutex<HashMap<String, Result<Option<Arc<Node>>, Trouble>>>,
+    discovered: Mutex<HashMap<String, Discovery>>,
 }
 
 /// Text as one segment of a URL's path, or one value of its query.
@@ -135,7 +138,7 @@ impl Api {
         }
     }
 
-    async fn discover(&self, path: String) -> Result<Option<Arc<Node>>, Trouble> {
+    async fn discover(&self, path: String) -> Discovery {
         // Held across the request, so that objects of one group wait for one answer.
         let mut known = self.discovered.lock().await;
         if let Some(answer) = known.get(&path) {

@@ -11,12 +11,20 @@ use super::{Settings, plugin};
 use crate::diagnostic::words;
 
 pub struct Connection {
-    pub client: Client,
+    config: Config,
     /// When the credentials that a plugin gave run out.
     expires: Option<Timestamp>,
 }
 
 impl Connection {
+    /// One for each look: the idle sockets of a whole fleet would exceed the limit on open files.
+    pub async fn client(&self) -> Result<Client, String> {
+        let config = self.config.clone();
+        // This may read the system's certificates, or run a legacy auth provider.
+        let build = || Client::try_from(config).map_err(|error| describe(&error));
+        tokio::task::spawn_blocking(build).await.map_err(|error| describe(&error))?
+    }
+
     /// Whether its credentials will do for one more look.
     pub fn lasts(&self, settings: &Settings) -> bool {
         let end = Timestamp::now().checked_add(settings.timeout);
@@ -34,10 +42,7 @@ pub async fn connect(settings: &Settings, cluster_name: &str) -> Result<Connecti
     // Ours are few and short, to fit the timeout.
     config.default_retry = false;
     let expires = plugin::resolve(&mut config.auth_info).await?;
-    // This may read the system's certificates, or run a legacy auth provider.
-    let client =
-        tokio::task::spawn_blocking(|| Client::try_from(config).map_err(|error| describe(&error)));
-    Ok(Connection { client: client.await.map_err(|error| describe(&error))??, expires })
+    Ok(Connection { config, expires })
 }
 
 /// As kubectl does: the flag, else the files of `KUBECONFIG` that exist, else `~/.kube/config`.

@@ -82,7 +82,7 @@ pub fn survey(
         done();
         (position, verdict)
     };
-    let looks = futures::stream::iter(regions.iter().enumerate()).map(|region| look(region));
+    let looks = futures::stream::iter(regions.iter().enumerate()).map(look);
     let mut verdicts: Vec<(usize, Verdict)> =
         block_on(looks.buffer_unordered(settings.parallel).collect())?;
     verdicts.sort_by_key(|(position, _)| *position);
@@ -130,7 +130,7 @@ impl<'a> Inspector<'a> {
             Some(connection) => connection,
             None => kubeconfig::connect(self.settings, &self.desired.site.cluster_name).await?,
         };
-        let api = Api::new(self.connection.insert(connection).client.clone());
+        let api = Api::new(self.connection.insert(connection).client().await?);
         api.probe().await?;
         futures::stream::iter(&self.desired.items)
             .map(|item| self.resource(&api, item))

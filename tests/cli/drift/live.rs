@@ -1,10 +1,11 @@
 //! The verdicts, on real API servers.
 
 use std::collections::BTreeSet;
+use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{Watch, access, findings, statuses};
+use super::{Watch, access, findings, mock, statuses};
 use crate::builders::object;
 use crate::platform::{built_in_kinds, gco, stream};
 use crate::support::{
@@ -285,6 +286,8 @@ fn a_stopped_server_is_a_failure_and_a_watch_outlives_it() {
     let lines = Watch::start(as_json);
     assert_eq!(text.awaits("unchanged").len(), 1);
 
+    assert_a_fleet_is_watched_with_few_open_files(&cluster);
+
     cluster.stop();
     text.awaits("cannot check the cluster gco-eu-west-1");
     lines.awaits(r#""reachable":false"#);
@@ -302,4 +305,26 @@ fn a_stopped_server_is_a_failure_and_a_watch_outlives_it() {
     text.awaits("- data.colour: blue");
     let event: Value = serde_json::from_str(&lines.awaits("updated").pop().unwrap()).unwrap();
     assert_eq!([&event["region"], &event["previous"]], [REGION, "unchanged"]);
+}
+
+fn assert_a_fleet_is_watched_with_few_open_files(cluster: &Cluster) {
+    let (project, regions) = mock::fleet();
+    // The contexts come last in the file.
+    let mut contexts = fs::read_to_string(cluster.tools.kubeconfig()).unwrap();
+    for region in &regions {
+        contexts +=
+            &format!("  - {{name: gco-{region}, context: {{cluster: test, user: admin}}}}\n");
+    }
+    let kubeconfig = cluster.tools.home().join("fleet");
+    fs::write(&kubeconfig, contexts).unwrap();
+    let mut limited = cluster.tools.command("sh");
+    limited.args(["-c", r#"ulimit -n 48 && exec "$0" "$@""#, env!("CARGO_BIN_EXE_helmsynth")]);
+    limited
+        .args(["drift", "--parallel=2"])
+        .env("KUBECONFIG", kubeconfig)
+        .current_dir(project.root());
+    let watch = Watch::start(limited);
+    for _ in &regions {
+        watch.awaits(": 1 created, ");
+    }
 }

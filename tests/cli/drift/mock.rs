@@ -20,6 +20,12 @@ pub fn project(regions: &[&str]) -> Project {
     project
 }
 
+/// A [`project`] of 40 regions, `r10` to `r49`.
+pub fn fleet() -> (Project, Vec<String>) {
+    let regions: Vec<String> = (10..50).map(|number| format!("r{number}")).collect();
+    (project(&regions.iter().map(String::as_str).collect::<Vec<_>>()), regions)
+}
+
 /// A kubeconfig of these contexts and servers. The first is the current one.
 pub fn kubeconfig<S: AsRef<str>>(contexts: &[(S, String)], user: Value) -> Value {
     let each = |key: &str, value: &dyn Fn(&str, &str) -> Value| -> Vec<Value> {

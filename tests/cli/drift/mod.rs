@@ -10,7 +10,7 @@ use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -69,7 +69,8 @@ impl Watch {
     #[track_caller]
     fn awaits(&self, text: &str) -> Vec<String> {
         let mut seen = Vec::new();
-        while let Ok(line) = self.lines.recv_timeout(Duration::from_secs(120)) {
+        let deadline = Instant::now() + Duration::from_secs(120);
+        while let Ok(line) = self.lines.recv_timeout(deadline - Instant::now()) {
             seen.push(line);
             if seen[seen.len() - 1].contains(text) {
                 return seen;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
 
-use super::mock::{ID, Mock, kubeconfig, project};
+use super::mock::{ID, Mock, fleet, kubeconfig, project};
 use super::{findings, statuses};
 use crate::support::{Outcome, Project, REGION, Tools};
 
@@ -122,8 +122,7 @@ fn checks_regions_concurrently_within_the_bound() {
     let mock = Mock::start(move |request| {
         request.path.ends_with("/api/v1").then(|| together.wait()).and(None)
     });
-    let regions: Vec<String> = (10..50).map(|number| format!("r{number}")).collect();
-    let project = project(&regions.iter().map(String::as_str).collect::<Vec<_>>());
+    let (project, regions) = fleet();
     let context = |region| (format!("gco-{region}"), format!("{}/{region}", mock.url));
     let contexts: Vec<_> = regions.iter().map(context).collect();
     project.write_json(".kube/config", &kubeconfig(&contexts, json!({})));
