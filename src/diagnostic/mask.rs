@@ -165,6 +165,8 @@ pub fn line(source: &Source, extent: Range<usize>, offsets: &mut [usize]) -> Str
     static VALUE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^"(\\.|[^"\\])*"\s*[,}]"#));
     static FIELD: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"^[\s-]*["']?([\w./-]+)["']?:(\s+|$)"#));
+    static VARIABLE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"\bname["']?: *["']?([\w.-]+)["']?, *["']?value["']?: *"#));
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r#"^(\{% raw %\})?["']?\{\{ *[\w.]+ *\}\}["']?(\{% endraw %\})?\s*$"#)
     });
@@ -182,7 +184,8 @@ pub fn line(source: &Source, extent: Range<usize>, offsets: &mut [usize]) -> Str
         is_secret_key(&key)
             || ["secret", "secretkey", "credentials"].iter().any(|end| key.ends_with(end))
     };
-    for found in KEY.captures_iter(text).filter(|found| may_be_secret(&found[1])) {
+    let keys = KEY.captures_iter(text).chain(VARIABLE.captures_iter(text));
+    for found in keys.filter(|found| may_be_secret(&found[1])) {
         let start = found.get_match().end();
         let rest = &text[start..];
         // A map under such a key is a token's declaration, not its value.
