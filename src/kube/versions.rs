@@ -42,6 +42,10 @@ pub fn fault(id: &ObjectId) -> Option<Diagnostic> {
     let in_group = || kinds::ALL.iter().filter(|known| known.group == id.group());
     // A custom resource's group always has a dot.
     let is_custom = id.group().contains('.') && in_group().next().is_none();
+    let misspells = |known: &kinds::Kind| {
+        known.name == kind && strsim::osa_distance(known.group, id.group()) == 1
+    };
+    let is_custom = is_custom && !kinds::ALL.iter().any(misspells);
     if is_custom || in_group().any(|known| known.name == kind && known.api_version == api_version) {
         return None;
     }

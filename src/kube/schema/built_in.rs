@@ -7,7 +7,7 @@ use std::sync::{LazyLock, OnceLock};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use schemars::{JsonSchema, SchemaGenerator};
 
-use super::{Schema, SchemaId, Schemas, Shape, Text};
+use super::{Leniency, Schema, SchemaId, Schemas, Shape, Text, needs};
 use crate::kube::{ObjectId, kinds};
 use crate::yaml::Node;
 
@@ -20,6 +20,24 @@ const OPTIONAL: &[(&str, &[&str])] = &[
     ("EndpointSlice", &["endpoints"]),
     ("PreferredSchedulingTerm", &["preference"]),
     ("PodFailurePolicyOnPodConditionsPattern", &["status"]),
+    ("PodFailurePolicy", &["rules"]),
+    ("LocalObjectReference", &["name"]),
+    ("TypedLocalObjectReference", &["kind", "name"]),
+    ("SleepAction", &["seconds"]),
+    ("ISCSIVolumeSource", &["lun"]),
+    ("ISCSIPersistentVolumeSource", &["lun"]),
+    ("LimitRangeSpec", &["limits"]),
+    ("CSIDriver", &["spec"]),
+    ("TokenRequest", &["audience"]),
+    ("CSINode", &["spec"]),
+    ("CSINodeSpec", &["drivers"]),
+    ("ControllerRevision", &["revision"]),
+    ("CustomResourceDefinitionVersion", &["served", "storage"]),
+    ("DeviceClass", &["spec"]),
+    ("ResourceClaim", &["spec"]),
+    ("ResourceClaimTemplate", &["spec"]),
+    ("ResourceClaimTemplateSpec", &["spec"]),
+    ("ResourcePool", &["generation"]),
 ];
 
 /// Published as optional, but the server refuses an object without them.
@@ -39,12 +57,36 @@ const REQUIRED: &[(&str, &[&str])] = &[
     ("IngressClassSpec", &["controller"]),
     ("HorizontalPodAutoscaler", &["spec"]),
     ("PersistentVolume", &["spec"]),
-    ("PersistentVolumeSpec", &["accessModes", "capacity"]),
+    ("PersistentVolumeSpec", &["accessModes"]),
     ("PersistentVolumeClaim", &["spec"]),
-    ("PersistentVolumeClaimSpec", &["accessModes", "resources"]),
+    ("PersistentVolumeClaimSpec", &["accessModes"]),
+    ("VolumeNodeAffinity", &["required"]),
+    ("VolumeAttributesClass", &["parameters"]),
+    ("Container", &["image"]),
+    ("ExecAction", &["command"]),
+    ("PodDNSConfigOption", &["name"]),
+    ("SecretVolumeSource", &["secretName"]),
+    ("EphemeralVolumeSource", &["volumeClaimTemplate"]),
+    ("PodTemplate", &["template"]),
+    ("ReplicaSetSpec", &["template"]),
+    ("ReplicationController", &["spec"]),
+    ("ReplicationControllerSpec", &["template"]),
+    ("ControllerRevision", &["data"]),
+    ("AggregationRule", &["clusterRoleSelectors"]),
+    ("RuleWithOperations", &["apiGroups", "apiVersions", "operations", "resources"]),
+    ("NamedRuleWithOperations", &["apiGroups", "apiVersions", "operations", "resources"]),
+    ("ValidatingAdmissionPolicy", &["spec"]),
+    ("ValidatingAdmissionPolicyBinding", &["spec"]),
+    ("ValidatingAdmissionPolicyBindingSpec", &["policyName", "validationActions"]),
+    ("APIService", &["spec"]),
+    ("ServiceReference", &["name", "namespace"]),
+    ("FlowSchema", &["spec"]),
+    ("PriorityLevelConfiguration", &["spec"]),
+    ("DeviceSelector", &["cel"]),
+    ("DeviceClassConfiguration", &["opaque"]),
 ];
 
-/// Lists in which server-side apply refuses two items of one name.
+/// Lists in which server-side apply refuses two items of one name. No keys: a set.
 const LIST_KEYS: &[(&str, &str, &[&str])] = &[
     ("PodSpec", "containers", &["name"]),
     ("PodSpec", "initContainers", &["name"]),
@@ -53,6 +95,45 @@ const LIST_KEYS: &[(&str, &str, &[&str])] = &[
     ("Container", "volumeMounts", &["mountPath"]),
     ("Container", "ports", &["containerPort", "protocol"]),
     ("ServiceSpec", "ports", &["port", "protocol"]),
+    ("Container", "volumeDevices", &["devicePath"]),
+    ("PodSpec", "hostAliases", &["ip"]),
+    ("PodSpec", "imagePullSecrets", &["name"]),
+    ("PodSpec", "resourceClaims", &["name"]),
+    ("PodSpec", "schedulingGates", &["name"]),
+    ("PodSpec", "topologySpreadConstraints", &["topologyKey", "whenUnsatisfiable"]),
+    ("ResourceRequirements", "claims", &["name"]),
+    ("ServiceAccount", "secrets", &["name"]),
+    ("ObjectMeta", "ownerReferences", &["uid"]),
+    ("MutatingWebhookConfiguration", "webhooks", &["name"]),
+    ("MutatingWebhook", "matchConditions", &["name"]),
+    ("ValidatingWebhookConfiguration", "webhooks", &["name"]),
+    ("ValidatingWebhook", "matchConditions", &["name"]),
+    ("ValidatingAdmissionPolicySpec", "matchConditions", &["name"]),
+    ("ValidatingAdmissionPolicySpec", "variables", &["name"]),
+    ("JSONSchemaProps", "x-kubernetes-validations", &["rule"]),
+    ("CSINodeSpec", "drivers", &["name"]),
+    ("PodStatus", "conditions", &["type"]),
+    ("DeploymentStatus", "conditions", &["type"]),
+    ("StatefulSetStatus", "conditions", &["type"]),
+    ("DaemonSetStatus", "conditions", &["type"]),
+    ("ObjectMeta", "finalizers", &[]),
+    ("Endpoint", "addresses", &[]),
+    ("PodFailurePolicyOnExitCodesRequirement", "values", &[]),
+    ("ValidatingAdmissionPolicyBindingSpec", "validationActions", &[]),
+    ("CSIDriverSpec", "volumeLifecycleModes", &[]),
+    ("ResourcePolicyRule", "verbs", &[]),
+    ("ResourcePolicyRule", "apiGroups", &[]),
+    ("ResourcePolicyRule", "resources", &[]),
+    ("ResourcePolicyRule", "namespaces", &[]),
+    ("NonResourcePolicyRule", "verbs", &[]),
+    ("NonResourcePolicyRule", "nonResourceURLs", &[]),
+];
+
+/// Fields in which the server stores a bad label, for a controller to stumble over later.
+const UNREAD_TEXT: &[(&str, &str)] = &[
+    ("StatefulSetSpec", "volumeClaimTemplates"),
+    ("JobTemplateSpec", "metadata"),
+    ("MetricIdentifier", "selector"),
 ];
 
 /// Fields with a form for their keys, and for their value or values.
@@ -64,6 +145,11 @@ const TEXTS: &[(&str, &str, Option<Text>, Option<Text>)] = &[
     ("PodSpec", "nodeSelector", Some(Text::LabelKey), Some(Text::LabelValue)),
     ("ServiceSpec", "selector", Some(Text::LabelKey), Some(Text::LabelValue)),
     ("Container", "name", None, Some(Text::Label)),
+    ("ContainerPort", "name", None, Some(Text::PortName)),
+    ("ServicePort", "name", None, Some(Text::Label)),
+    ("ResourceRequirements", "limits", Some(Text::ResourceName), None),
+    ("ResourceRequirements", "requests", Some(Text::ResourceName), None),
+    ("NodeSelectorRequirement", "key", None, Some(Text::LabelKey)),
     ("Volume", "name", None, Some(Text::Label)),
     ("ConfigMap", "data", Some(Text::DataKey), None),
     ("ConfigMap", "binaryData", Some(Text::DataKey), None),
@@ -93,6 +179,10 @@ fn build(name: &str, generate: fn(&mut SchemaGenerator) -> schemars::Schema) -> 
     let mut builder = Builder { definitions: generator.definitions(), positions: HashMap::new() };
     let mut schemas = Schemas::default();
     builder.define(&mut schemas, name, root.as_value());
+    for schema in &mut schemas.0 {
+        (schema.custom, schema.refuses_null) = (false, false);
+    }
+    schemas.relax(0, "status", Leniency { discarded: true, ..Leniency::default() });
     schemas
 }
 
@@ -121,7 +211,13 @@ impl Builder<'_> {
                 self.definitions.get(name).unwrap_or(&serde_json::Value::Null),
             ),
         });
-        correct(schemas, id, name.rsplit('.').next().unwrap_or(name));
+        let (package, short) = name.rsplit_once('.').unwrap_or(("", name));
+        correct(schemas, id, short);
+        if short.starts_with("JSONSchemaPropsOr") {
+            schemas.0[id].if_map =
+                self.positions.get(&format!("{package}.JSONSchemaProps")).copied();
+            schemas.0[id].leniency.fields = true;
+        }
         id
     }
 }
@@ -130,6 +226,7 @@ fn correct(schemas: &mut Schemas, id: SchemaId, name: &str) {
     let schema = &mut schemas.0[id];
     match name {
         "Quantity" => schema.shape = Shape::Quantity,
+        "IntOrString" => schema.shape = Shape::Int32OrString,
         "JSON" | "RawExtension" | "FieldsV1" => *schema = Schema::default(),
         _ => {}
     }
@@ -141,9 +238,20 @@ fn correct(schemas: &mut Schemas, id: SchemaId, name: &str) {
         .required
         .retain(|field| field != "metadata" && !listed(OPTIONAL).contains(&field.as_str()));
     schema.required.extend(listed(REQUIRED).iter().map(|field| field.to_string()));
+    schema.needs = needs::of(name, "");
     let properties = schema.properties.clone();
+    for (field, list) in &properties {
+        if let Some(item) = schemas.0[*list].elements {
+            schemas.0[item].needs.extend(needs::of(name, field));
+        }
+    }
     for (_, field, keys) in LIST_KEYS.iter().filter(|(own, ..)| *own == name) {
-        schemas.0[properties[*field]].list_keys = keys.iter().map(|key| key.to_string()).collect();
+        let list = &mut schemas.0[properties[*field]];
+        list.list_keys = keys.iter().map(|key| key.to_string()).collect();
+        list.is_set = keys.is_empty();
+    }
+    for (_, field) in UNREAD_TEXT.iter().filter(|(own, _)| *own == name) {
+        schemas.relax(id, field, Leniency { text: true, ..Leniency::default() });
     }
     for (_, field, key_text, text) in TEXTS.iter().filter(|(own, ..)| *own == name) {
         let field = properties[*field];

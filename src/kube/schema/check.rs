@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use super::{Bounds, Schema, SchemaId, Schemas, Shape, Text, Values, built_in};
+use super::{Leniency, Schema, SchemaId, Schemas, Shape, Text, Values, built_in, needs};
 use crate::diagnostic::mask::MASK;
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, words};
+use crate::kube::Object;
 use crate::kube::secrets::Secrecy;
-use crate::kube::{Object, names};
-use crate::yaml::{Entry, Node, Value};
+use crate::yaml::{Entry, Node};
 
 enum Step<'a> {
     Key(&'a str),
@@ -33,6 +33,7 @@ struct Place<'a, 's> {
     schemas: &'s Schemas,
     id: SchemaId,
     secrecy: Secrecy,
+    leniency: Leniency,
 }
 
 impl<'s> Place<'_, 's> {
@@ -59,6 +60,7 @@ impl<'a> Checker<'a> {
             schemas,
             id: 0,
             secrecy: Secrecy::Public,
+            leniency: Leniency::default(),
         }
     }
 
@@ -130,22 +132,44 @@ impl<'a> Checker<'a> {
             .hint(hint)
     }
 
+    /// Reports `fault`, as a warning if the server would let it pass.
+    fn report(&mut self, fault: Diagnostic, passes: bool) {
+        self.faults.push(if passes { fault.downgraded() } else { fault });
+    }
+
     fn value(&mut self, place: Place<'a, '_>) {
         let (node, schema) = (place.node, place.schema());
+        let place = Place { leniency: place.leniency.and(schema.leniency), ..place };
         // A deferred value is checked when it is known. So is the text of a string that has one.
-        if node.is_null() && !schema.refuses_null || node.as_hole().is_some_and(|hole| hole.bare) {
+        if node.as_hole().is_some_and(|hole| hole.bare) {
             return;
+        }
+        if node.is_null() {
+            if schema.refuses_null && !place.leniency.discarded {
+                let error = self.error(place.holder, format!("`{}` cannot be null", self.path()));
+                self.faults.push(error.hint("give it a value, or leave it out"));
+            }
+            return;
+        }
+        if let Some(id) = schema.if_map.filter(|_| node.is_map()) {
+            return self.value(Place { id, ..place });
         }
         if let Some((wanted, hint)) = schema.shape.refuses(node) {
             return self.faults.push(self.expected(place, wanted, hint));
         }
-        if let Some(text) =
-            schema.text.filter(|text| node.as_str().is_some_and(|own| !text.accepts(own)))
-        {
-            let (wanted, hint) = text.describe();
-            self.faults.push(self.expected(place, wanted, &hint));
+        if schema.shape.overflows(node) {
+            let hint = "write a smaller number: its readers keep only the lowest 32 bits";
+            self.report(self.expected(place, "a 32-bit integer", hint), true);
         }
-        if let Some(bounds) = schema.bounds.as_ref().filter(|_| node.as_hole().is_none())
+        // In a built-in kind an empty string is an absent one, unless it has to be parsed.
+        let may_be_empty = !schema.custom && schema.text != Some(Text::DateTime);
+        let text = node.as_str().filter(|text| !(may_be_empty && text.is_empty()));
+        if let Some((form, _)) = schema.text.zip(text).filter(|(form, text)| !form.accepts(text)) {
+            let (wanted, hint) = form.describe();
+            self.report(self.expected(place, wanted, &hint), place.leniency.text);
+        }
+        if let Some(bounds) =
+            schema.bounds.as_ref().filter(|_| node.as_hole().is_none() && !place.leniency.discarded)
             && let Some(wanted) = bounds.refuses(node)
         {
             let error = self.expected(place, &wanted, "the CRD sets this rule");
@@ -161,31 +185,34 @@ impl<'a> Checker<'a> {
 
     fn list(&mut self, place: Place<'a, '_>) {
         let schema = place.schema();
+        let is_associative = schema.is_set || !schema.list_keys.is_empty();
         let mut seen = HashMap::new();
         for (index, item) in place.node.items().iter().enumerate() {
             self.path.push(Step::Index(index));
-            if let Some(id) = schema.elements {
-                self.value(Place { node: item, holder: &item.span, id, ..place });
+            let element =
+                schema.elements.map(|id| Place { node: item, holder: &item.span, id, ..place });
+            match element {
+                _ if item.is_null() && is_associative => {
+                    let error =
+                        self.error(&item.span, format!("`{}` is an empty item", self.path()));
+                    self.faults.push(error.hint("remove its `-`, or fill it in"));
+                }
+                // It is decoded as an item with no fields.
+                Some(element) if item.is_null() && !schema.custom => self.required(element, &[]),
+                Some(element) => self.value(element),
+                None => {}
             }
-            if schema.list_keys.first().is_some_and(|key| item.get(key).is_some()) {
-                let key = |key: &String| {
-                    item.get(key)
-                        .filter(|value| value.as_str() != Some("TCP") || key != "protocol")
-                        .map(Node::json)
-                };
-                if let Some(first) =
-                    seen.insert(schema.list_keys.iter().map(key).collect::<Vec<_>>(), item)
-                {
-                    let problem = format!(
+            if let Some(first) = schema.identity(item).and_then(|key| seen.insert(key, item)) {
+                let problem = match schema.is_set {
+                    true => format!("`{}` repeats an earlier item", self.path()),
+                    false => format!(
                         "`{}` repeats an earlier item's `{}`",
                         self.path(),
                         schema.list_keys.join("` and `")
-                    );
-                    let error =
-                        self.error(&item.span, problem).also(&first.span, "the earlier item");
-                    self.faults
-                        .push(error.hint("remove one: server-side apply refuses duplicates"));
-                }
+                    ),
+                };
+                let error = self.error(&item.span, problem).also(&first.span, "the earlier item");
+                self.faults.push(error.hint("remove one: server-side apply refuses duplicates"));
             }
             self.path.pop();
         }
@@ -206,51 +233,87 @@ impl<'a> Checker<'a> {
                 schemas,
                 id,
                 secrecy,
+                leniency: place.leniency,
             };
             match (&*entry.key, known.or(schema.elements)) {
-                ("metadata", _) if schema.resource => self.value(child(built_in::metadata(), 0)),
-                ("apiVersion" | "kind", _) if schema.resource => {}
+                ("metadata", _) if schema.resource => {
+                    let leniency = Leniency { fields: false, ..place.leniency };
+                    self.value(Place { leniency, ..child(built_in::metadata(), 0) });
+                }
+                ("apiVersion" | "kind", _) if schema.resource => {
+                    if let Some((wanted, hint)) = Shape::String.refuses(&entry.value) {
+                        self.faults.push(self.expected(
+                            child(place.schemas, place.id),
+                            wanted,
+                            hint,
+                        ));
+                    }
+                }
                 (_, Some(id)) => {
-                    self.key(entry, schema.key_text);
+                    self.key(entry, schema.key_text, place.leniency);
                     self.value(child(place.schemas, id));
                 }
                 _ if schema.open => {}
-                _ => misspelt.extend(self.unknown(entry, schema)),
+                _ => misspelt.extend(self.unknown(entry, schema, place.leniency)),
             }
             self.path.pop();
         }
-        // The server drops `status` from what is applied, and a deferred key could be any.
-        if matches!(self.path.first(), Some(Step::Key("status")))
-            || node.entries().iter().any(|entry| entry.key_hole.is_some())
-        {
+        self.required(place, &misspelt);
+    }
+
+    /// Reports the fields that a map lacks, but for those already reported as `misspelt`.
+    fn required(&mut self, place: Place, misspelt: &[&String]) {
+        let (node, schema) = (place.node, place.schema());
+        // A deferred key could be any.
+        if place.leniency.discarded || node.entries().iter().any(|entry| entry.key_hole.is_some()) {
             return;
         }
-        for key in schema
-            .required
-            .iter()
-            .filter(|key| node.get(key).is_none_or(Node::is_null) && !misspelt.contains(key))
-        {
-            let dot = if self.path.is_empty() { "" } else { "." };
-            let error = self.error(
-                place.holder,
-                format!("the required field `{}{dot}{key}` is missing", self.path()),
-            );
-            self.faults.push(error.hint(format!("add `{key}`")));
+        let of_resource = ["apiVersion", "kind"].into_iter().filter(|_| schema.resource);
+        let mut lacking: Vec<Vec<&str>> = Vec::new();
+        for key in schema.required.iter().map(String::as_str).chain(of_resource) {
+            if node.get(key).is_none_or(|value| !schema.custom && needs::is_unset(value)) {
+                lacking.push(vec![key]);
+            }
+        }
+        let unmet = schema.needs.iter().filter(|need| need.is_unmet(node));
+        lacking.extend(unmet.map(|need| need.any_of.to_vec()));
+        let is_misspelt =
+            |path: &&str| misspelt.iter().any(|key| path.split('.').next() == Some(key));
+        for paths in lacking.iter().filter(|paths| !paths.iter().any(is_misspelt)) {
+            let own = self.path();
+            let error = match paths[..] {
+                [key] => {
+                    let dot = if own.is_empty() { "" } else { "." };
+                    let (span, state, hint) = match node.entry(key) {
+                        Some(entry) => (&entry.key_span, "empty", "give it a value".to_owned()),
+                        None => (place.holder, "missing", format!("add `{key}`")),
+                    };
+                    self.error(span, format!("the required field `{own}{dot}{key}` is {state}"))
+                        .hint(hint)
+                }
+                _ => self
+                    .error(place.holder, format!("a required field of `{own}` is missing"))
+                    .hint(format!("add one of {}", words::some(paths, 5))),
+            };
+            self.faults.push(error);
         }
     }
 
-    fn key(&mut self, entry: &Entry, text: Option<Text>) {
+    fn key(&mut self, entry: &Entry, text: Option<Text>, leniency: Leniency) {
         if let Some(text) = text.filter(|text| !text.accepts(&entry.key)) {
             let (wanted, hint) = text.describe();
-            self.faults.push(
-                self.error(&entry.key_span, format!("`{}` is not {wanted}", self.path()))
-                    .hint(hint),
-            );
+            let error = self.error(&entry.key_span, format!("`{}` is not {wanted}", self.path()));
+            self.report(error.hint(hint), leniency.text);
         }
     }
 
     /// Reports an unknown field, and returns the known one that it most likely misspells.
-    fn unknown<'s>(&mut self, entry: &Entry, schema: &'s Schema) -> Option<&'s String> {
+    fn unknown<'s>(
+        &mut self,
+        entry: &Entry,
+        schema: &'s Schema,
+        leniency: Leniency,
+    ) -> Option<&'s String> {
         let mut known: Vec<&String> = schema.properties.keys().collect();
         known.sort();
         let near = words::nearest(&entry.key, known);
@@ -258,94 +321,11 @@ impl<'a> Checker<'a> {
             .map_or(format!("check its spelling and indentation; {}", self.escape), |near| {
                 format!("did you mean `{near}`?")
             });
-        self.faults.push(
-            self.error(&entry.key_span, format!("unknown field `{}`", self.path())).hint(hint),
-        );
+        let problem = match leniency.fields {
+            true => format!("the server would drop the unknown field `{}`", self.path()),
+            false => format!("unknown field `{}`", self.path()),
+        };
+        self.report(self.error(&entry.key_span, problem).hint(hint), leniency.fields);
         near
-    }
-}
-
-impl Shape {
-    /// What `node` should have been, and a hint, if it has the wrong type.
-    fn refuses(self, node: &Node) -> Option<(&'static str, &'static str)> {
-        let is_string = matches!(node.value, Value::Str(_) | Value::Hole(_));
-        // On its way through JSON, 2.0 becomes 2.
-        let whole = node
-            .as_number()
-            .and_then(|number| number.as_f64())
-            .filter(|number| number.fract() == 0.0);
-        let fits = |bits: i32| {
-            whole.is_some_and(|number| (-(2f64.powi(bits))..2f64.powi(bits)).contains(&number))
-        };
-        let is_int64 = fits(63) || node.as_number().is_some_and(|number| number.is_i64());
-        let unquote = "write a whole number, without quotes; a token in quotes gives a string";
-        let (accepted, wanted, hint) = match self {
-            Self::Any => return None,
-            Self::Object => (node.is_map(), "an object", "write `key: value` lines below it"),
-            Self::Array => (node.is_list(), "a list", "start each item with `- `"),
-            Self::String => (is_string, "a string", "put the value, or its token, in quotes"),
-            Self::Boolean => {
-                (node.as_bool().is_some(), "a boolean", "write true or false, without quotes")
-            }
-            Self::Number => {
-                (node.as_number().is_some(), "a number", "write a number, without quotes")
-            }
-            Self::Int32 if is_int64 => (fits(31), "a 32-bit integer", "write a smaller number"),
-            Self::Int32 | Self::Int64 => (is_int64, "an integer", unquote),
-            Self::IntOrString => (
-                is_string || is_int64,
-                "an integer or a string",
-                "write, for example, 80 or \"25%\"",
-            ),
-            Self::Quantity => {
-                let is_quantity =
-                    node.as_str().map_or(is_string, |text| names::quantity(text.trim()).is_some());
-                (
-                    is_quantity || node.as_number().is_some(),
-                    "a quantity",
-                    "write, for example, 2, 500m or 1Gi",
-                )
-            }
-        };
-        (!accepted).then_some((wanted, hint))
-    }
-}
-
-impl Bounds {
-    /// What `node` should have been, if it is out of bounds.
-    fn refuses(&self, node: &Node) -> Option<String> {
-        if !self.allowed.is_empty() && !self.allowed.contains(node) {
-            return Some(format!(
-                "one of {}",
-                words::some(&self.allowed.iter().map(Node::json).collect::<Vec<_>>(), 12)
-            ));
-        }
-        if let Some(number) = node.as_number().and_then(|number| number.as_f64()) {
-            let low =
-                self.minimum.filter(|(least, open)| number < *least || *open && number == *least);
-            let high =
-                self.maximum.filter(|(most, open)| number > *most || *open && number == *most);
-            let low = low.map(|(least, open)| {
-                format!("{} {least}", if open { "above" } else { "at least" })
-            });
-            return low.or(high
-                .map(|(most, open)| format!("{} {most}", if open { "below" } else { "at most" })));
-        }
-        if let Some((text, pattern)) = node.as_str().zip(self.pattern.as_ref())
-            && self
-                .regex
-                .get_or_init(|| regex::Regex::new(pattern).ok())
-                .as_ref()
-                .is_some_and(|regex| !regex.is_match(text))
-        {
-            return Some(format!("a match of `{pattern}`"));
-        }
-        let (size, unit) = match node.as_str() {
-            Some(text) => (text.chars().count() as u64, "character"),
-            None => ((node.items().len() + node.entries().len()) as u64, "item"),
-        };
-        let low = self.min_size.filter(|least| size < *least).map(|least| ("least", least));
-        let bound = low.or(self.max_size.filter(|most| size > *most).map(|most| ("most", most)));
-        bound.map(|(side, bound)| format!("at {side} {} long", words::count(bound as usize, unit)))
     }
 }

@@ -1,6 +1,6 @@
 //! Reads an OpenAPI schema, as CRDs and Kubernetes' own definitions write it.
 
-use super::{Bounds, Schema, SchemaId, Schemas, Shape, Text};
+use super::{Bounds, Leniency, Schema, SchemaId, Schemas, Shape, Text};
 use crate::yaml::Node;
 
 /// Gives the position for a `$ref` to a definition's name.
@@ -15,6 +15,15 @@ impl Schemas {
     pub fn push(&mut self, schema: Schema) -> SchemaId {
         self.0.push(schema);
         self.0.len() - 1
+    }
+
+    /// Relaxes one field of `owner`, on a copy: other fields may share its schema.
+    pub fn relax(&mut self, owner: SchemaId, field: &str, leniency: Leniency) {
+        let Some(&shared) = self.0[owner].properties.get(field) else { return };
+        let mut own = self.0[shared].clone();
+        own.leniency = own.leniency.and(leniency);
+        let own = self.push(own);
+        self.0[owner].properties.insert(field.to_owned(), own);
     }
 
     fn add(&mut self, node: &Node, resolve: &mut Resolve) -> SchemaId {
@@ -52,6 +61,14 @@ impl Schemas {
         let is_deferred = ["properties", "additionalProperties"]
             .iter()
             .any(|key| node.get(key).and_then(Node::as_hole).is_some());
+        let keeps_unknown = flag("x-kubernetes-preserve-unknown-fields");
+        let bounds = Bounds::read(node);
+        let refuses_null = match flag("nullable") {
+            true => bounds.as_ref().is_some_and(|bounds| {
+                !bounds.allowed.is_empty() && !bounds.allowed.iter().any(Node::is_null)
+            }),
+            false => shape != Shape::Any && node.get("default").is_none(),
+        };
         self.0[id] = Schema {
             shape,
             properties: properties
@@ -59,11 +76,20 @@ impl Schemas {
                 .collect(),
             required: strings("required").filter(|key| !has_default(key)).collect(),
             elements: elements.map(|elements| self.add(elements, resolve)),
-            open: flag("x-kubernetes-preserve-unknown-fields")
-                || flag("additionalProperties")
-                || is_deferred,
+            open: keeps_unknown || flag("additionalProperties") || is_deferred,
+            needs: Vec::new(),
+            custom: true,
+            if_map: None,
+            leniency: Leniency {
+                fields: keeps_unknown
+                    || shape == Shape::Object
+                        && elements.is_none()
+                        && described.is_none_or(|all| all.entries().is_empty()),
+                ..Leniency::default()
+            },
             resource: flag("x-kubernetes-embedded-resource"),
-            refuses_null: false,
+            refuses_null,
+            is_set: node.str_at("x-kubernetes-list-type") == Some("set"),
             list_keys: strings("x-kubernetes-list-map-keys").collect(),
             text: match node.str_at("format") {
                 Some("byte") => Some(Text::Base64),
@@ -71,7 +97,7 @@ impl Schemas {
                 _ => None,
             },
             key_text: None,
-            bounds: Bounds::read(node).map(Box::new),
+            bounds: bounds.map(Box::new),
         };
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
-use super::Schemas;
+use super::{Leniency, Schemas};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::kube::{Object, ObjectId, references};
 use crate::yaml::Node;
@@ -56,6 +56,10 @@ impl CustomKind {
             let schema = entry.at("schema.openAPIV3Schema").cloned().unwrap_or_default();
             schemas.compile(root, &schema, &mut |schemas, _| schemas.reserve());
             schemas.0[root].resource = true;
+            if entry.at("subresources.status").is_some_and(|status| !status.is_null()) {
+                let leniency = Leniency { discarded: true, text: true, fields: false };
+                schemas.relax(root, "status", leniency);
+            }
             schemas
         }))
     }

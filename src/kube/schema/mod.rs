@@ -1,13 +1,16 @@
 //! Offline validation of objects against Kubernetes' own schemas and against CRDs.
 //!
-//! A general JSON Schema validator will not do: Kubernetes refuses unknown fields, takes `null`
-//! for absence, and has types of its own; and a fault must lead back to a template's line.
+//! A general JSON Schema validator will not do: Kubernetes refuses unknown fields, has rules of
+//! its own for `null`, and types of its own; and a fault must lead back to a template's line.
 
 mod built_in;
 mod check;
 mod compile;
 mod custom;
+mod needs;
+mod selector;
 mod text;
+mod value;
 
 use std::collections::HashMap;
 
@@ -17,6 +20,7 @@ use super::{Object, kinds, versions};
 use crate::diagnostic::Diagnostics;
 use crate::yaml::Node;
 use check::Checker;
+use needs::Need;
 use text::Text;
 
 /// Schemas that refer to each other by position, since some are recursive. The first is the root.
@@ -30,6 +34,12 @@ struct Schema {
     shape: Shape,
     properties: HashMap<String, SchemaId>,
     required: Vec<String>,
+    needs: Vec<&'static Need>,
+    /// It comes from a CRD, so an empty value is a value, where a built-in kind takes it for none.
+    custom: bool,
+    /// For a value that may be a map or something else: the map's schema.
+    if_map: Option<SchemaId>,
+    leniency: Leniency,
     /// For a list's items, or for a map's values under keys that are not `properties`.
     elements: Option<SchemaId>,
     /// Fields that it does not describe are kept.
@@ -40,10 +50,33 @@ struct Schema {
     refuses_null: bool,
     /// The fields by which server-side apply tells a list's items apart.
     list_keys: Vec<String>,
+    /// The list is a set of scalars.
+    is_set: bool,
     /// The form of a string, and of a map's keys.
     text: Option<Text>,
     key_text: Option<Text>,
     bounds: Option<Box<Bounds>>,
+}
+
+/// What the server lets pass in a value and in all below it.
+#[derive(Default, Clone, Copy)]
+struct Leniency {
+    /// It drops unknown fields in silence.
+    fields: bool,
+    /// It does not look at the form of strings.
+    text: bool,
+    /// It decodes the value and then throws it away, as it does a `status`.
+    discarded: bool,
+}
+
+impl Leniency {
+    fn and(self, other: Self) -> Self {
+        Self {
+            fields: self.fields || other.fields,
+            text: self.text || other.text,
+            discarded: self.discarded || other.discarded,
+        }
+    }
 }
 
 #[derive(Default, Clone, Copy, PartialEq, Eq)]
@@ -58,6 +91,7 @@ enum Shape {
     Int32,
     Int64,
     IntOrString,
+    Int32OrString,
     Quantity,
 }
 
@@ -91,6 +125,10 @@ pub fn validate(object: &Object, custom: Option<&CustomKind>, values: Values) ->
         "if the cluster is newer than these schemas, add the id to `helmsynth.skip_validation`";
     if let Some(schemas) = built_in::schemas(id) {
         checker.object(schemas, escape);
+        // A fault in the selector's shape would be reported twice.
+        if let Some(fault) = selector::fault(object).filter(|_| !checker.faults.has_errors()) {
+            checker.faults.push(fault);
+        }
     } else if let Some(custom) = custom {
         match custom.schemas(id.version()) {
             Ok(schemas) => checker.object(schemas, "check the field against the CRD"),

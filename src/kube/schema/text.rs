@@ -19,6 +19,8 @@ pub enum Text {
     LabelValue,
     AnnotationKey,
     DataKey,
+    PortName,
+    ResourceName,
     Base64,
     DateTime,
 }
@@ -52,7 +54,7 @@ impl Text {
             GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
         );
         static DATE_TIME: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?-u)^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$")
+            Regex::new(r"(?i-u)^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$")
                 .expect("the pattern is valid")
         });
         match self {
@@ -74,6 +76,17 @@ impl Text {
                     && text.chars().all(allowed)
                     && text != "."
                     && !text.starts_with("..")
+            }
+            Self::PortName => {
+                text.len() <= 15
+                    && names::is_dns_label(text)
+                    && text.contains(|c: char| c.is_ascii_lowercase())
+                    && !text.contains("--")
+            }
+            Self::ResourceName => {
+                matches!(text, "cpu" | "memory" | "ephemeral-storage")
+                    || (text.starts_with("hugepages-") || text.contains('/'))
+                        && Self::LabelKey.accepts(text)
             }
             Self::Base64 => BASE64.decode(text.replace(['\n', '\r'], "")).is_ok(),
             Self::DateTime => DATE_TIME.is_match(text),
@@ -105,6 +118,14 @@ impl Text {
             Self::DataKey => {
                 ("a valid data key", "use letters, digits, `-`, `_` and `.`".to_owned())
             }
+            Self::PortName => (
+                "a valid port name",
+                "use at most 15 lower-case letters, digits and single `-`, with at least one letter".to_owned(),
+            ),
+            Self::ResourceName => (
+                "a container resource",
+                "use cpu, memory, ephemeral-storage, hugepages-SIZE, or a name like nvidia.com/gpu".to_owned(),
+            ),
             Self::Base64 => {
                 ("base64", "encode it; plain text goes under a Secret's `stringData`".to_owned())
             }

@@ -1,0 +1,115 @@
+//! What a schema says of one value, whatever is around it.
+
+use super::{Bounds, Schema, Shape};
+use crate::diagnostic::words;
+use crate::kube::names;
+use crate::yaml::{Node, Value};
+
+/// Whether `node` is a whole number of that many bits and a sign. Through JSON, 2.0 becomes 2.
+fn fits(node: &Node, bits: i32) -> bool {
+    let number = node.as_number().and_then(|number| number.as_f64());
+    number.is_some_and(|number| {
+        number.fract() == 0.0 && (-(2f64.powi(bits))..2f64.powi(bits)).contains(&number)
+    })
+}
+
+impl Schema {
+    /// What tells `item` from the others of this list, if server-side apply tells them apart.
+    pub fn identity(&self, item: &Node) -> Option<Vec<Option<String>>> {
+        if self.is_set {
+            return (!item.is_null()).then(|| vec![Some(item.json())]);
+        }
+        item.get(self.list_keys.first()?)?;
+        // TCP is the default, so saying it makes no difference.
+        let part = |key: &String| {
+            item.get(key)
+                .filter(|value| key != "protocol" || value.as_str() != Some("TCP"))
+                .map(Node::json)
+        };
+        Some(self.list_keys.iter().map(part).collect())
+    }
+}
+
+impl Shape {
+    /// The server takes such a number, and wraps it around.
+    pub fn overflows(self, node: &Node) -> bool {
+        self == Self::Int32 && !fits(node, 31)
+    }
+
+    /// What `node` should have been, and a hint, if it has the wrong type.
+    pub fn refuses(self, node: &Node) -> Option<(&'static str, &'static str)> {
+        let is_string = matches!(node.value, Value::Str(_) | Value::Hole(_));
+        let is_int64 = fits(node, 63) || node.as_number().is_some_and(|number| number.is_i64());
+        let unquote = "write a whole number, without quotes; a token in quotes gives a string";
+        let (accepted, wanted, hint) = match self {
+            Self::Any => return None,
+            Self::Object => (node.is_map(), "an object", "write `key: value` lines below it"),
+            Self::Array => (node.is_list(), "a list", "start each item with `- `"),
+            Self::String => (is_string, "a string", "put the value, or its token, in quotes"),
+            Self::Boolean => {
+                (node.as_bool().is_some(), "a boolean", "write true or false, without quotes")
+            }
+            Self::Number => {
+                (node.as_number().is_some(), "a number", "write a number, without quotes")
+            }
+            Self::Int32OrString if is_int64 => {
+                (fits(node, 31), "a 32-bit integer", "write a smaller number")
+            }
+            Self::Int32 | Self::Int64 => (is_int64, "an integer", unquote),
+            Self::IntOrString | Self::Int32OrString => (
+                is_string || is_int64,
+                "an integer or a string",
+                "write, for example, 80 or \"25%\"",
+            ),
+            Self::Quantity => {
+                let is_quantity =
+                    node.as_str().map_or(is_string, |text| names::quantity(text.trim()).is_some());
+                (
+                    is_quantity || node.as_number().is_some(),
+                    "a quantity",
+                    "write, for example, 2, 500m or 1Gi",
+                )
+            }
+        };
+        (!accepted).then_some((wanted, hint))
+    }
+}
+
+impl Bounds {
+    /// What `node` should have been, if it is out of bounds.
+    pub fn refuses(&self, node: &Node) -> Option<String> {
+        if !self.allowed.is_empty() && !self.allowed.contains(node) {
+            return Some(format!(
+                "one of {}",
+                words::some(&self.allowed.iter().map(Node::json).collect::<Vec<_>>(), 12)
+            ));
+        }
+        if let Some(number) = node.as_number().and_then(|number| number.as_f64()) {
+            let low =
+                self.minimum.filter(|(least, open)| number < *least || *open && number == *least);
+            let high =
+                self.maximum.filter(|(most, open)| number > *most || *open && number == *most);
+            let low = low.map(|(least, open)| {
+                format!("{} {least}", if open { "above" } else { "at least" })
+            });
+            return low.or(high
+                .map(|(most, open)| format!("{} {most}", if open { "below" } else { "at most" })));
+        }
+        if let Some((text, pattern)) = node.as_str().zip(self.pattern.as_ref())
+            && self
+                .regex
+                .get_or_init(|| regex::Regex::new(pattern).ok())
+                .as_ref()
+                .is_some_and(|regex| !regex.is_match(text))
+        {
+            return Some(format!("a match of `{pattern}`"));
+        }
+        let (size, unit) = match node.as_str() {
+            Some(text) => (text.chars().count() as u64, "character"),
+            None => ((node.items().len() + node.entries().len()) as u64, "item"),
+        };
+        let low = self.min_size.filter(|least| size < *least).map(|least| ("least", least));
+        let bound = low.or(self.max_size.filter(|most| size > *most).map(|most| ("most", most)));
+        bound.map(|(side, bound)| format!("at {side} {} long", words::count(bound as usize, unit)))
+    }
+}
