@@ -149,7 +149,7 @@ impl Fence {
                     if group.is_empty() { "" } else { "." }
                 ),
                 format!(
-                    "have {group:?}: [{plural:?}] added to `helmsynth.tenancy.extra_resources`"
+                    "have {group:?}: [{plural:?}] added to `helmsynth.tenancy.extra_resources`, unless the kind is cluster-scoped"
                 ),
             )
         } else {
