@@ -13,7 +13,7 @@ fn project() -> Project {
         object("v1", "Namespace", "", "web"),
         object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "apps.example.com"),
         "spec: {group: example.com, scope: Namespaced, names: {kind: App, plural: apps}, \
-         versions: [{name: v1, served: true, storage: true}]}\n"
+         versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}\n"
             .into(),
         object("v1", "ServiceAccount", "default", "account"),
         object("v1", "ConfigMap", "default", "settings"),
