@@ -54,9 +54,12 @@ fn identical_copies_get_a_warning_and_different_ones_an_error() {
 
 #[test]
 fn nothing_is_applied_before_its_namespace_or_crd() {
-    let crd =
-        object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", "probes.example.com")
-            + "spec: {group: example.com, scope: Namespaced, names: {kind: Probe, plural: probes}, \
+    let crd = object(
+        "apiextensions.k8s.io/v1",
+        "CustomResourceDefinition",
+        "",
+        "probes.example.com",
+    ) + "spec: {group: example.com, scope: Namespaced, names: {kind: Probe, plural: probes}, \
            versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}";
     let user = object("example.com/v1", "Probe", "web", "probe");
     for (provider, message) in

@@ -2,7 +2,7 @@
 //! one further down, or one that depends on another.
 
 use crate::yaml::Node;
-use When::{Always, Has, Is, Unless};
+use When::{Always, Has, Is, Omits, Unless};
 
 pub struct Need {
     /// The name of the definition that has it; `Definition.list` for the items of that one list.
@@ -15,6 +15,8 @@ pub struct Need {
 enum When {
     Always,
     Has(&'static str),
+    /// The key is not even there: server-side apply needs it, though it may be empty.
+    Omits(&'static str),
     Is(&'static str, &'static str),
     Unless(&'static [(&'static str, &'static str)]),
 }
@@ -60,7 +62,7 @@ static NEEDS: &[Need] = &[
     need("PolicyRule", Always, &["apiGroups", "nonResourceURLs"]),
     need("PolicyRule", Has("apiGroups"), &["resources"]),
     need("ClusterRoleBinding.subjects", Is("kind", "ServiceAccount"), &["namespace"]),
-    need("ServiceAccount.secrets", Always, &["name"]),
+    need("ServiceAccount.secrets", Omits("name"), &["name"]),
     need("StatefulSetSpec.volumeClaimTemplates", Always, &["metadata.name"]),
     need("PolicyRulesWithSubjects.subjects", Always, &["group", "user", "serviceAccount"]),
     need("DeviceRequest", Always, &["exactly", "firstAvailable", "deviceClassName"]),
@@ -99,6 +101,7 @@ impl Need {
         let applies = match self.when {
             Always => true,
             Has(path) => find(node, path).is_some(),
+            Omits(key) => node.get(key).is_none(),
             Is(key, value) => node.str_at(key) == Some(value),
             Unless(cases) => !cases.iter().any(|(key, value)| {
                 node.get(key)
