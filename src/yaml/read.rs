@@ -39,6 +39,9 @@ pub fn read_marked(text: &str, locate: &dyn Fn(Range<usize>) -> Span) -> Result<
             builder.faults.push(fault);
             break;
         }
+        if builder.faults.is_over_limit() {
+            break;
+        }
     }
     builder.faults.or(builder.documents)
 }
@@ -56,6 +59,8 @@ struct Builder<'a> {
 /// A list or map whose end is still to come.
 struct Collection {
     is_map: bool,
+    /// It is in brackets or braces.
+    is_flow: bool,
     anchor: usize,
     span: Span,
     /// In a map, keys and values in turn.
@@ -78,8 +83,13 @@ impl Builder<'_> {
                 if let Some(parent) = self.open.last_mut().filter(|_| plain && text == "<<") {
                     parent.merges.push(parent.children.len());
                 }
+                if plain && !absent && self.in_flow() {
+                    let after = self.text.get(range.end..).unwrap_or("");
+                    self.faults.take(check_flow(text, after).map_err(|fault| fault.at(&span)));
+                }
                 let written = self.text.get(range).unwrap_or(text);
-                let value = scalar(text, written, plain, tag.as_deref());
+                let value = check_breaks(written, style)
+                    .and_then(|()| scalar(text, written, plain, tag.as_deref()));
                 let value = self.faults.take(value.map_err(|fault| fault.at(&span)));
                 (Node { value: value.unwrap_or(Value::Str(text.into())), span }, *anchor_id)
             }
@@ -97,6 +107,8 @@ impl Builder<'_> {
             }
             Event::SequenceStart { anchor_id, tag, .. }
             | Event::MappingStart { anchor_id, tag, .. } => {
+                let is_flow = self.in_flow()
+                    || matches!(self.text.as_bytes().get(range.start), Some(b'[' | b'{'));
                 let span = (self.locate)(range);
                 self.budget.spend(depth, 0).map_err(|fault| fault.at(&span))?;
                 let is_map = matches!(event, Event::MappingStart { .. });
@@ -105,7 +117,8 @@ impl Builder<'_> {
                     self.faults.push(unknown_tag(tag).at(&span));
                 }
                 let (children, merges) = Default::default();
-                self.open.push(Collection { is_map, anchor: *anchor_id, span, children, merges });
+                let anchor = *anchor_id;
+                self.open.push(Collection { is_map, is_flow, anchor, span, children, merges });
                 return Ok(());
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
@@ -127,6 +140,10 @@ impl Builder<'_> {
             None => self.documents.push(node),
         }
         Ok(())
+    }
+
+    fn in_flow(&self) -> bool {
+        self.open.last().is_some_and(|parent| parent.is_flow)
     }
 
     /// Pairs a map's children, resolves merge keys and refuses duplicates.
@@ -241,14 +258,45 @@ fn unknown_tag(tag: &Tag) -> Diagnostic {
         .hint("remove the tag, or put the value in quotes if the `!` is part of it")
 }
 
+/// Refuses a plain scalar in brackets that YAML 1.1 and 1.2 read differently.
+fn check_flow(text: &str, after: &str) -> Result<(), Diagnostic> {
+    let (what, hint) = match after.trim_start_matches(' ').as_bytes() {
+        _ if text.starts_with('?') => ("a leading `?`", "put the text in quotes"),
+        [b':', b',' | b']' | b'}', ..] => {
+            ("a colon with nothing after it", "put the text in quotes, or write `key: null`")
+        }
+        _ => return Ok(()),
+    };
+    Err(Diagnostic::error(format!("YAML readers disagree on {what} inside brackets")).hint(hint))
+}
+
+/// Refuses the characters that break a line in YAML 1.1 only.
+fn check_breaks(written: &str, style: &ScalarStyle) -> Result<(), Diagnostic> {
+    if written.is_ascii() {
+        return Ok(());
+    }
+    // In quotes, a separator stays itself to all readers, but the white space around it does not.
+    let quoted =
+        matches!(style, ScalarStyle::SingleQuoted { .. } | ScalarStyle::DoubleQuoted { .. });
+    let is_doubtful = |(at, c): &(usize, char)| match c {
+        '\u{85}' => true,
+        '\u{2028}' | '\u{2029}' => {
+            !quoted
+                || written[..*at].ends_with([' ', '\t', '\n', '\\'])
+                || written[at + c.len_utf8()..].starts_with([' ', '\t', '\n'])
+        }
+        _ => false,
+    };
+    let Some((_, c)) = written.char_indices().find(is_doubtful) else { return Ok(()) };
+    let code = c as u32;
+    Err(Diagnostic::error(format!(
+        "this holds U+{code:04X}, which only some YAML readers take for a line break"
+    ))
+    .hint(format!("remove it, or write \"\\u{code:04X}\" in double quotes")))
+}
+
 /// The value of a scalar that reads `text` and stands in the file as `written`.
 fn scalar(text: &str, written: &str, plain: bool, tag: Option<&Tag>) -> Result<Value, Diagnostic> {
-    if !written.is_ascii() && written.contains('\u{85}') {
-        return Err(Diagnostic::error(
-            "this holds U+0085, which only some YAML readers take for a line break",
-        )
-        .hint("remove it, or write \"\\u0085\" in double quotes"));
-    }
     let wanted = tag.map(|tag| tag.core_suffix().ok_or_else(|| unknown_tag(tag))).transpose()?;
     let is_text = wanted.map_or(!plain, |wanted| wanted == "str");
     // An escape such as "\u0378" is data; only a marker in the file opens a hole.

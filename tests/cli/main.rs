@@ -21,6 +21,7 @@ mod objects;
 mod output_folder;
 mod platform;
 mod releases;
+mod saved_files;
 mod schema_agreement;
 mod schemas;
 mod support;
