@@ -154,8 +154,8 @@ impl Folder {
 
     /// Whether the folder `name` is someone's copy of another region's bundle.
     pub fn is_copy(&self, name: &str) -> bool {
-        let bytes = survey::read(&self.path.join(name).join(INDEX), 0).unwrap_or_default();
-        serde_json::from_slice::<Index>(&bytes).is_ok_and(|index| index.region != name)
+        let text = survey::text_of(&self.path.join(name).join(INDEX)).unwrap_or_default();
+        serde_json::from_str::<Index>(&text).is_ok_and(|index| index.region != name)
     }
 
     /// Makes `path` hold `bundles`, and removes those of the regions that are not to `keep`.

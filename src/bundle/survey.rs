@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Bundle, INDEX, Index, MARK, is_yaml_path};
+use super::{Bundle, FOLDERS, INDEX, Index, MARK, is_yaml_path};
 use crate::diagnostic::{Diagnostic, Source, limits};
 use crate::project::files;
 
@@ -36,6 +36,8 @@ pub struct Survey {
     /// By path inside the folder; the empty path is the folder itself.
     pub findings: Vec<(String, Finding)>,
     pub unchanged: usize,
+    /// Folders of a bundle that hold nothing, as a killed run can leave them.
+    pub(super) empty: Vec<&'static str>,
 }
 
 /// The name of a file or folder that a run has written but not yet moved into place.
@@ -58,8 +60,13 @@ fn describe(kind: FileType) -> &'static str {
 impl Survey {
     /// `wanted` is `None` for the folder of a region that is no longer in the config.
     pub fn of(folder: &Path, wanted: Option<&Bundle>) -> Result<Self, Diagnostic> {
-        let mut survey =
-            Self { folder: folder.to_owned(), exists: true, findings: Vec::new(), unchanged: 0 };
+        let mut survey = Self {
+            folder: folder.to_owned(),
+            exists: true,
+            findings: Vec::new(),
+            unchanged: 0,
+            empty: Vec::new(),
+        };
         let mut found = BTreeMap::new();
         match folder.symlink_metadata() {
             Ok(metadata) if metadata.is_dir() => list(folder, "", &mut found)?,
@@ -72,6 +79,12 @@ impl Survey {
             Err(error) if error.kind() == ErrorKind::NotFound => survey.exists = false,
             Err(error) => return Err(Diagnostic::io("read", folder, &error)),
         }
+        let is_empty = |name: &&str| {
+            let is_inside =
+                |path: &String| path.split_once('/').is_some_and(|(top, _)| top == *name);
+            found.get(*name).is_some_and(FileType::is_dir) && !found.keys().any(is_inside)
+        };
+        survey.empty.extend(FOLDERS.into_iter().filter(is_empty));
         let mut owner = Owner {
             folder,
             has_index: found.get(INDEX).is_some_and(FileType::is_file),
@@ -115,15 +128,12 @@ impl Survey {
 /// Only a bundle's own layout counts: the folder could be another environment's `out`, or
 /// another tool's with a `bundle.json` of its own.
 pub(super) fn holds_bundle(folder: &Path) -> bool {
-    let is_file = |path: &Path| path.symlink_metadata().is_ok_and(|metadata| metadata.is_file());
-    let text = |path: &Path| {
-        is_file(path).then(|| read(path, 0).ok()).flatten().map(|bytes| decode(&bytes))
-    };
     let mut found = BTreeMap::new();
-    text(&folder.join(INDEX)).is_some_and(|text| Index::resembles(&text))
+    text_of(&folder.join(INDEX)).is_some_and(|text| Index::resembles(&text))
         || list(folder, "", &mut found).is_ok()
             && found.keys().any(|path| {
-                is_yaml_path(path) && text(&folder.join(path)).is_some_and(|text| is_marked(&text))
+                is_yaml_path(path)
+                    && text_of(&folder.join(path)).is_some_and(|text| is_marked(&text))
             })
 }
 
@@ -149,6 +159,12 @@ fn list(
 pub(super) fn read(path: &Path, expected: usize) -> Result<Vec<u8>, Diagnostic> {
     let bytes = File::open(path).and_then(|file| files::read_bounded(file, expected));
     bytes.map_err(|error| Diagnostic::io("read", path, &error))
+}
+
+/// The text at `path` if that is a readable file, and no link or pipe.
+pub(super) fn text_of(path: &Path) -> Option<String> {
+    let is_file = path.symlink_metadata().is_ok_and(|metadata| metadata.is_file());
+    is_file.then(|| read(path, 0).ok()).flatten().map(|bytes| decode(&bytes))
 }
 
 /// An editor may have saved a file of ours in any encoding, and damage may cut a character.

@@ -112,7 +112,7 @@ pub fn run(surveys: &[Survey], access: Access) -> Result<Counts> {
 struct Staged<'a> {
     survey: &'a Survey,
     access: Access,
-    /// The index comes last in both, so that it vouches for the other files until they are done.
+    /// The index is written or removed last, so that it vouches for the other files until then.
     writes: Vec<(&'a str, &'a str)>,
     removals: Vec<&'a str>,
     /// From a temporary name to the real one.
@@ -135,7 +135,6 @@ impl<'a> Staged<'a> {
             }
         }
         writes.sort_by_key(|(path, _)| *path == INDEX);
-        removals.sort_by_key(|path| *path == INDEX);
         Self { survey, access, writes, removals, renames: Vec::new(), made_folders: Vec::new() }
     }
 
@@ -201,16 +200,32 @@ impl<'a> Staged<'a> {
     fn commit(&self) -> Result<(), Diagnostic> {
         let folder = &self.survey.folder;
         // Removals go first: where case does not count, a stale name may be the new file's too.
-        for path in self.removals.iter().map(|path| folder.join(path)) {
+        for path in
+            self.removals.iter().filter(|path| **path != INDEX).map(|path| folder.join(path))
+        {
             fs::remove_file(&path).map_err(|error| Diagnostic::io("remove", &path, &error))?;
         }
         for (staged, real) in &self.renames {
             fs::rename(staged, real).map_err(|error| Diagnostic::io("write", real, &error))?;
         }
-        let emptied: BTreeSet<&Path> =
+        let mut emptied: BTreeSet<&Path> =
             self.removals.iter().flat_map(|path| Path::new(path).ancestors().skip(1)).collect();
+        emptied.extend(self.survey.empty.iter().map(Path::new));
         // This fails, as it should, on a folder that still holds anything.
         emptied.iter().rev().for_each(|inner| drop(fs::remove_dir(folder.join(inner))));
+        if self.removals.contains(&INDEX) {
+            remove_index(folder).map_err(|error| Diagnostic::io("remove", folder, &error))?;
+        }
         Ok(())
+    }
+}
+
+/// If the index is all that is left, its folder goes in the same step: without it, the next run
+/// would not know the folder for ours.
+fn remove_index(folder: &Path) -> io::Result<()> {
+    let aside = folder.with_file_name(temporary(files::file_name(folder)));
+    match fs::read_dir(folder)?.count() == 1 && fs::rename(folder, &aside).is_ok() {
+        true => fs::remove_dir_all(aside),
+        false => fs::remove_file(folder.join(INDEX)),
     }
 }

@@ -10,6 +10,7 @@ mod drift;
 mod drift_absent;
 mod errors;
 mod explain;
+mod faults;
 mod fence;
 mod finalize;
 mod gate;

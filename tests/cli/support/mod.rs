@@ -21,5 +21,5 @@ pub use cluster::Cluster;
 pub use folder::Snapshot;
 pub use outcome::Outcome;
 pub use paths::{cases, repo_path, shared_path};
-pub use project::{Project, REGION, ROOT_APPLICATION};
+pub use project::{BINARY, Project, REGION, ROOT_APPLICATION};
 pub use tools::Tools;

@@ -1,5 +1,6 @@
 //! A helmsynth project in a temporary folder.
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -8,6 +9,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{Bundle, Outcome, Snapshot, repo_path};
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_helmsynth");
 
 /// The one region of a new project.
 pub const REGION: &str = "eu-west-1";
@@ -111,13 +114,27 @@ impl Project {
 
     /// The binary, ready to run in this folder. For [`Outcome::of`], after more set-up.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_helmsynth"));
+        let mut command = self.command_of(BINARY);
+        command.args(args);
+        command
+    }
+
+    /// Any program, ready to run in this folder.
+    pub fn command_of(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
         // The project is also home, so that no run finds the developer's ~/.kube/config.
-        command.args(args).current_dir(self.root()).env("HOME", self.root());
+        command.current_dir(self.root()).env("HOME", self.root());
         for name in AMBIENT {
             command.env_remove(name);
         }
         command
+    }
+
+    /// Runs the binary from a shell that has first run `setup`, such as a `ulimit`.
+    pub fn run_after(&self, setup: &str, args: &[&str]) -> Outcome {
+        let mut shell = self.command_of("sh");
+        shell.args(["-c", &format!("{setup}; exec \"$@\""), "sh", BINARY]).args(args);
+        Outcome::of(&mut shell)
     }
 
     pub fn run(&self, args: &[&str]) -> Outcome {

@@ -1,0 +1,97 @@
+//! A write that fails changes nothing, and what a killed run leaves is mended.
+#![cfg(unix)]
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
+
+use serde_json::json;
+
+use crate::support::{BINARY, Outcome, Project};
+
+/// Adds a region, drops two, and rewrites and removes files of the one that stays.
+const CHANGE: [&str; 7] = [
+    "synth",
+    "-c",
+    r#"deployment_regions.regional=["eu-west-1", "new"]"#,
+    "-c",
+    "project_name=other",
+    "-c",
+    "helm.argocd.gitops.repo_url=",
+];
+
+#[test]
+fn a_full_disk_changes_nothing() {
+    // With the signal ignored, a write past one block fails as on a full disk.
+    let full = "trap '' XFSZ; ulimit -f 1";
+    let project = Project::minimal_example();
+    project.run_after(full, &["synth"]).fails_with(&["cannot write rendered/"]);
+    assert!(!project.has("rendered"));
+
+    project.synth();
+    let before = project.rendered();
+    project.run_after(full, &CHANGE).fails_with(&["cannot write rendered/"]);
+    assert_eq!(project.rendered(), before);
+}
+
+#[test]
+#[ignore = "needs a user other than root, or the right to become one"]
+fn a_read_only_folder_changes_nothing() {
+    let project = Project::minimal_example();
+    let set_mode = |path: &str, mode| {
+        fs::set_permissions(project.path(path), fs::Permissions::from_mode(mode)).unwrap();
+    };
+    // Root ignores modes, and another user may be unable to reach the checkout.
+    set_mode(".", 0o777);
+    Outcome::of(project.command_of("cp").args([BINARY, "helmsynth"])).succeeds();
+    let run = |args: &[&str]| {
+        let mut command = project.command_of(project.path("helmsynth"));
+        if project.root().metadata().unwrap().uid() == 0 {
+            command.uid(65534);
+        }
+        Outcome::of(command.args(args))
+    };
+    run(&["synth"]).succeeds();
+    let before = project.rendered();
+    for folder in ["", "eu-west-1", "eu-west-1/post-helm", "us-east-1", "us-east-1/values"] {
+        let folder = format!("rendered/{folder}");
+        set_mode(&folder, 0o555);
+        run(&CHANGE).fails_with(&[&folder, "permissions"]);
+        set_mode(&folder, 0o755);
+        assert_eq!(project.rendered(), before, "{folder}");
+    }
+}
+
+#[test]
+fn the_next_run_clears_all_that_a_killed_one_can_leave() {
+    let project = Project::new();
+    project.synth();
+    let clean = project.rendered();
+    for (path, text) in [
+        (".helmsynth-new.tmp/values/argocd.yaml", "# Gener"),
+        (".helmsynth-dropped.tmp/bundle.json", "{}"),
+        ("eu-west-1/.helmsynth-0.tmp", "{\"form"),
+        ("eu-west-1/post-helm/.helmsynth-1.tmp", ""),
+        (
+            "dropped/bundle.json",
+            &project.read("rendered/eu-west-1/bundle.json").replace("eu-west-1", "dropped"),
+        ),
+    ] {
+        project.write(&format!("rendered/{path}"), text);
+    }
+    for emptied in ["eu-west-1/values", "dropped/pre-helm"] {
+        fs::create_dir(project.path("rendered").join(emptied)).unwrap();
+    }
+    project.synth();
+    assert_eq!(project.rendered(), clean);
+}
+
+#[test]
+fn a_pipe_in_the_output_folder_is_never_opened() {
+    let project = Project::minimal_example();
+    project.synth();
+    let index = "rendered/us-east-1/bundle.json";
+    project.run_after(&format!("rm {index}; mkfifo {index}"), &["synth"]).fails_with(&[index]);
+    project.set("deployment_regions.regional", json!(["eu-west-1"])).synth();
+    assert!(project.has(index) && !project.has("rendered/us-east-1/values"));
+}
