@@ -214,10 +214,21 @@ fn validate_writes_nothing() {
 #[test]
 fn a_closed_pipe_is_not_an_error() {
     let project = Project::minimal_example();
-    for command in ["synth", "explain"] {
+    for command in [
+        "synth",
+        "explain",
+        "check",
+        "diff",
+        "graph",
+        "init",
+        "schema",
+        "completions zsh",
+        "--help",
+    ] {
+        let args: Vec<&str> = command.split(' ').collect();
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let output = project.command(&[command]).stdout(writer).output().unwrap();
+        let output = project.command(&args).stdout(writer).output().unwrap();
         Outcome::from(output).succeeds().never_says("pipe");
     }
 }
