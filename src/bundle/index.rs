@@ -120,11 +120,15 @@ impl Index {
     ///
     /// The text may be damaged, or hold both sides of a merge.
     pub(super) fn refuse_newer(name: &str, text: &str) -> Result<(), Diagnostic> {
-        let parsed = serde_json::from_str::<serde_json::Value>(text).ok();
+        #[derive(Deserialize)]
+        struct Head {
+            format: Option<u64>,
+        }
+        let parsed = serde_json::from_str::<Head>(text).ok();
         let number =
             |rest: &str| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u64>().ok();
         let format = match &parsed {
-            Some(index) => index.get("format").and_then(serde_json::Value::as_u64),
+            Some(index) => index.format,
             None => values_of(text, "format").next().and_then(number),
         };
         match format.filter(|format| *format > Self::FORMAT) {

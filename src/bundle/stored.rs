@@ -26,6 +26,7 @@ impl Stored {
     ) -> Result<Option<Self>, Diagnostic> {
         let Some(bytes) = read(INDEX)? else { return Ok(None) };
         let source = Source::decode(&format!("{name}/{INDEX}"), &bytes)?;
+        json::check_size(&source)?;
         Index::refuse_newer(&source.name, &source.text)?;
         let index: Index = serde_json::from_str(&source.text).map_err(|error| {
             let shape =

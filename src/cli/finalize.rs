@@ -89,7 +89,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
 /// The file of deferred values, no line of which may ever be shown.
 pub fn read_outputs(path: Option<&Path>) -> Result<Node, Diagnostics> {
     let Some(path) = path else { return Ok(Node::map([])) };
-    let source = files::read(path)?;
+    let source = files::read_argument(path)?;
     source.whole().hide();
     let document = json::read_object(&source)?;
     let mut faults = Diagnostics::default();

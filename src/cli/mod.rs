@@ -16,6 +16,7 @@ mod progress;
 mod schema;
 mod session;
 mod synth;
+mod threads;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -24,9 +25,6 @@ use args::{Cli, Command};
 use session::Session;
 
 use crate::diagnostic::{Diagnostic, Result};
-
-/// Threads get more stack than the deepest input within the limits needs.
-const STACK_BYTES: usize = 32 << 20;
 
 /// How a command ended, if not with an error.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,8 +50,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
             return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
         }
     };
-    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
-    let result = match pool {
+    let result = match threads::pool() {
         Ok(pool) => pool.install(|| dispatch(cli)),
         Err(error) => Err(Diagnostic::error(format!("cannot start threads: {error}")).into()),
     };

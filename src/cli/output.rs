@@ -60,14 +60,19 @@ pub fn message(text: &str) {
     drop(writeln!(anstream::stderr(), "{text}"));
 }
 
+/// The first faults and the last, which says why the run stopped if it met a limit.
+fn abridged<T>(faults: &[T]) -> impl Iterator<Item = &T> {
+    let (first, rest) = faults.split_at(faults.len().min(MOST_DIAGNOSTICS - 1));
+    first.iter().chain(rest.last())
+}
+
 pub fn diagnostics(faults: &Diagnostics) {
     let (errors, warnings): (Vec<_>, Vec<_>) = faults.iter().partition(|fault| fault.is_error());
     let on_github = std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true");
     let workspace =
         std::env::var_os("GITHUB_WORKSPACE").map(PathBuf::from).or(std::env::current_dir().ok());
     // Errors come last, where the eye lands.
-    let shown =
-        || warnings.iter().take(MOST_DIAGNOSTICS).chain(errors.iter().take(MOST_DIAGNOSTICS));
+    let shown = || abridged(&warnings).chain(abridged(&errors));
     for fault in shown() {
         message(&(fault.render() + "\n"));
         if on_github {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::argocd;
 use crate::diagnostic::{Diagnostic, Diagnostics, Source, Span, words};
 use crate::yaml::json::{self, Duplicate};
-use crate::yaml::{Entry, Node, Value, is_comment};
+use crate::yaml::{Budget, Entry, Node, Value, is_comment};
 
 /// The keys that helmsynth reads; all others belong to other tools.
 const OWN_KEYS: [&str; 5] =
@@ -188,6 +188,8 @@ impl Assignment {
                     .hint("write, for example, -c helm.argocd.enabled=true")
             })?;
         let key_span = source.span("-c ".len().."-c ".len() + key.len());
+        let depth = key.split('.').count();
+        Budget::default().spend(depth, 0).map_err(|fault| fault.at(&key_span))?;
         let span = source.span("-c =".len() + key.len()..source.text.len());
         let document = json::read(&Source::new("command line", value)).ok();
         if let Some(duplicate) = document.iter().flat_map(|document| &document.duplicates).next() {

@@ -8,6 +8,9 @@ pub const FILE_BYTES: usize = 32 * MIB;
 /// Bytes in one file that we write: so few that we can read it back, even with CRLF line ends.
 pub const OUTPUT_BYTES: usize = 24 * MIB;
 
+/// Bytes of manifests in one region's bundle.
+pub const BUNDLE_BYTES: usize = 64 * MIB;
+
 /// Levels of lists and maps.
 pub const NESTING: usize = 100;
 
@@ -22,3 +25,15 @@ pub const TEMPLATE_DEPTH: usize = 400;
 
 /// Bytes in one expression or tag. The compiler recurses once for each operator.
 pub const EXPRESSION_BYTES: usize = 16 << 10;
+
+/// Bytes in all the tags of one template, which compile to a hundred times their size.
+pub const CODE_BYTES: usize = 2 * MIB;
+
+/// `elif` tags in one template. The compiler recurses once for each.
+pub const BRANCHES: usize = 2_000;
+
+/// Errors in one run, and warnings too.
+pub const FAULTS: usize = 2_000;
+
+/// Bytes in a line that an error quotes. Masking reads all of it, for every error in it.
+pub const EXCERPT_BYTES: usize = 64 << 10;

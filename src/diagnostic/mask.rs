@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Source;
+use super::{Source, limits};
 
 pub const MASK: &str = "***";
 
@@ -116,15 +116,19 @@ fn pattern(text: &str) -> Regex {
 }
 
 /// Whether `offset` is in a YAML document that declares a Secret.
-fn in_secret(text: &str, offset: usize) -> bool {
+fn in_secret(source: &Source, offset: usize) -> bool {
     static KIND: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r#"(?m)^[ -]*["']?(data|stringData)["']? *:[\s\S]*^ *kind: *["']?Secret\b|(^|[{,] *|- |^ +)["']?kind["']? *: *["']?Secret\b[\s\S]*\b(data|stringD\w+|Data)\b|^kind: *["']?Secret\b|\bstringData\b"#,
         )
     });
-    let start = text[..offset].rfind("\n---").unwrap_or(0);
-    let end = text[offset..].find("\n---").map_or(text.len(), |at| offset + at);
-    KIND.is_match(&text[start..end])
+    let secrets = source.secrets.get_or_init(|| {
+        let text = &source.text;
+        let ends = text.match_indices("\n---").map(|(at, _)| at).chain([text.len()]);
+        let documents = ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end));
+        documents.filter(|document| KIND.is_match(&text[document.clone()])).collect()
+    });
+    secrets.iter().any(|document| document.contains(&offset))
 }
 
 /// The lines that `line` is nested in, nearest first. The markers of a merge conflict are none.
@@ -172,6 +176,10 @@ pub fn line(source: &Source, extent: Range<usize>, offsets: &mut [usize]) -> Str
     });
 
     let text = &source.text[extent.clone()];
+    if text.len() > limits::EXCERPT_BYTES {
+        offsets.fill(0);
+        return format!("(a line of {} bytes)", text.len());
+    }
     let mut ranges = credentials(text);
     let mut hide_from = |start: usize, end: usize| {
         if !TOKEN.is_match(&text[start..end]) {
@@ -207,7 +215,7 @@ pub fn line(source: &Source, extent: Range<usize>, offsets: &mut [usize]) -> Str
         || [key(text), owner].contains(&"value".to_owned()) && is_named_secret(&source.text, &extent)
         // An index does not tell which of its inputs fill a Secret.
         || parents.iter().any(|line| key(line) == "immutable_inputs");
-    if is_secret || in_secret(&source.text, extent.start) {
+    if is_secret || in_secret(source, extent.start) {
         let top_level = !text.starts_with([' ', '\t']);
         let public = |key: &str| {
             top_level && ["apiVersion", "kind", "type", "metadata", "immutable"].contains(&key)

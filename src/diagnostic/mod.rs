@@ -124,15 +124,35 @@ impl Diagnostic {
 
 /// All the faults of a run, so that they can be reported at once.
 #[derive(Clone, Debug, Default)]
-pub struct Diagnostics(Vec<Diagnostic>);
+pub struct Diagnostics {
+    all: Vec<Diagnostic>,
+    errors: usize,
+    over_limit: bool,
+}
 
 impl Diagnostics {
-    pub fn push(&mut self, diagnostic: Diagnostic) {
-        self.0.push(diagnostic);
+    /// Past [`limits::FAULTS`] of one severity, one last fault stands for all the rest.
+    pub fn push(&mut self, mut fault: Diagnostic) {
+        let (most, is_error) = (limits::FAULTS, fault.is_error());
+        let count = if is_error { self.errors } else { self.all.len() - self.errors };
+        if count > most {
+            return;
+        }
+        if count == most {
+            let message = |noun| format!("this is past the limit of {most} {noun}");
+            let last = match is_error {
+                true => Diagnostic::over_limit(message("errors")),
+                false => Diagnostic::warning(message("warnings")),
+            };
+            fault = last.at(&fault.0.span).hint("mend the earlier ones to see the rest");
+        }
+        self.errors += usize::from(is_error);
+        self.over_limit |= fault.0.over_limit;
+        self.all.push(fault);
     }
 
     pub fn extend(&mut self, other: impl Into<Diagnostics>) {
-        self.0.extend(other.into().0);
+        other.into().all.into_iter().for_each(|fault| self.push(fault));
     }
 
     /// The value of `result`, or `None` with its faults recorded here.
@@ -146,34 +166,44 @@ impl Diagnostics {
     }
 
     pub fn iter(&self) -> std::slice::Iter<'_, Diagnostic> {
-        self.0.iter()
+        self.all.iter()
     }
 
     pub fn has_errors(&self) -> bool {
-        self.0.iter().any(Diagnostic::is_error)
+        self.errors > 0
     }
 
     pub fn is_over_limit(&self) -> bool {
-        self.0.iter().any(|fault| fault.0.over_limit)
+        self.over_limit
     }
 
     /// Drops each fault that repeats an earlier one.
     pub fn dedup(&mut self) {
         let mut seen = HashSet::new();
-        self.0.retain(|fault| seen.insert((fault.0.span.key(), fault.0.message.clone())));
+        self.all.retain(|fault| seen.insert((fault.0.span.key(), fault.0.message.clone())));
+        self.errors = self.iter().filter(|fault| fault.is_error()).count();
     }
 
     /// Turns every warning into an error.
     pub fn make_strict(&mut self) {
-        for fault in &mut self.0 {
+        for fault in &mut self.all {
             fault.0.severity = Severity::Error;
         }
+        self.errors = self.all.len();
+    }
+}
+
+impl FromIterator<Diagnostic> for Diagnostics {
+    fn from_iter<I: IntoIterator<Item = Diagnostic>>(faults: I) -> Self {
+        let mut all = Self::default();
+        faults.into_iter().for_each(|fault| all.push(fault));
+        all
     }
 }
 
 impl From<Diagnostic> for Diagnostics {
     fn from(diagnostic: Diagnostic) -> Self {
-        Self(vec![diagnostic])
+        Self::from_iter([diagnostic])
     }
 }
 
@@ -193,7 +223,7 @@ pub struct RegionFaults {
 
 impl RegionFaults {
     pub fn add(&mut self, region: &Arc<str>, diagnostics: Diagnostics) {
-        for fault in diagnostics.0 {
+        for fault in diagnostics.all {
             let place = fault.0.span.key();
             let general = words::replace_word(&fault.0.message, region, "\0");
             let keys = [(place.clone(), fault.0.message.clone()), (place, general)];
@@ -217,6 +247,6 @@ impl RegionFaults {
                 fault.0.regions.clear();
             }
         }
-        Diagnostics(self.faults)
+        self.faults.into_iter().collect()
     }
 }

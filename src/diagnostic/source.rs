@@ -1,5 +1,6 @@
 //! The text of input files, and places in it.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -11,7 +12,9 @@ pub struct Source {
     pub name: String,
     pub text: String,
     line_starts: OnceLock<Vec<usize>>,
-    hidden: Mutex<Vec<Range<usize>>>,
+    /// The extents of the documents that declare a Secret.
+    pub(super) secrets: OnceLock<Vec<Range<usize>>>,
+    hidden: Mutex<HashSet<Range<usize>>>,
 }
 
 impl Source {
@@ -24,6 +27,7 @@ impl Source {
             name: name.into(),
             text,
             line_starts: OnceLock::new(),
+            secrets: OnceLock::new(),
             hidden: Mutex::default(),
         })
     }
@@ -95,7 +99,7 @@ impl Source {
     }
 
     pub(super) fn hidden(&self) -> Vec<Range<usize>> {
-        self.hidden.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.hidden.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
     }
 }
 
@@ -128,9 +132,7 @@ impl Span {
     pub fn hide(&self) {
         if let Some(source) = &self.source {
             let mut hidden = source.hidden.lock().unwrap_or_else(PoisonError::into_inner);
-            if !hidden.contains(&self.range()) {
-                hidden.push(self.range());
-            }
+            hidden.insert(self.range());
         }
     }
 

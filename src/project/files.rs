@@ -1,5 +1,6 @@
 //! Reading files, and finding them by glob.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -16,7 +17,17 @@ pub fn read_bounded(input: impl Read, expected: usize) -> std::io::Result<Vec<u8
     Ok(bytes)
 }
 
+/// A file of a project. Opening a pipe that stands in its place would wait for ever.
 pub fn read(path: &Path) -> Result<Arc<Source>, Diagnostic> {
+    if path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()) {
+        let error = format!("{} is a pipe, socket or device, not a file", path.display());
+        return Err(Diagnostic::error(error).hint("remove it, or put a file in its place"));
+    }
+    read_argument(path)
+}
+
+/// A file that a flag names, which may be a pipe: `--outputs <(…)`.
+pub fn read_argument(path: &Path) -> Result<Arc<Source>, Diagnostic> {
     let bytes = File::open(path).and_then(|file| read_bounded(file, 8192));
     let name = path.strip_prefix(".").unwrap_or(path).to_string_lossy();
     Source::decode(&name, &bytes.map_err(|error| Diagnostic::io("read", path, &error))?)
@@ -51,12 +62,13 @@ pub fn find(
     faults: &mut Diagnostics,
 ) -> (Vec<PathBuf>, Vec<PathBuf>) {
     let out = out.canonicalize().ok();
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     let (mut picked, mut rest) = (Vec::new(), Vec::new());
     for glob in globs {
         let mut search = Search {
             out: out.as_deref(),
             ancestors: Vec::new(),
+            searched: HashSet::new(),
             found: Vec::new(),
             dead_end: None,
         };
@@ -96,6 +108,8 @@ struct Search<'a> {
     out: Option<&'a Path>,
     /// The real paths of the folders that a recursive search is inside.
     ancestors: Vec<PathBuf>,
+    /// Those that it has been through, each with the number of parts that were left to match.
+    searched: HashSet<(PathBuf, usize)>,
     found: Vec<PathBuf>,
     /// A name that does not exist, with those beside it that do.
     dead_end: Option<(String, Vec<String>)>,
@@ -149,6 +163,10 @@ impl Search<'_> {
                 folder.display()
             ));
             return Err(error.hint("remove the link"));
+        }
+        // Links can lead to one folder by exponentially many ways.
+        if !self.searched.insert((real.clone(), parts.len())) {
+            return Ok(());
         }
         self.ancestors.push(real);
         for entry in list(folder)? {

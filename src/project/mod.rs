@@ -45,8 +45,11 @@ impl Project {
     /// Reads on past any fault that it can, so a project may come with errors in `faults`.
     pub fn load(options: &Options, faults: &mut Diagnostics) -> Option<Self> {
         let config = faults.take(read_config(&options.config));
-        let extra: Vec<_> =
-            options.context_files.iter().map(|path| faults.take(files::read(path))).collect();
+        let extra: Vec<_> = options
+            .context_files
+            .iter()
+            .map(|path| faults.take(files::read_argument(path)))
+            .collect();
         let extra: Vec<_> = extra.into_iter().collect::<Option<_>>()?;
         let context = Context::new(&config?, &extra, &options.assignments, faults)?;
         let (fleet, layout) = Field::read(&context.stack([]).merged, faults, |root| {
@@ -102,7 +105,7 @@ impl Project {
 }
 
 fn read_config(path: &Path) -> Result<Arc<Source>, Diagnostic> {
-    files::read(path).map_err(|fault| match path.try_exists() {
+    files::read_argument(path).map_err(|fault| match path.try_exists() {
         Ok(false) => fault
             .reworded(format!("there is no config at {}", path.display()))
             .hint("run `helmsynth init` to start a project, or name yours with `--config FILE`"),

@@ -36,6 +36,7 @@ impl<'a> Synthesizer<'a> {
         faults: &mut Diagnostics,
     ) -> (Vec<PlannedFile<'a>>, Objects) {
         let (mut files, mut switched_off) = (Vec::new(), Vec::new());
+        let mut total = 0;
         for (manifest, memos) in self.project.templates.manifests.iter().zip(&self.objects) {
             let off = manifest.template.off_tokens(&region.scope.tokens);
             let is_off = !off.is_empty();
@@ -65,7 +66,16 @@ impl<'a> Synthesizer<'a> {
                         .hint("keep the objects out of conditions and loops on off tokens, or list them in `helmsynth.removed`"),
                 );
             }
+            total += bytes;
+            if total > limits::BUNDLE_BYTES && !own.is_over_limit() {
+                let most = limits::BUNDLE_BYTES / limits::MIB;
+                let error = format!("this renders past the limit of {most} MiB for one bundle");
+                own.push(Diagnostic::over_limit(error).at(&manifest.span));
+            }
             faults.extend(own);
+            if faults.is_over_limit() {
+                return Default::default();
+            }
             if is_off {
                 skipped.push(Skipped { template: manifest.name.clone(), off, reason: None });
                 switched_off.extend(objects);

@@ -21,7 +21,9 @@ impl Synthesizer<'_> {
     ) -> Vec<PlannedRelease> {
         let mut planned = Vec::new();
         for release in &region.profile.releases {
-            if release.enabled.value {
+            if faults.is_over_limit() {
+                break;
+            } else if release.enabled.value {
                 planned.push(self.release(release, region, faults));
             } else if let Some(values) = self.project.templates.values.get(&release.name) {
                 let reason = Some(format!("the release {} is disabled", release.name));
@@ -114,6 +116,9 @@ impl Synthesizer<'_> {
             layers.extend(
                 documents.iter().map(|values| ValuesLayer { name, values: values.clone() }),
             );
+            if faults.is_over_limit() {
+                return Vec::new();
+            }
         }
         layers
     }

@@ -13,6 +13,7 @@ use minijinja::{
 use serde::Serialize;
 
 use super::fill::as_text;
+use super::guard::{self, Bounded};
 use super::off::Off;
 use super::values::{invalid, to_node};
 use crate::diagnostic::{Diagnostic, limits, words};
@@ -58,9 +59,9 @@ pub fn for_expressions() -> Environment<'static> {
     // It would print the whole scope, secrets included.
     env.remove_global("debug");
     env.add_filter("tojson", tojson);
-    env.add_filter("string", |value: Jinja| spelled(&with_values(value)?));
-    env.add_filter("safe", |value: Jinja| {
-        Ok::<_, Error>(Jinja::from_safe_string(spelled(&value)?.to_string()))
+    env.add_filter("string", |state: &State, value: Jinja| spelled(state, &with_values(value)?));
+    env.add_filter("safe", |state: &State, value: Jinja| {
+        Ok::<_, Error>(Jinja::from_safe_string(spelled(state, &value)?.to_string()))
     });
     let join = Jinja::from_function(filters::join);
     env.add_filter("join", move |state: &mut State, value: Jinja, rest: Rest<ValueOrKwargs>| {
@@ -71,9 +72,15 @@ pub fn for_expressions() -> Environment<'static> {
             false => value
                 .try_iter()?
                 .take(limits::NODES)
-                .map(|item| spelled(&item))
+                .map(|item| spelled(state, &item))
                 .collect::<Result<_, _>>()?,
         };
+        let length = |value: &Jinja| value.as_str().map_or(0, str::len);
+        let joiner = rest.first().map_or(0, |joiner| length(joiner));
+        guard::charge(
+            state,
+            value.try_iter()?.take(limits::NODES).map(|item| length(&item) + joiner).sum(),
+        )?;
         call(&join, state, value, rest)
     });
     // A macro's output holds markers, so a filter that reads the text must see their values. And
@@ -99,10 +106,15 @@ pub fn for_expressions() -> Environment<'static> {
                     return Err(ErrorKind::UndefinedError.into());
                 }
                 Input::Text | Input::Layout | Input::Value if Off::is(&value) => return Ok(value),
-                Input::Text => spelled(&with_values(value)?)?,
-                Input::Layout => spelled(&value)?,
+                Input::Text => spelled(state, &with_values(value)?)?,
+                Input::Layout => spelled(state, &value)?,
                 Input::Size | Input::Value => with_values(value)?,
             };
+            if name == "indent" {
+                let arguments: Vec<Jinja> =
+                    rest.iter().map(|argument| Jinja::clone(argument)).collect();
+                guard::check_indent(&value, &arguments)?;
+            }
             call(&filter, state, value, rest)
         });
     }
@@ -117,6 +129,7 @@ pub fn for_templates() -> Environment<'static> {
     );
     env.set_auto_escape_callback(|_| AutoEscape::Custom("holes".into()));
     env.set_formatter(print);
+    env.add_function(guard::CHECK, guard::check);
     env.set_path_join_callback(|name, _| base_name(name).into());
     env
 }
@@ -137,14 +150,16 @@ fn call(
 }
 
 /// A value as text, where minijinja would write `True` and `None`.
-fn spelled(value: &Jinja) -> Result<Jinja, Error> {
+fn spelled(state: &State, value: &Jinja) -> Result<Jinja, Error> {
     if value.as_str().is_some() {
         return Ok(value.clone());
     }
     if value.is_none() {
         return Err(ErrorKind::UndefinedError.into());
     }
-    Ok(if Off::is(value) { value.to_string() } else { as_text(&to_node(value)?) }.into())
+    let text = if Off::is(value) { value.to_string() } else { as_text(&to_node(value)?) };
+    guard::charge(state, text.len())?;
+    Ok(text.into())
 }
 
 fn markers_in(value: &Jinja) -> Option<Hole> {
@@ -186,7 +201,12 @@ pub fn with_values(value: Jinja) -> Result<Jinja, Error> {
     })
 }
 
-fn tojson(value: Jinja, indent: Option<usize>, options: Kwargs) -> Result<Jinja, Error> {
+fn tojson(
+    state: &State,
+    value: Jinja,
+    indent: Option<usize>,
+    options: Kwargs,
+) -> Result<Jinja, Error> {
     let indent = indent.or(options.get("indent")?);
     options.assert_all_used()?;
     if Off::is(&value) {
@@ -197,13 +217,14 @@ fn tojson(value: Jinja, indent: Option<usize>, options: Kwargs) -> Result<Jinja,
         None => node.json(),
         Some(width) => {
             let indent = " ".repeat(width.min(16));
-            let mut bytes = Vec::new();
+            let mut bytes = Bounded::default();
             let pretty = serde_json::ser::PrettyFormatter::with_indent(indent.as_bytes());
             node.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, pretty))
-                .map_err(|error| invalid(error.to_string()))?;
-            String::from_utf8_lossy(&bytes).into_owned()
+                .map_err(|_| ErrorKind::OutOfFuel)?;
+            String::from_utf8_lossy(&bytes.0).into_owned()
         }
     };
+    guard::charge(state, text.len())?;
     Ok(Jinja::from_safe_string(json::yaml_safe(&text)))
 }
 
@@ -248,14 +269,16 @@ pub fn explain(error: &Error) -> Diagnostic {
     };
     let hint = match error.kind() {
         ErrorKind::OutOfFuel => {
-            return Diagnostic::over_limit(
-                "this is past the limit on the work and output of one template",
-            );
+            return Diagnostic::over_limit(format!(
+                "this is past the limit on the work and output of one template ({} steps)",
+                limits::TEMPLATE_FUEL
+            ));
         }
         _ if detail.contains("recursion limit") => {
-            return Diagnostic::over_limit(
-                "includes or macro calls nest past the limit on their depth",
-            )
+            return Diagnostic::over_limit(format!(
+                "includes, macro calls or blocks nest past the limit on their depth ({} includes)",
+                limits::TEMPLATE_DEPTH / 10
+            ))
             .hint("look for a template that includes itself, or a macro that calls itself");
         }
         ErrorKind::TemplateNotFound => {

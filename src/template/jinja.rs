@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use minijinja::{Environment, Error, ErrorKind, OutputSpan, OutputSpanKind, Value as Jinja};
 
 use super::fill::{fill, token_value};
+use super::guard::{self, Shifts};
 use super::off::{self, Off};
 use super::scan::Scan;
 use super::values::{Names, misjoined, to_jinja};
@@ -24,6 +25,7 @@ struct File {
     name: String,
     source: Arc<Source>,
     scan: Scan,
+    shifts: Shifts,
     /// The dotted paths that it reads from outside itself.
     paths: BTreeSet<String>,
 }
@@ -43,22 +45,20 @@ impl Library {
         if let Some(conflict) = source.merge_conflict() {
             return Err(conflict);
         }
-        if let Some(tag) = scan.overlong_tag() {
-            let most = limits::EXPRESSION_BYTES;
-            return Err(Diagnostic::over_limit(format!(
-                "this tag is past the limit of {most} bytes"
-            ))
-            .at(&source.span(tag))
-            .hint("close the tag, or move its data into the context"));
+        if let Some((tag, fault)) = scan.excess() {
+            return Err(fault.at(&source.span(tag)));
         }
+        let shifts = Shifts::of(&scan);
         let unsliced = scan.rewritten(|tag| Some(code::without_slices(tag)));
-        let paths = (self.env.add_template_owned(name.clone(), scan.marked.clone()))
+        let paths = (self.env.add_template_owned(name.clone(), scan.rewritten(guard::checked)))
             .and_then(|()| Ok(self.env.template_from_str(&unsliced)?.undeclared_variables(true)))
             .map_err(|error| {
-                engine::explain(&error).at(&source.span(error.range().unwrap_or(0..0)))
+                engine::explain(&error).at(&source.span(shifts.undo(error.range().unwrap_or(0..0))))
             })?;
-        self.files
-            .insert(name.clone(), File { name, source, scan, paths: paths.into_iter().collect() });
+        self.files.insert(
+            name.clone(),
+            File { name, source, scan, shifts, paths: paths.into_iter().collect() },
+        );
         Ok(())
     }
 
@@ -82,7 +82,8 @@ impl Library {
             env.add_global(off::alias(token), Off::named(token));
         }
         for file in self.reach(name) {
-            let text = file.scan.rewritten(|tag| off::as_hole(tag, off));
+            let text =
+                file.scan.rewritten(|tag| off::as_hole(tag, off).or_else(|| guard::checked(tag)));
             env.add_template_owned(file.name.clone(), text).expect("a lone name is a valid tag");
         }
         env
@@ -153,11 +154,12 @@ impl Library {
             None => scope.variable(name).cloned(),
         };
         for span in spans.iter().filter(|span| span.kind() != OutputSpanKind::Raw) {
-            let Some(File { source, .. }) = self.files.get(span.name()) else { continue };
-            let code = source.text.get(span.source_range()).filter(|code| code.contains('~'));
+            let Some(File { source, shifts, .. }) = self.files.get(span.name()) else { continue };
+            let place = shifts.undo(span.source_range());
+            let code = source.text.get(place.clone()).filter(|code| code.contains('~'));
             let written = || engine::written_out(&text[span.output_range()], printed);
             if let Some(fault) = code.and_then(|code| misjoined(code, &written(), &lookup)) {
-                return Err(fault.at(&source.span(span.source_range())));
+                return Err(fault.at(&source.span(place)));
             }
         }
         Ok(())
@@ -167,12 +169,13 @@ impl Library {
     fn locate(&self, spans: &[OutputSpan], range: Range<usize>) -> Option<Span> {
         let after = spans.partition_point(|span| span.output_range().start <= range.start);
         let span = spans.get(after.saturating_sub(1))?;
-        let mut place = span.source_range();
+        let file = self.files.get(span.name())?;
+        let mut place = file.shifts.undo(span.source_range());
         if span.kind() == OutputSpanKind::Raw {
             let start = place.start + range.start.saturating_sub(span.output_range().start);
             place = start..place.end.min(start + range.len());
         }
-        Some(self.files.get(span.name())?.source.span(place))
+        Some(file.source.span(place))
     }
 }
 
@@ -265,6 +268,9 @@ impl Entry {
         });
         let (text, spans) =
             rendered.map_err(|error| self.explain(engine::root_cause(&error), scope))?;
+        if text.len() > limits::FILE_BYTES {
+            return Err(engine::explain(&ErrorKind::OutOfFuel.into()).at(&self.start).into());
+        }
         if stand_in.is_none() {
             library.check_joins(&text, &spans, &printed, scope)?;
         }
@@ -276,7 +282,7 @@ impl Entry {
         let Some(file) = error.name().and_then(|name| self.library.files.get(name)) else {
             return engine::explain(error).at(&self.start);
         };
-        let range = error.range().unwrap_or(0..0);
+        let range = file.shifts.undo(error.range().unwrap_or(0..0));
         let span = file.source.span(range.clone());
         if error.kind() != ErrorKind::UndefinedError {
             return engine::explain(error).at(&span);

@@ -4,6 +4,7 @@ mod code;
 mod engine;
 mod expression;
 mod fill;
+mod guard;
 mod jinja;
 mod off;
 mod scan;

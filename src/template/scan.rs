@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::diagnostic::limits;
+use crate::diagnostic::{Diagnostic, limits};
 use crate::yaml::hole;
 
 #[derive(Default)]
@@ -77,8 +77,26 @@ impl Scan {
         text + &self.marked[done..]
     }
 
-    pub fn overlong_tag(&self) -> Option<Range<usize>> {
-        self.code.iter().find(|code| code.len() > limits::EXPRESSION_BYTES).cloned()
+    /// The first tag that is more than the compiler can take, and why.
+    pub fn excess(&self) -> Option<(Range<usize>, Diagnostic)> {
+        let (mut bytes, mut branches) = (0, 0);
+        self.code.iter().find_map(|tag| {
+            bytes += tag.len();
+            branches += usize::from(keyword(&self.marked[tag.clone()]).0 == "elif");
+            let (limit, hint) = if tag.len() > limits::EXPRESSION_BYTES {
+                let limit = format!("{} bytes", limits::EXPRESSION_BYTES);
+                (limit, "close the tag, or move its data into the context")
+            } else if bytes > limits::CODE_BYTES {
+                let most = limits::CODE_BYTES / limits::MIB;
+                (format!("{most} MiB of tags in one file"), "use a loop, or split the file")
+            } else if branches > limits::BRANCHES {
+                (format!("{} `elif` tags", limits::BRANCHES), "look the value up in a map")
+            } else {
+                return None;
+            };
+            let fault = Diagnostic::over_limit(format!("this tag is past the limit of {limit}"));
+            Some((tag.clone(), fault.hint(hint)))
+        })
     }
 
     /// Where the code first has `name` as a whole word.

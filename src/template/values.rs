@@ -26,6 +26,11 @@ pub fn to_jinja(node: &Node) -> Jinja {
     }
 }
 
+/// Whether `value` is one of our trees, which are within the limits already.
+pub fn is_tree(value: &Jinja) -> bool {
+    value.downcast_object_ref::<Tree>().is_some()
+}
+
 pub fn invalid(detail: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidOperation, detail.into())
 }

@@ -42,23 +42,34 @@ pub fn read(source: &Arc<Source>) -> Result<Document, Diagnostic> {
     if let Err(error) = serde_json::from_str::<IgnoredAny>(&source.text) {
         return Err(source.merge_conflict().unwrap_or_else(|| syntax_error(source, &error)));
     }
+    check_size(source)?;
     let parsed = jsonc_parser::parse_to_ast(&source.text, &Default::default(), &Default::default())
         .map_err(|error| {
-            let fault = match error.kind() {
-                jsonc_parser::errors::ParseErrorKind::NestingDepthExceeded => {
-                    Diagnostic::over_limit(format!(
-                        "this is past the limit of {} levels of nesting",
-                        limits::NESTING
-                    ))
-                }
-                other => Diagnostic::error(format!("invalid JSON: {other}")),
-            };
-            fault.at(&source.span(error.range().start..error.range().end))
+            Diagnostic::error(format!("invalid JSON: {}", error.kind()))
+                .at(&source.span(error.range().start..error.range().end))
         })?;
-    let mut builder =
-        Builder { source, path: Vec::new(), duplicates: Vec::new(), budget: Budget::default() };
-    let root = parsed.value.map(|value| builder.node(&value, 0)).transpose()?;
+    let mut builder = Builder { source, path: Vec::new(), duplicates: Vec::new() };
+    let root = parsed.value.map(|value| builder.node(&value)).transpose()?;
     Ok(Document { root: root.unwrap_or_default(), duplicates: builder.duplicates })
+}
+
+/// Holds JSON to the limits before it is parsed, since a tree is fifty times as large as its text.
+pub fn check_size(source: &Arc<Source>) -> Result<(), Diagnostic> {
+    let (mut budget, mut depth, mut in_string) = (Budget::default(), 0usize, false);
+    let mut bytes = source.text.bytes().enumerate();
+    while let Some((at, byte)) = bytes.next() {
+        match (byte, in_string) {
+            (b'"', _) => in_string = !in_string,
+            (b'\\', true) => drop(bytes.next()),
+            (b']' | b'}', false) => depth = depth.saturating_sub(1),
+            (b'[' | b'{' | b',', false) => {
+                depth += usize::from(byte != b',');
+                budget.spend(depth, 0).map_err(|fault| fault.at(&source.span(at..at + 1)))?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 /// Like [`read`], for a file that must hold an object.
@@ -114,13 +125,11 @@ struct Builder<'a> {
     source: &'a Arc<Source>,
     path: Vec<Arc<str>>,
     duplicates: Vec<Duplicate>,
-    budget: Budget,
 }
 
 impl Builder<'_> {
-    fn node(&mut self, json: &ast::Value, depth: usize) -> Result<Node, Diagnostic> {
+    fn node(&mut self, json: &ast::Value) -> Result<Node, Diagnostic> {
         let span = self.source.span(json.start()..json.end());
-        self.budget.spend(depth, 0).map_err(|fault| fault.at(&span))?;
         let value = match json {
             ast::Value::NullKeyword(_) => Value::Null,
             ast::Value::BooleanLit(literal) => Value::Bool(literal.value),
@@ -133,25 +142,30 @@ impl Builder<'_> {
                 })?)
             }
             ast::Value::Array(array) => {
-                let items = array.elements.iter().map(|item| self.node(item, depth + 1));
+                let items = array.elements.iter().map(|item| self.node(item));
                 Value::List(items.collect::<Result<_, _>>()?)
             }
-            ast::Value::Object(object) => Value::Map(self.entries(object, depth)?.into()),
+            ast::Value::Object(object) => Value::Map(self.entries(object)?.into()),
         };
         Ok(Node { value, span })
     }
 
-    fn entries(&mut self, object: &ast::Object, depth: usize) -> Result<Vec<Entry>, Diagnostic> {
+    fn entries(&mut self, object: &ast::Object) -> Result<Vec<Entry>, Diagnostic> {
         let mut entries: Vec<Entry> = Vec::new();
         let mut seen = HashMap::new();
         for property in &object.properties {
             let key: Arc<str> = property.name.as_str().into();
             let key_span = self.source.span(property.name.start()..property.name.end());
             self.path.push(key.clone());
-            let value = self.node(&property.value, depth + 1)?;
+            let value = self.node(&property.value)?;
             let entry = Entry { key, key_span, key_hole: None, value };
             match *seen.entry(entry.key.clone()).or_insert(entries.len()) {
                 at if at == entries.len() => entries.push(entry),
+                _ if self.duplicates.len() == limits::FAULTS => {
+                    let most = limits::FAULTS;
+                    let error = format!("this is past the limit of {most} duplicate keys");
+                    return Err(Diagnostic::over_limit(error).at(&entry.key_span));
+                }
                 at => {
                     let (first, second) = (entries[at].key_span.clone(), entry.key_span.clone());
                     self.duplicates.push(Duplicate { path: self.path.clone(), first, second });

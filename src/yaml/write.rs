@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::{Entry, Hole, Node, Part, Value, hole, scalar};
+use crate::diagnostic::limits;
 
 /// Readers look only this far for the colon that ends a key; a longer one needs `? `.
 const LONGEST_SIMPLE_KEY: usize = 1000;
@@ -127,7 +128,10 @@ impl Writer {
 }
 
 fn pad(out: &mut String, width: usize) {
-    out.extend(std::iter::repeat_n(' ', width));
+    // Indentation can multiply a text by a hundred, and one this long is refused anyway.
+    if out.len() <= limits::FILE_BYTES {
+        out.extend(std::iter::repeat_n(' ', width));
+    }
 }
 
 fn fits_block(text: &str) -> bool {

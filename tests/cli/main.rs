@@ -19,6 +19,7 @@ mod help;
 mod init;
 mod inputs;
 mod lifecycle;
+mod limits;
 mod lint;
 mod objects;
 mod output_folder;
