@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::{Watch, access, findings, mock, statuses};
@@ -54,7 +55,10 @@ fn from_an_empty_cluster_through_a_deploy_to_exactly_what_was_changed() {
     project.set("helm.argocd.gitops.repo_url", json!("")).synth();
     let versions = || {
         let kinds = "namespaces,roles,rolebindings,secrets,applications,appprojects";
-        kubectl(&cluster, &format!("get {kinds} -A -o jsonpath={{..resourceVersion}}"))
+        kubectl(
+            &cluster,
+            &format!("get {kinds} -A -o jsonpath={{.items[*].metadata.resourceVersion}}"),
+        )
     };
     let before = versions();
     let outcome = project.drift(&cluster, &[]).exits(1);
@@ -116,6 +120,17 @@ fn assert_releases_are_compared(cluster: &Cluster, charts: &ChartRepo) {
     helm_upgrade(cluster, charts, "bare echo").exits(1);
     let outcome = project.drift(cluster, &[]).stdout_has(&["its last revision is failed"]);
     assert_eq!(findings(&outcome), ["updated release/bare"]);
+
+    // What an upgrade that was killed leaves behind.
+    let record = json!({"info": {"status": "pending-upgrade"},
+                        "chart": {"metadata": {"name": "echo", "version": "1.0.0"}}});
+    let labels = json!({"owner": "helm", "name": "bare", "version": "10"});
+    let secret = json!({"apiVersion": "v1", "kind": "Secret",
+                        "metadata": {"name": "sh.helm.release.v1.bare.v10", "labels": labels},
+                        "stringData": {"release": BASE64_STANDARD.encode(record.to_string())}});
+    cluster.apply(&secret.to_string());
+    let outcome = project.drift(cluster, &[]).exits(2).stdout_has(&["is pending-upgrade"]);
+    assert_eq!(findings(&outcome), ["failed release/bare"]);
 
     finds("releases.bare.enabled", json!(false), &[]);
     finds("removed", json!(["release/bare"]), &["deleted release/bare"]);

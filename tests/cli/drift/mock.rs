@@ -12,6 +12,9 @@ use crate::support::Project;
 
 pub const ID: &str = "v1/ConfigMap/default/one";
 
+/// A refusal with this message asks for an hour's pause.
+pub const MUCH_LATER: &str = "try again much later";
+
 /// The bundles of a project that applies [`ID`] alone.
 pub fn project(regions: &[&str]) -> Project {
     let project = Project::new();
@@ -110,5 +113,6 @@ fn answer(mut stream: &TcpStream, fault: &Fault, log: &Mutex<Vec<Request>>) -> i
         None if request.path.contains("/configmaps/one") => (200, json!({"kind": "ConfigMap"})),
         None => (404, json!({"message": "not found"})),
     };
-    write!(stream, "HTTP/1.1 {code} -\r\nConnection: close\r\n\r\n{body}")
+    let pause = if body["message"] == MUCH_LATER { 3600 } else { 0 };
+    write!(stream, "HTTP/1.1 {code} -\r\nRetry-After: {pause}\r\nConnection: close\r\n\r\n{body}")
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::json;
 
-use super::mock::{ID, Mock, fleet, kubeconfig, project};
+use super::mock::{ID, MUCH_LATER, Mock, fleet, kubeconfig, project};
 use super::{findings, statuses};
 use crate::support::{Outcome, Project, REGION, Tools};
 
@@ -62,6 +62,13 @@ fn retries_429_and_5xx_and_sends_only_reads_and_dry_runs() {
     writes.retain(|request| request.method != "GET");
     assert_eq!(writes.len(), 4);
     assert!(writes.iter().all(|write| write.path.contains("?dryRun=All&")));
+}
+
+#[test]
+fn waits_as_long_as_the_server_asks_but_not_past_the_timeout() {
+    let mock = Mock::start(|_| Some((429, MUCH_LATER)));
+    served_by(&mock).run(&["drift", "--timeout", "2s"]).fails_with(&["no full answer within 2s"]);
+    assert_eq!(mock.requests().len(), 1);
 }
 
 #[test]
