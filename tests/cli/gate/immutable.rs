@@ -25,6 +25,8 @@ fn object(kind: &str, variant: &str) -> Value {
         "Job" => {
             let rule = json!({"action": "Ignore",
                 "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]});
+            let mut template = template;
+            template["spec"]["restartPolicy"] = json!("Never");
             let spec = json!({"template": template, "completions": 2, "parallelism": 2,
                 "podFailurePolicy": {"rules": [rule]}});
             ("batch", json!({"spec": spec}))
