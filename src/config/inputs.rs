@@ -115,9 +115,7 @@ impl Declaration {
 
     /// Whether regions with the same context can still differ in this token.
     pub(super) fn reads_region(&self) -> bool {
-        self.expressions()
-            .flat_map(Expression::names)
-            .any(|name| matches!(name, "region" | "cluster_name"))
+        self.expressions().any(|read| read.mentions("region") || read.mentions("cluster_name"))
     }
 }
 

@@ -26,6 +26,7 @@ pub struct Expression {
     pub span: Span,
     /// The dotted paths that it reads, in the order in which it has them.
     pub paths: Vec<String>,
+    mentioned: Vec<String>,
     compiled: minijinja::Expression<'static, 'static>,
 }
 
@@ -49,12 +50,18 @@ impl Expression {
         let mut paths: Vec<String> = read.into_iter().collect();
         paths.retain(|path| !is_function(path));
         paths.sort_by_key(|path| (text.find(path.as_str()), path.clone()));
-        Ok(Self { text, span, paths, compiled })
+        let mentioned = code::mentions(&text).iter().map(|word| word.name().to_owned()).collect();
+        Ok(Self { text, span, paths, mentioned, compiled })
     }
 
     /// The first key of each path that it reads.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.paths.iter().map(|path| path.split('.').next().unwrap_or(path))
+    }
+
+    /// Whether it may read `name`. Unlike [`Self::names`], this cannot miss one.
+    pub fn mentions(&self, name: &str) -> bool {
+        self.mentioned.iter().any(|own| own == name)
     }
 
     /// The result; `None` if it meets a missing key.

@@ -8,6 +8,7 @@ mod deploy_script;
 mod drift;
 #[cfg(not(feature = "cluster"))]
 mod drift_absent;
+mod docs;
 mod errors;
 mod explain;
 mod faults;
