@@ -35,12 +35,11 @@ pub struct Bundle {
 
 /// A YAML file of a bundle, from its documents.
 pub fn yaml_file<'a>(documents: impl IntoIterator<Item = &'a str>) -> String {
-    let mut text = format!("{MARK}. Do not edit.\n");
+    let mut parts = vec![MARK, ". Do not edit.\n"];
     for (position, document) in documents.into_iter().enumerate() {
-        text.push_str(if position == 0 { "" } else { "---\n" });
-        text.push_str(document);
+        parts.extend([if position == 0 { "" } else { "---\n" }, document]);
     }
-    text
+    parts.concat()
 }
 
 /// Whether a bundle could have a YAML file at `path`. No such path leads out of its folder.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::argocd;
 use crate::diagnostic::{Diagnostic, Diagnostics, Located, Source, Span, mask};
 use crate::kube::names;
+use crate::template::{self, Uses};
 use crate::yaml::{self, Field, Node};
 
 /// What a deploy tool needs to install a release, but for its values.
@@ -173,6 +174,14 @@ impl Catalog {
 
     pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
         self.entries.iter().map(|entry| entry.name.as_str())
+    }
+
+    /// Each release, with the tokens in its values.
+    pub fn tokens(&self) -> impl Iterator<Item = (&str, Uses)> {
+        let tokens = |entry: &Entry| {
+            entry.values.iter().flat_map(|layer| template::tokens_in(&layer.values)).collect()
+        };
+        self.entries.iter().map(move |entry| (entry.name.as_str(), tokens(entry)))
     }
 
     /// Every release's values, unfilled.

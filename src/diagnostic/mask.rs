@@ -26,9 +26,15 @@ pub fn is_secret_key(key: &str) -> bool {
         "gitlabsecret",
         "certkey",
     ];
-    let letters = key.chars().filter(char::is_ascii_alphanumeric);
-    let folded: String = letters.map(|c| c.to_ascii_lowercase()).collect();
-    !folded.starts_with("existing") && ENDINGS.iter().any(|ending| folded.ends_with(ending))
+    // Every key of every object comes here, so nothing is allocated.
+    let folded =
+        || key.bytes().filter(u8::is_ascii_alphanumeric).map(|byte| byte.to_ascii_lowercase());
+    let last = folded().next_back();
+    let fits = |ending: &&str| {
+        ending.bytes().next_back() == last
+            && folded().rev().take(ending.len()).eq(ending.bytes().rev())
+    };
+    ENDINGS.iter().any(fits) && !folded().take(8).eq("existing".bytes())
 }
 
 /// Whether the user part of an HTTPS URL reads as a login name rather than an access token.

@@ -61,11 +61,20 @@ impl Project {
 
         let catalog = named_file(root, &layout.charts, faults)
             .and_then(|file| Catalog::new(file.as_ref(), faults));
-        let inputs = named_file(root, &layout.inputs, faults).and_then(|file| {
-            file.map_or(Some(Inputs::default()), |file| Inputs::new(&file, faults))
-        });
-        let templates = Templates::load(root, &layout.templates, &out, faults);
-        let crds = crds::load(root, &layout.crds, &out, faults);
+        let (inputs, (templates, crds)) = both(
+            faults,
+            |faults| {
+                named_file(root, &layout.inputs, faults)?
+                    .map_or(Some(Inputs::default()), |file| Inputs::new(&file, faults))
+            },
+            |faults| {
+                both(
+                    faults,
+                    |faults| Templates::load(root, &layout.templates, &out, faults),
+                    |faults| crds::load(root, &layout.crds, &out, faults),
+                )
+            },
+        );
         let (Some(catalog), Some(inputs)) = (catalog, inputs) else {
             faults.extend(crate::config::faults_without_files(&context));
             return None;
@@ -102,6 +111,18 @@ impl Project {
             .map_or_else(make, |shared| shared.get_or_init(make).clone());
         self.definition.region(&self.fleet.regions[position], profile, faults)
     }
+}
+
+/// Runs two readers side by side. Their faults keep their order.
+fn both<A: Send, B: Send>(
+    faults: &mut Diagnostics,
+    first: impl FnOnce(&mut Diagnostics) -> A + Send,
+    second: impl FnOnce(&mut Diagnostics) -> B + Send,
+) -> (A, B) {
+    let mut later = Diagnostics::default();
+    let results = rayon::join(|| first(faults), || second(&mut later));
+    faults.extend(later);
+    results
 }
 
 fn read_config(path: &Path) -> Result<Arc<Source>, Diagnostic> {

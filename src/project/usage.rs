@@ -37,7 +37,7 @@ pub fn check(project: &Project, faults: &mut Diagnostics) {
 
     let mut used = Uses::new();
     used.extend(templates.all().flat_map(|(_, template)| template.tokens.clone()));
-    used.extend(definition.catalog.values().flat_map(template::tokens_in));
+    used.extend(definition.catalog.tokens().flat_map(|(_, tokens)| tokens));
     let pins = contexts().filter_map(|context| context.at("helmsynth.releases"));
     used.extend(pins.flat_map(|pins| template::tokens_in(&template::mark_strings(pins))));
     let in_rules: BTreeSet<&str> =

@@ -43,7 +43,7 @@ impl<'a> Synthesizer<'a> {
             let (mut objects, mut bytes) = (Objects::new(), 0);
             let (mut budget, mut own) = (Budget::default(), Diagnostics::default());
             for (piece, memo) in manifest.template.pieces.iter().zip(memos) {
-                let rendered = memo.get(piece, &region.scope, is_off, &mut own, |faults| {
+                let rendered = memo.get(piece.key(&region.scope, is_off), &mut own, |faults| {
                     let documents = piece.render(&region.scope, is_off, &mut budget, faults);
                     let objects = Object::collect(&documents, faults).into_iter();
                     objects.map(|object| Rendered::new(object, &self.writer)).collect()

@@ -3,7 +3,7 @@
 use std::sync::{Arc, PoisonError, RwLock};
 
 use crate::diagnostic::Diagnostics;
-use crate::template::{Piece, Scope, Template};
+use crate::template::Template;
 
 /// Enough for the variants that overrides make. A piece that differs in every region soon fills
 /// the memo, and is then rendered without being kept.
@@ -18,19 +18,21 @@ struct Remembered<T> {
 pub struct Memo<T>(RwLock<Vec<Remembered<T>>>);
 
 impl<T> Memo<T> {
-    pub fn for_pieces(template: &Template) -> Vec<Self> {
-        template.pieces.iter().map(|_| Self(RwLock::default())).collect()
+    pub fn new() -> Self {
+        Self(RwLock::default())
     }
 
+    pub fn for_pieces(template: &Template) -> Vec<Self> {
+        template.pieces.iter().map(|_| Self::new()).collect()
+    }
+
+    /// What `render` gives, or gave for the same `key`. Without a key nothing is shared.
     pub fn get(
         &self,
-        piece: &Piece,
-        scope: &Scope,
-        off: bool,
+        key: Option<Vec<u8>>,
         faults: &mut Diagnostics,
         render: impl FnOnce(&mut Diagnostics) -> T,
     ) -> Arc<T> {
-        let key = piece.key(scope, off);
         let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
         if let Some(found) = known.iter().find(|known| Some(&known.key) == key.as_ref()) {
             faults.extend(&found.faults);

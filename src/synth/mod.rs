@@ -23,7 +23,7 @@ use crate::bundle::Bundle;
 use crate::diagnostic::{Diagnostics, RegionFaults};
 use crate::kube::schema::Values;
 use crate::project::Project;
-use crate::template::State;
+use crate::template::{State, Uses};
 use crate::yaml::Writer;
 use memo::Memo;
 
@@ -37,6 +37,8 @@ pub struct Synthesizer<'a> {
     objects: Vec<Vec<Memo<manifests::Objects>>>,
     /// By the name of the values template; Argo CD's derived values have the empty name.
     values: HashMap<&'a str, Vec<Memo<values::Documents>>>,
+    /// By name, with the tokens in the catalog's values for it.
+    releases: HashMap<&'a str, (Memo<PlannedRelease>, Uses)>,
     /// The first and the last text at each path, so that regions with the same file hold one copy of it.
     texts: Mutex<HashMap<String, [Arc<str>; 2]>>,
 }
@@ -56,6 +58,12 @@ impl<'a> Synthesizer<'a> {
                 .map(|manifest| Memo::for_pieces(&manifest.template))
                 .collect(),
             values: values.map(|(name, template)| (name, Memo::for_pieces(template))).collect(),
+            releases: project
+                .definition
+                .catalog
+                .tokens()
+                .map(|(name, tokens)| (name, (Memo::new(), tokens)))
+                .collect(),
             texts: Mutex::default(),
         }
     }

@@ -41,6 +41,7 @@ pub struct Rendered {
     pub(super) checked: OnceLock<Checked>,
 }
 
+#[derive(Clone)]
 pub struct PlannedRelease {
     pub name: String,
     pub chart: Chart,

@@ -2,10 +2,15 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::{Plan, Rendered};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::kube::schema::{self, CustomKind, CustomKinds, Values};
 use crate::kube::{IdGlob, ObjectId, kinds};
+
+/// More objects than this are worth validating in parallel.
+const MANY: usize = 32;
 
 /// The CRDs that a region has: those that its bundle applies, over the project's `crds`.
 pub struct Crds<'a> {
@@ -50,14 +55,23 @@ impl Plan<'_> {
     }
 
     pub(super) fn validate(&self, values: Values, faults: &mut Diagnostics) {
-        for object in self.objects().filter(|object| !self.is_exempt(object)) {
+        let objects: Vec<&Rendered> =
+            self.objects().filter(|object| !self.is_exempt(object)).collect();
+        let validate = |object: &Rendered| {
+            schema::validate(object, self.crds.get(&object.id).map(|custom| &**custom), values)
+        };
+        let check =
+            |object: &Rendered| Checked(self.crds.get(&object.id).cloned(), validate(object));
+        // Mostly the first region's case, which goes alone and has the schemas to build.
+        if objects.iter().filter(|object| object.checked.get().is_none()).count() > MANY {
+            objects.par_iter().for_each(|object| _ = object.checked.get_or_init(|| check(object)));
+        }
+        for object in objects {
             let custom = self.crds.get(&object.id);
-            let validate = || schema::validate(object, custom.map(|custom| &**custom), values);
-            let Checked(under, known) =
-                object.checked.get_or_init(|| Checked(custom.cloned(), validate()));
+            let Checked(under, known) = object.checked.get_or_init(|| check(object));
             match under.as_ref().map(Arc::as_ptr) == custom.map(Arc::as_ptr) {
                 true => faults.extend(known),
-                false => faults.extend(validate()),
+                false => faults.extend(validate(object)),
             }
             let misspelt = || {
                 self.crds

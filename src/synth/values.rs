@@ -24,13 +24,48 @@ impl Synthesizer<'_> {
             if faults.is_over_limit() {
                 break;
             } else if release.enabled.value {
-                planned.push(self.release(release, region, faults));
+                let (memo, tokens) = &self.releases[&*release.name];
+                let known = memo.get(self.release_key(release, tokens, region), faults, |faults| {
+                    self.release(release, region, faults)
+                });
+                planned.push(PlannedRelease {
+                    chart: release.chart.clone(),
+                    ..PlannedRelease::clone(&known)
+                });
             } else if let Some(values) = self.project.templates.values.get(&release.name) {
                 let reason = Some(format!("the release {} is disabled", release.name));
                 skipped.push(Skipped { template: values.name.clone(), off: Vec::new(), reason });
             }
         }
         planned
+    }
+
+    /// All that a release's values depend on. `tokens` are those in its catalog entries.
+    fn release_key(&self, release: &Release, tokens: &Uses, region: &Region) -> Option<Vec<u8>> {
+        let (scope, mut key) = (&region.scope, Vec::new());
+        scope.fingerprint(tokens.keys(), &mut key);
+        if let Some(ValuesLayer { values, .. }) = &release.pinned_values {
+            // With the places, which `explain` and warnings cite.
+            values.walk(&mut |_, node| key.extend(node.span.range().start.to_le_bytes()));
+            key.extend(values.json().bytes());
+            scope.fingerprint(template::tokens_in(values).keys(), &mut key);
+        }
+        for piece in self
+            .project
+            .templates
+            .values
+            .get(&release.name)
+            .iter()
+            .flat_map(|own| &own.template.pieces)
+        {
+            key.extend(piece.key(scope, false)?);
+        }
+        if release.name == argocd::RELEASE {
+            for piece in &self.project.templates.derived_values.pieces {
+                key.extend(piece.key(&derived_scope(region), false)?);
+            }
+        }
+        Some(key)
     }
 
     fn release(
@@ -67,14 +102,11 @@ impl Synthesizer<'_> {
         layers.extend(release.pinned_values.iter().map(|layer| fill(layer, faults)));
         layers.retain(|layer| is_map(layer, faults));
         if release.name == argocd::RELEASE {
-            let size = Node::map([("repo_server", Node::of(&region.profile.argocd.repo_server))]);
-            let scope =
-                Scope { tokens: scope.tokens.clone(), variables: scope.variables.merged(&size) };
             for derived in self.template_layers(
                 "derived",
                 "",
                 &self.project.templates.derived_values,
-                &scope,
+                &derived_scope(region),
                 faults,
             ) {
                 layers.iter().for_each(|layer| {
@@ -110,7 +142,7 @@ impl Synthesizer<'_> {
         let mut budget = Budget::default();
         let mut layers = Vec::new();
         for (piece, memo) in template.pieces.iter().zip(&self.values[file]) {
-            let documents = memo.get(piece, scope, false, faults, |faults| {
+            let documents = memo.get(piece.key(scope, false), faults, |faults| {
                 piece.render(scope, false, &mut budget, faults)
             });
             layers.extend(
@@ -122,6 +154,12 @@ impl Synthesizer<'_> {
         }
         layers
     }
+}
+
+/// What the template of Argo CD's derived values sees.
+fn derived_scope(region: &Region) -> Scope {
+    let size = Node::map([("repo_server", Node::of(&region.profile.argocd.repo_server))]);
+    Scope { tokens: region.scope.tokens.clone(), variables: region.scope.variables.merged(&size) }
 }
 
 /// Skipping values would install the chart with its defaults, so an off token is an error here.

@@ -96,18 +96,7 @@ impl Piece {
     /// Equal keys mean equal results, so that regions can share one rendering.
     pub fn key(&self, scope: &Scope, off: bool) -> Option<Vec<u8>> {
         let mut key = vec![u8::from(off)];
-        for name in self.inputs.as_ref()? {
-            let (tag, value) = match scope.tokens.state(name) {
-                Some(State::Set(value)) => (0, Some(value)),
-                Some(State::Off) => (1, None),
-                Some(State::Deferred) => (2, None),
-                Some(State::None) => (3, None),
-                Some(State::Invalid) => (4, None),
-                None => (5, scope.variable(name)),
-            };
-            key.push(tag);
-            serde_json::to_writer(&mut key, &value).ok()?;
-        }
+        scope.fingerprint(self.inputs.as_ref()?, &mut key);
         Some(key)
     }
 

@@ -108,10 +108,13 @@ pub fn is_plain(text: &str) -> bool {
         [b'-', b'-', next, ..] | [b'-', next, ..] => next.is_ascii_alphabetic(),
         _ => false,
     };
-    starts_well
-        && bytes.iter().all(|byte| matches!(byte, b' '..=b'~'))
-        && !text.ends_with([' ', ':'])
-        && !bytes.windows(2).any(|pair| matches!(pair, b": " | b" #" | b"{{"))
+    let is_safe = |(at, byte): (usize, &u8)| match byte {
+        b':' => !matches!(bytes.get(at + 1), None | Some(b' ')),
+        b' ' => !matches!(bytes.get(at + 1), None | Some(b'#')),
+        b'{' => bytes.get(at + 1) != Some(&b'{'),
+        _ => byte.is_ascii_graphic(),
+    };
+    starts_well && bytes.iter().enumerate().all(is_safe)
 }
 
 /// Whether a character can stand in a file as itself. YAML 1.1 breaks lines at U+0085, U+2028

@@ -25,7 +25,8 @@ fn pages() -> Vec<PathBuf> {
 
 fn blocks(page: &Path, language: &str) -> Vec<String> {
     let text = read(page);
-    let starts = text.split(&format!("\n```{language}\n")).skip(1);
+    let fence = format!("\n```{language}\n");
+    let starts = text.split(&fence).skip(1);
     starts.map(|rest| rest.split("\n```").next().unwrap().to_owned() + "\n").collect()
 }
 
