@@ -4,11 +4,11 @@ mod argocd_block;
 mod builders;
 mod context;
 mod deploy_script;
+mod docs;
 #[cfg(feature = "cluster")]
 mod drift;
 #[cfg(not(feature = "cluster"))]
 mod drift_absent;
-mod docs;
 mod errors;
 mod explain;
 mod faults;
