@@ -76,22 +76,27 @@ impl<'a> Toggles<'a> {
         let mut forced = HashMap::new();
         for list in lists.into_iter().chain(flags) {
             for key in list.value.split(',').map(str::trim).filter(|key| !key.is_empty()) {
-                let Some(releases) = self.releases.get(&dashed(key)) else {
+                // Expressions read the key as the config spells it, and may read one that has no release.
+                let written = stack.merged.get("helm").map_or(&[][..], Node::entries).iter();
+                let written = written
+                    .filter(|entry| entry.value.is_map())
+                    .map(|entry| entry.key.clone())
+                    .find(|other| dashed(other) == dashed(key));
+                let releases = self.releases.get(&dashed(key));
+                if releases.is_none() && written.is_none() {
                     let error = Diagnostic::error(format!(
                         "cannot enable `{key}`: there is no such `helm` toggle"
                     ));
                     let known = format!("the toggles are {}", words::some(&self.keys(), 20));
                     faults.push(error.at(&list.span).hint(known).suggest(key, self.keys()));
                     continue;
-                };
+                }
                 forced.extend(
-                    releases.iter().map(|release| (*release, Located::new(true, &list.span))),
+                    releases
+                        .into_iter()
+                        .flatten()
+                        .map(|release| (*release, Located::new(true, &list.span))),
                 );
-                // Expressions read the key as the config spells it.
-                let written = stack.merged.get("helm").map_or(&[][..], Node::entries).iter();
-                let written = written
-                    .map(|entry| entry.key.clone())
-                    .find(|other| dashed(other) == dashed(key));
                 let path = ["helm", written.as_deref().unwrap_or(key), "enabled"];
                 stack.push("--enable", Node::new(Value::Bool(true), &list.span).nested(&path));
             }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::diagnostic::mask::{self, MASK};
+use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::yaml::{Node, Value};
 
 /// The fields of a Secret that hold its data.
@@ -97,4 +98,24 @@ pub fn literals(node: &Node) -> Vec<(Vec<&str>, &Node)> {
     let mut found = Vec::new();
     search(node, Secrecy::Public, &mut Vec::new(), &mut found);
     found
+}
+
+/// A warning for each URL in `node` that has a password or token in it.
+pub fn warn_of_urls(node: &Node, faults: &mut Diagnostics) {
+    node.walk(&mut |keys, node| {
+        if node
+            .as_str()
+            .is_some_and(|text| text.contains(['@', '?']) && !mask::credentials(text).is_empty())
+        {
+            let message = format!(
+                "`{}` has a URL with credentials, which would be committed",
+                keys.join(".")
+            );
+            faults.push(
+                Diagnostic::warning(message)
+                    .at(&node.span)
+                    .hint("make the password a deferred token"),
+            );
+        }
+    });
 }

@@ -7,7 +7,7 @@ use super::{PlannedFile, Rendered, Synthesizer};
 use crate::bundle::Skipped;
 use crate::config::Region;
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, limits};
-use crate::kube::Object;
+use crate::kube::{Object, secrets};
 use crate::yaml::Budget;
 
 pub type Objects = Vec<Arc<Rendered>>;
@@ -45,8 +45,14 @@ impl<'a> Synthesizer<'a> {
             for (piece, memo) in manifest.template.pieces.iter().zip(memos) {
                 let rendered = memo.get(piece.key(&region.scope, is_off), &mut own, |faults| {
                     let documents = piece.render(&region.scope, is_off, &mut budget, faults);
-                    let objects = Object::collect(&documents, faults).into_iter();
-                    objects.map(|object| Rendered::new(object, &self.writer)).collect()
+                    let objects = Object::collect(&documents, faults);
+                    // A Secret has a guard of its own.
+                    for object in
+                        objects.iter().filter(|object| !is_off && !object.id.is("", "Secret"))
+                    {
+                        secrets::warn_of_urls(&object.node, faults);
+                    }
+                    objects.into_iter().map(|object| Rendered::new(object, &self.writer)).collect()
                 });
                 bytes +=
                     rendered.iter().map(|object| object.text.len() + "---\n".len()).sum::<usize>();

@@ -235,6 +235,7 @@ fn warn_of_traps(release: &str, values: &Node, faults: &mut Diagnostics) {
         );
     }
     warn_of_readers(values, &mut warn);
+    secrets::warn_of_urls(values, faults);
 }
 
 /// Calls `warn` for each value that Helm or helmfile would not take as it is.

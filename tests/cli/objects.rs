@@ -108,3 +108,14 @@ fn a_secret_holds_only_deferred_tokens_and_allowed_keys() {
         allowed.run(&[&["explain"], name].concat()).succeeds().never_says(SECRET);
     }
 }
+
+#[test]
+fn a_url_with_credentials_gets_a_warning_that_does_not_repeat_them() {
+    let project = Project::new();
+    project.probe("a.yaml", &format!("  database: postgres://app:{SECRET}@db/app"));
+    project.charts(&[("web", &format!("values: {{proxy: 'https://me:{SECRET}@proxy'}}"))]);
+    project
+        .validate()
+        .warns(&["`spec.database` has a URL", "`proxy` has a URL"])
+        .never_says(SECRET);
+}

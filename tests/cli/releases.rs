@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::builders::{SECRET, each};
+use crate::builders::{PROBE_ID, SECRET, each};
 use crate::support::Project;
 
 fn installed(project: &Project, flags: &[&str]) -> String {
@@ -120,4 +120,38 @@ fn a_release_is_uninstalled_only_if_disabled_and_removed() {
     );
     project.set("helmsynth.removed", json!(["release/idel"]));
     project.validate().fails_with(&["did you mean `idle`?"]);
+}
+
+#[test]
+fn enable_switches_a_toggle_that_only_an_input_reads() {
+    let project = Project::new();
+    project.set("helm.audit_log.enabled", json!(false)).probe("a.yaml", "  level: {{LEVEL}}");
+    project.inputs("tokens:\n  LEVEL: {default: 3, when: helm.audit_log.enabled}\n");
+    assert_eq!(project.synth_with(&["--enable", "audit-log"]).object(PROBE_ID)["spec"]["level"], 3);
+}
+
+#[test]
+fn regions_share_no_values_that_differ_between_them() {
+    let project = Project::with_argocd(json!({"enabled": true}));
+    let own = json!({
+        "helm": {"argocd": {"repo_server": {"replicas": 2}}},
+        "helmsynth": {"releases": {"pinned": {"values": {"a": 2}}}, "tokens": {"SIZE": 2}},
+    });
+    project
+        .regions(&["a", "b"])
+        .set("helmsynth.overrides", json!([{"regions": ["b"], "context": own}]));
+    project.charts(&[
+        ("pinned", "values: {a: 1}"),
+        ("filled", "values: {a: {{SIZE}} }"),
+        ("templated", ""),
+    ]);
+    project.tokens(json!({"SIZE": 1})).template("values-templated.yaml.j2", "a: {{ SIZE }}\n");
+    project.run(&["synth"]).succeeds();
+    for (region, size) in [("a", 1), ("b", 2)] {
+        let bundle = project.bundle(region);
+        assert_eq!(bundle.values("argocd")["repoServer"]["replicas"], size);
+        for release in ["pinned", "filled", "templated"] {
+            assert_eq!(bundle.values(release)["a"], size, "{release} in {region}");
+        }
+    }
 }
