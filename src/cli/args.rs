@@ -60,6 +60,10 @@ pub enum Command {
     Lint(lint::Args),
     /// Compare the committed bundles with their live clusters. Exits 1 if they differ
     #[command(after_help = "Example:\n  helmsynth drift --region 'eu-*' --outputs outputs.json")]
+    #[cfg_attr(
+        not(feature = "cluster"),
+        command(after_help = "Needs the Cargo feature `cluster`.\n\nExample:\n  helmsynth drift")
+    )]
     Drift(drift::Args),
     /// Print the JSON Schema of cdk.json, for editors
     #[command(after_help = "Example:\n  helmsynth schema > cdk.schema.json")]
