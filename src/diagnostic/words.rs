@@ -13,7 +13,7 @@ pub fn nearest<S: AsRef<str>>(found: &str, known: impl IntoIterator<Item = S>) -
         .map(|name| (fold(name.as_ref()), name))
         .filter(|(folded, _)| folded.len().abs_diff(wanted.len()) <= allowed)
         .map(|(folded, name)| (strsim::osa_distance(&wanted, &folded), name))
-        .filter(|(distance, _)| *distance <= allowed)
+        .filter(|(distance, _)| *distance <= allowed && *distance < wanted.len().max(1))
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, name)| name)
 }

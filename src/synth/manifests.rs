@@ -8,7 +8,7 @@ use crate::bundle::Skipped;
 use crate::config::Region;
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, limits};
 use crate::kube::{Object, secrets};
-use crate::yaml::Budget;
+use crate::yaml::{self, Budget};
 
 pub type Objects = Vec<Arc<Rendered>>;
 
@@ -46,12 +46,10 @@ impl<'a> Synthesizer<'a> {
                 let rendered = memo.get(piece.key(&region.scope, is_off), &mut own, |faults| {
                     let documents = piece.render(&region.scope, is_off, &mut budget, faults);
                     let objects = Object::collect(&documents, faults);
-                    // A Secret has a guard of its own.
-                    for object in
-                        objects.iter().filter(|object| !is_off && !object.id.is("", "Secret"))
-                    {
-                        secrets::warn_of_urls(&object.node, faults);
-                    }
+                    objects
+                        .iter()
+                        .filter(|_| !is_off)
+                        .for_each(|object| warn_of_traps(object, faults));
                     objects.into_iter().map(|object| Rendered::new(object, &self.writer)).collect()
                 });
                 bytes +=
@@ -103,6 +101,14 @@ impl<'a> Synthesizer<'a> {
             });
         }
         (files, switched_off)
+    }
+}
+
+fn warn_of_traps(object: &Object, faults: &mut Diagnostics) {
+    yaml::warn_of_boolean_keys(&object.node, faults);
+    // A Secret has a guard of its own.
+    if !object.id.is("", "Secret") {
+        secrets::warn_of_urls(&object.node, faults);
     }
 }
 

@@ -8,7 +8,7 @@ use crate::config::{Region, Release, ValuesLayer};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::kube::secrets;
 use crate::template::{self, Scope, State, Template, Uses};
-use crate::yaml::{Budget, Node};
+use crate::yaml::{self, Budget, Node};
 
 pub type Documents = Vec<Node>;
 
@@ -236,6 +236,7 @@ fn warn_of_traps(release: &str, values: &Node, faults: &mut Diagnostics) {
     }
     warn_of_readers(values, &mut warn);
     secrets::warn_of_urls(values, faults);
+    yaml::warn_of_boolean_keys(values, faults);
 }
 
 /// Calls `warn` for each value that Helm or helmfile would not take as it is.

@@ -2,7 +2,8 @@
 
 use serde_json::Number;
 
-use super::Value;
+use super::{Entry, Node, Value};
+use crate::diagnostic::{Diagnostic, Diagnostics};
 
 /// The value of a plain scalar, or `None` for an infinity or NaN, which JSON cannot hold.
 pub fn resolve(text: &str) -> Option<Value> {
@@ -128,10 +129,26 @@ pub fn is_printable(c: char) -> bool {
         )
 }
 
+/// A warning for each key such as `on` or `n`, which reaches the cluster as "true" or "false".
+pub fn warn_of_boolean_keys(node: &Node, faults: &mut Diagnostics) {
+    node.walk(&mut |_, node| {
+        for Entry { key, key_span, .. } in
+            node.entries().iter().filter(|entry| matches!(&*entry.key, "true" | "false"))
+        {
+            let written = key_span.source().map_or("", |source| &source.text[key_span.range()]);
+            if matches!(resolve(written), Some(Value::Bool(_))) && written != &**key {
+                let warning = Diagnostic::warning(format!(
+                    "the key `{written}` is read as `{key}`, as kubectl and Helm would"
+                ));
+                faults.push(warning.at(key_span).hint(format!("write \"{written}\" in quotes")));
+            }
+        }
+    });
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::yaml::Node;
 
     #[test]
     fn reads_plain_scalars_as_kubernetes_does() {

@@ -119,3 +119,11 @@ fn a_url_with_credentials_gets_a_warning_that_does_not_repeat_them() {
         .warns(&["`spec.database` has a URL", "`proxy` has a URL"])
         .never_says(SECRET);
 }
+
+#[test]
+fn a_key_that_kubectl_reads_as_a_boolean_gets_a_warning() {
+    let project = Project::new();
+    project.probe("a.yaml", "  n: 1\n  \"y\": 2\n  true: 3");
+    project.validate().warns(&["`n` is read as `false`", "a.yaml:5"]).never_says("`true`");
+    assert_eq!(project.probed(), json!({"false": 1, "y": 2, "true": 3}));
+}

@@ -86,8 +86,9 @@ impl Overview {
 
     pub fn text(all: &[Self]) -> String {
         let names = RegionNames(all.iter().map(|own| own.region.clone()).collect());
-        let place =
-            |regions: &[Arc<str>]| if all.len() > 1 { names.name(regions) } else { String::new() };
+        let place = |regions: &[Arc<str>]| {
+            if regions.len() < all.len() { names.name(regions) } else { String::new() }
+        };
         let on = |enabled: bool| if enabled { "on" } else { "off" }.to_owned();
         let regions = all.iter().map(|own| {
             let releases = own.releases.iter().filter(|release| release.enabled).count();
