@@ -1,6 +1,7 @@
 //! `diff`.
 
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -74,10 +75,15 @@ fn compare(project: &Project, base: &mut Base, faults: &mut Diagnostics) -> Vec<
     let progress = Progress::start("comparing", project.selected.len());
     let mut regions = Vec::new();
     let mut damage = RegionFaults::default();
+    // A file past a limit is slow to refuse, and every region may have a copy of it.
+    let gave_up = AtomicBool::new(false);
     synthesizer.in_batches(
         faults,
         |regions| (base.open(regions), Parsed::default()),
         |(batch, parsed), plan| {
+            if gave_up.load(Ordering::Relaxed) {
+                return (plan.region.name, Err(Diagnostics::default()));
+            }
             let old = batch
                 .as_ref()
                 .map_err(Clone::clone)
@@ -85,6 +91,10 @@ fn compare(project: &Project, base: &mut Base, faults: &mut Diagnostics) -> Vec<
             let changes = old.map_err(Into::into).and_then(|old| {
                 diff::region(&plan, &synthesizer.bundle(&plan), old.as_ref(), parsed)
             });
+            gave_up.fetch_or(
+                changes.as_ref().is_err_and(Diagnostics::is_over_limit),
+                Ordering::Relaxed,
+            );
             progress.count((plan.region.name, changes))
         },
         |results| {

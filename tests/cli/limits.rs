@@ -56,6 +56,16 @@ fn yaml_is_bounded_wherever_it_is_read() {
 }
 
 #[test]
+fn diff_gives_up_at_the_first_base_bundle_past_a_limit() {
+    let project = Project::minimal_example();
+    project.synth();
+    for region in ["us-east-1", "eu-west-1"] {
+        project.write(&format!("rendered/{region}/values/argocd.yaml"), alias_bomb());
+    }
+    project.run(&["diff"]).fails_with(&["us-east-1/values"]).never_says("eu-west-1/values");
+}
+
+#[test]
 fn json_is_bounded_wherever_it_is_read() {
     for (text, limit) in [
         (format!("{}1{}", "{\"a\":".repeat(DEEP), "}".repeat(DEEP)), NESTING),
