@@ -109,6 +109,8 @@ fn syntax_error(source: &Arc<Source>, error: &serde_json::Error) -> Diagnostic {
         (at, "JSON has no comments".to_owned(), "remove the comment, or make it a \"_comment\" key")
     } else if rest.starts_with(['\'', '‘', '’', '“', '”']) {
         (at, "JSON strings take straight double quotes".to_owned(), "write \"text\"")
+    } else if rest.starts_with("```") {
+        (at, "this is a Markdown fence".to_owned(), "remove it, and the one at the other end")
     } else if ["True", "False", "None"].iter().any(|word| rest.starts_with(word)) {
         (at, "this is Python's spelling".to_owned(), "write true, false or null")
     } else if let Some(c) = rest.chars().next().filter(|c| !c.is_ascii()) {

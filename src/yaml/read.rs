@@ -200,6 +200,9 @@ impl Builder<'_> {
         let at = self.text.floor_char_boundary(error.marker().byte_offset().unwrap_or(0));
         let line = &self.text[self.text[..at].rfind('\n').map_or(0, |end| end + 1)..];
         let line = line.lines().next().unwrap_or("");
+        // Text after such a colon is no key, which the parser learns only on the next line.
+        let has_no_break = line.contains('\u{a0}')
+            || self.text[..at].lines().rev().take(2).any(|above| above.contains(":\u{a0}"));
         let indent = &line[..line.len() - line.trim_start().len()];
         let fault = if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
             let most = limits::NESTING;
@@ -209,7 +212,9 @@ impl Builder<'_> {
                 .hint("indent with spaces")
         } else {
             let hint = match line {
-                _ if line.contains('\u{a0}') => "replace the no-break space (U+00A0) with a space",
+                _ if has_no_break => {
+                    "replace the no-break space (U+00A0), here or just above, with a space"
+                }
                 _ if line.starts_with("```") => "remove the Markdown fence",
                 _ if line.contains("{%") => "loops and conditions need a file named *.yaml.j2",
                 _ if line.contains("{{") => BRACES_HINT,

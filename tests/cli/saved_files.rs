@@ -49,6 +49,7 @@ fn a_doubtful_config_is_refused_by_its_cause() {
     let regions = r#"{"deployment_regions": {"regional": ["us-east-1"]},"#;
     for (line, cause) in [
         (&b"// note\n\"a\": 1"[..], "JSON has no comments"),
+        (b"```", "Markdown fence"),
         (b"'a': 1", "double quotes"),
         (br#""a": True"#, "Python"),
         (br#""helm": {"argocd": {"enabled": "True"}}"#, "the string \"True\""),
@@ -79,4 +80,10 @@ fn yaml_that_readers_take_differently_is_refused_by_its_cause() {
     let agreed = format!("{PROBE}  a: 'x\u{2028}y'\n  b: {{c: , 'd':, e: '?'}}\n  f: ?g\n");
     let expected = json!({"a": "x\u{2028}y", "b": {"c": null, "d": null, "e": "?"}, "f": "?g"});
     assert_eq!(Project::new().template("a.yaml", &agreed).probed(), expected);
+}
+
+#[test]
+fn a_no_break_space_is_named_though_the_parser_stops_on_the_next_line() {
+    let spec = "  a:\u{a0}1\n  b: 2";
+    Project::new().probe("a.yaml", spec).validate().fails_with(&["a.yaml:6", "no-break space"]);
 }
