@@ -2,6 +2,7 @@
 
 mod argocd_block;
 mod builders;
+mod config_schema;
 mod context;
 mod deploy_script;
 mod docs;
@@ -27,7 +28,6 @@ mod output_folder;
 mod platform;
 mod releases;
 mod saved_files;
-mod schema;
 mod schema_agreement;
 mod schemas;
 mod support;
