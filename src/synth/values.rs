@@ -5,7 +5,7 @@ use super::{PlannedRelease, Synthesizer};
 use crate::argocd;
 use crate::bundle::Skipped;
 use crate::config::{Region, Release, ValuesLayer};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::diagnostic::{Diagnostic, Diagnostics, limits};
 use crate::kube::secrets;
 use crate::template::{self, Scope, State, Template, Uses};
 use crate::yaml::{self, Budget, Node};
@@ -59,6 +59,10 @@ impl Synthesizer<'_> {
             .flat_map(|own| &own.template.pieces)
         {
             key.extend(piece.key(scope, false)?);
+            // Each document adds its tokens again, and no limit has been checked yet.
+            if key.len() > limits::FILE_BYTES {
+                return None;
+            }
         }
         if release.name == argocd::RELEASE {
             for piece in &self.project.templates.derived_values.pieces {

@@ -215,6 +215,11 @@ fn a_memory_cap_is_enough_for_any_number_of_regions_and_cores() {
     project.set("deployment_regions.regional", json!(regions));
     project.run_after(capped, &["validate"]).succeeds();
 
+    let values = with_big_token();
+    values.set("helm.argocd.enabled", json!(true));
+    values.template("values-argocd.yaml", &"---\na: {{BIG}}\n".repeat(5000));
+    assert_refused(values.run_after(capped, &["synth"]), "values-argocd.yaml:", "32 MiB of text");
+
     let deep = format!("  {}{{{{LINES}}}}{}", "{a: ".repeat(95), "}".repeat(95));
     project.tokens(json!({"LINES": "x\n".repeat(6_000_000)})).probe("a.yaml", &deep);
     assert_refused(project.run_after(capped, &["synth"]), "a.yaml:", "24 MiB for one file");
