@@ -121,8 +121,9 @@ impl Fleet {
     /// One region's bundle with no token left in it, for the peers to work on.
     pub fn finalized(&self) -> PathBuf {
         let to = self.fresh_folder();
-        let mut command = self.helmsynth(&["finalize", "--region", &region(0), "--outputs"]);
-        time(command.arg(real_world().join("gco/outputs.json")).arg("--to").arg(&to));
+        let mut command = self.helmsynth(&["finalize", "--region", &region(0)]);
+        command.arg("--outputs").arg(real_world().join("gco/outputs.json"));
+        time(command.arg("--to").arg(&to));
         to
     }
 }
