@@ -72,7 +72,7 @@ pub fn helmfile_project(bundle: &Path, root: &Path) -> PathBuf {
     write(&root.join("kubeconfig"), "");
     let release = |step: &Value| json!({"name": step["release"], "namespace": step["namespace"], "chart": "./chart", "values": [file_of(bundle, step)]});
     let releases: Vec<Value> = steps(bundle, "helm").iter().map(release).collect();
-    write(&root.join("helmfile.yaml"), json!({"releases": releases}).to_string());
+    write(&root.join("helmfile.yaml"), format!("releases: {}\n", json!(releases)));
     root.to_owned()
 }
 
