@@ -142,7 +142,9 @@ impl Folder {
     pub fn plan(&self, bundles: &[Bundle], keep: impl Fn(&str) -> bool) -> Result<Vec<Survey>> {
         let mut dropped = self.regions(keep)?;
         dropped.retain(|name| !self.is_copy(name));
-        let wanted = bundles.par_iter().map(|bundle| self.survey(&bundle.region, Some(bundle)));
+        let wanted = bundles
+            .par_iter()
+            .map(|bundle| self.survey(&bundle.region, Some(bundle)).map(Survey::without_old_bytes));
         let results: Vec<_> =
             wanted.chain(dropped.par_iter().map(|region| self.survey(region, None))).collect();
         let mut faults = Diagnostics::default();

@@ -4,23 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, FileType};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use super::{Bundle, FOLDERS, INDEX, Index, MARK, is_yaml_path};
+use super::{Bundle, FOLDERS, INDEX, Index, MARK, Text, is_yaml_path};
 use crate::diagnostic::{Diagnostic, Source, limits};
 use crate::project::files;
 
 pub enum Finding {
     Missing {
-        new: Arc<str>,
+        new: Text,
     },
     Changed {
         old: Vec<u8>,
-        new: Arc<str>,
+        new: Text,
     },
     /// The same but for CRLF, as Git checks files out on Windows.
     LineEnds {
-        new: Arc<str>,
+        new: Text,
     },
     /// Ours, and no longer wanted.
     Stale,
@@ -113,6 +112,16 @@ impl Survey {
         Ok(survey)
     }
 
+    /// Only `check` shows them, and a whole fleet's would fill the memory.
+    pub(super) fn without_old_bytes(mut self) -> Self {
+        for (_, finding) in &mut self.findings {
+            if let Finding::Changed { old, .. } = finding {
+                *old = Vec::new();
+            }
+        }
+        self
+    }
+
     pub fn path(&self, inside: &str) -> PathBuf {
         if inside.is_empty() { self.folder.clone() } else { self.folder.join(inside) }
     }
@@ -192,20 +201,21 @@ impl Owner<'_> {
         &mut self,
         path: &str,
         kind: Option<FileType>,
-        new: &Arc<str>,
+        new: &Text,
     ) -> Result<Option<Finding>, Diagnostic> {
         let Some(kind) = kind else { return Ok(Some(Finding::Missing { new: new.clone() })) };
         if !kind.is_file() {
             return Ok(Some(Finding::InTheWay(describe(kind))));
         }
-        let old = read(&self.folder.join(path), new.len())?;
-        Ok(if old == new.as_bytes() {
+        let text = new.get();
+        let old = read(&self.folder.join(path), text.len())?;
+        Ok(if old == text.as_bytes() {
             None
         } else if old.contains(&b'\r')
-            && str::from_utf8(&old).is_ok_and(|old| old.replace("\r\n", "\n") == **new)
+            && str::from_utf8(&old).is_ok_and(|old| old.replace("\r\n", "\n") == text)
         {
             Some(Finding::LineEnds { new: new.clone() })
-        } else if self.owns(path, Some(&old))? || new.as_bytes().starts_with(&old) {
+        } else if self.owns(path, Some(&old))? || text.as_bytes().starts_with(&old) {
             Some(Finding::Changed { old, new: new.clone() })
         } else {
             Some(Finding::InTheWay(describe(kind)))

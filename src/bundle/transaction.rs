@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use super::survey::temporary;
-use super::{Bundle, Finding, INDEX, Survey};
+use super::{Bundle, Finding, INDEX, Survey, Text};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::project::files;
 
@@ -113,7 +113,7 @@ struct Staged<'a> {
     survey: &'a Survey,
     access: Access,
     /// The index is written or removed last, so that it vouches for the other files until then.
-    writes: Vec<(&'a str, &'a str)>,
+    writes: Vec<(&'a str, &'a Text)>,
     removals: Vec<&'a str>,
     /// From a temporary name to the real one.
     renames: Vec<(PathBuf, PathBuf)>,
@@ -128,7 +128,7 @@ impl<'a> Staged<'a> {
                 Finding::Missing { new }
                 | Finding::Changed { new, .. }
                 | Finding::LineEnds { new } => {
-                    writes.push((path.as_str(), &**new));
+                    writes.push((path.as_str(), new));
                 }
                 Finding::Stale => removals.push(path.as_str()),
                 Finding::Foreign | Finding::InTheWay(_) => {}
@@ -173,7 +173,7 @@ impl<'a> Staged<'a> {
                 self.renames.push((target.clone(), real));
             }
             self.access
-                .write(&target, text)
+                .write(&target, &text.get())
                 .map_err(|error| Diagnostic::io("write", &folder.join(path), &error))?;
         }
         // Whoever can add a file to a folder can remove one from it.

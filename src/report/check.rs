@@ -67,9 +67,10 @@ pub fn problems(site: &Site, survey: &Survey) -> Vec<Problem> {
         Some(match finding {
             Finding::LineEnds { .. } => return None,
             Finding::Missing { .. } => problem(Status::Missing, RUN_SYNTH),
-            Finding::Changed { old, new } => {
-                Problem { excerpt: Some(excerpt(old, new)), ..problem(Status::Changed, RUN_SYNTH) }
-            }
+            Finding::Changed { old, new } => Problem {
+                excerpt: Some(excerpt(old, &new.get())),
+                ..problem(Status::Changed, RUN_SYNTH)
+            },
             Finding::Stale => {
                 problem(Status::Stale, &format!("nothing renders this any more: {RUN_SYNTH}"))
             }

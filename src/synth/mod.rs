@@ -12,14 +12,13 @@ mod schemas;
 mod values;
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
 
 pub use order::{Item, Providers};
 pub use plan::{Plan, PlannedFile, PlannedRelease, PlannedStep, Rendered};
 
-use crate::bundle::Bundle;
+use crate::bundle::{Bundle, Texts};
 use crate::diagnostic::{Diagnostics, RegionFaults};
 use crate::kube::schema::Values;
 use crate::project::Project;
@@ -39,8 +38,7 @@ pub struct Synthesizer<'a> {
     values: HashMap<&'a str, Vec<Memo<values::Documents>>>,
     /// By name, with the tokens in the catalog's values for it.
     releases: HashMap<&'a str, (Memo<PlannedRelease>, Uses)>,
-    /// The first and the last text at each path, so that regions with the same file hold one copy of it.
-    texts: Mutex<HashMap<String, [Arc<str>; 2]>>,
+    texts: Texts,
 }
 
 impl<'a> Synthesizer<'a> {
@@ -64,7 +62,7 @@ impl<'a> Synthesizer<'a> {
                 .tokens()
                 .map(|(name, tokens)| (name, (Memo::new(), tokens)))
                 .collect(),
-            texts: Mutex::default(),
+            texts: Texts::default(),
         }
     }
 
@@ -139,21 +137,11 @@ impl<'a> Synthesizer<'a> {
         plan
     }
 
-    /// The plan's bundle, sharing the text of each file that other regions have too.
+    /// The plan's bundle, sharing with other regions what their files have in common.
     pub fn bundle(&self, plan: &Plan) -> Bundle {
         let files = plan.texts(&self.writer, plan.index());
-        let mut texts = self.texts.lock().unwrap_or_else(PoisonError::into_inner);
         let share = |(path, text): (String, String)| {
-            let Some(known) = texts.get_mut(&path) else {
-                let text: Arc<str> = text.into();
-                texts.insert(path.clone(), [text.clone(), text.clone()]);
-                return (path, text);
-            };
-            let same = known.iter().find(|known| ***known == *text).cloned();
-            let text = same.unwrap_or_else(|| {
-                known[1] = text.into();
-                known[1].clone()
-            });
+            let text = self.texts.share(&path, text);
             (path, text)
         };
         Bundle { region: plan.region.name.clone(), files: files.into_iter().map(share).collect() }

@@ -322,7 +322,7 @@ pub fn region(
     let same = |path: &str| {
         base.bytes(path)
             .zip(fresh.files.get(path))
-            .is_some_and(|(old, new)| **old == *new.as_bytes())
+            .is_some_and(|(old, new)| **old == *new.get().as_bytes())
     };
     changes.objects(plan, base, &same, parsed)?;
     changes.releases(plan, base, &same)?;
