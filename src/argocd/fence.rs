@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::NAMESPACE;
+use crate::kube::kinds::RBAC;
 use crate::kube::{Object, ObjectId};
 use crate::yaml::Node;
 
-const RBAC: &str = "rbac.authorization.k8s.io";
 const CONTROLLER: &str = "argocd-application-controller";
 
 /// A sync creates an object the first time, and patches it after that.

@@ -40,7 +40,7 @@ static DEFAULT: LazyLock<Tenancy> = LazyLock::new(|| {
     let text = |node: Option<&yaml::Node>| {
         node.and_then(yaml::Node::as_str).unwrap_or_default().to_owned()
     };
-    let groups = fence.get("deploy").map_or(&[][..], yaml::Node::entries).iter();
+    let groups = fence.entries_at("deploy").iter();
     let blacklist = fence.items_at("blacklist").iter();
     Tenancy {
         project: "gco-tenants".into(),

@@ -35,6 +35,11 @@ pub struct Bundle {
     pub files: BTreeMap<String, Text>,
 }
 
+/// What reports call a release, beside the ids of objects.
+pub fn release_id(name: &str) -> String {
+    format!("release/{name}")
+}
+
 /// A YAML file of a bundle, from its documents.
 pub fn yaml_file<'a>(documents: impl IntoIterator<Item = &'a str>) -> String {
     let mut parts = vec![MARK, ". Do not edit.\n"];

@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::args::Format;
@@ -28,7 +27,7 @@ pub struct Args {
 fn actions() -> impl TypedValueParser<Value = &'static [Action]> {
     let names = Action::ALL.map(|action| action.label().name);
     PossibleValuesParser::new(["any"].into_iter().chain(names)).map(|name| {
-        let all = Action::value_variants();
+        let all: &'static [Action] = &Action::ALL;
         all.iter().find(|action| action.label().name == name).map_or(all, std::slice::from_ref)
     })
 }

@@ -89,12 +89,8 @@ pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
     let progress = Progress::start("checking", regions.len());
     let verdicts = drift::survey(&regions, &settings, || progress.count(()))?;
     drop(progress);
-    let mut failures = Diagnostics::default();
-    verdicts
-        .iter()
-        .filter_map(|verdict| verdict.message.as_ref())
-        .for_each(|message| failures.push(Diagnostic::error(message)));
-    output::diagnostics(&failures);
+    let failures = verdicts.iter().filter_map(|verdict| verdict.message.as_ref());
+    output::diagnostics(&failures.map(Diagnostic::error).collect());
     output::verdicts("drift", &verdicts, session.format)?;
     Ok(match verdicts.iter().any(drift::is_incomplete) {
         true => Outcome::Failure,

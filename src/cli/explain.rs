@@ -28,7 +28,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
     } else {
         let (all, _) = session.each(&synthesizer, faults, |plan| Overview::of(&plan))?;
         if as_json {
-            output::json_by_region(all.iter().map(|own| (&*own.region, own)))
+            output::json_by_region(all.iter().map(|own| (&*own.site.region, own)))
         } else {
             Overview::text(&all)
         }

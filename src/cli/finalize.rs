@@ -92,8 +92,7 @@ pub fn read_outputs(path: Option<&Path>) -> Result<Node, Diagnostics> {
     let source = files::read_argument(path)?;
     source.whole().hide();
     let document = json::read_object(&source)?;
-    let mut faults = Diagnostics::default();
-    document.duplicates.iter().for_each(|duplicate| faults.push(duplicate.error()));
+    let faults: Diagnostics = document.duplicates.iter().map(json::Duplicate::error).collect();
     faults.or(document.root)
 }
 

@@ -2,9 +2,9 @@
 
 use std::net::IpAddr;
 
-use crate::diagnostic::{Diagnostic, Diagnostics, words};
+use crate::diagnostic::{Diagnostic, Diagnostics, mask, words};
 use crate::kube::names;
-use crate::yaml::{Field, Node, is_comment};
+use crate::yaml::{Field, Node, is_comment, json};
 
 /// JSON Schema ignores a keyword that it does not know, which would let `minimun` pass.
 pub const KEYWORDS: [&str; 46] = [
@@ -110,8 +110,7 @@ impl Constraint {
         }
         for (inside, rule, reason) in &broken {
             let (part, keyword) = (descend(value, inside), descend(&self.schema, rule));
-            let secret = secret
-                || inside.rsplit('/').next().is_some_and(crate::diagnostic::mask::is_secret_key);
+            let secret = secret || inside.rsplit('/').next().is_some_and(mask::is_secret_key);
             let found = if secret { part.type_name().to_owned() } else { part.describe() };
             let name = rule.rsplit('/').next().unwrap_or(rule);
             let wanted = keyword.json();
@@ -135,9 +134,9 @@ impl Constraint {
 
 /// As far along a JSON pointer as `node` goes.
 fn descend<'a>(mut node: &'a Node, pointer: &str) -> &'a Node {
-    for key in pointer.split('/').skip(1) {
+    for key in json::pointer_keys(pointer) {
         let by_index = key.parse().ok().and_then(|index: usize| node.items().get(index));
-        match by_index.or(node.get(&key.replace("~1", "/").replace("~0", "~"))) {
+        match by_index.or(node.get(&key)) {
             Some(child) => node = child,
             None => break,
         }

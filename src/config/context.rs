@@ -11,6 +11,8 @@ use crate::yaml::{Budget, Entry, Node, Value, is_comment};
 const OWN_KEYS: [&str; 5] =
     ["project_name", "deployment_regions.regional", "helm", "helmsynth", "helm_enabled_overrides"];
 
+pub const DEFAULT_PROJECT_NAME: &str = "gco";
+
 #[derive(Clone, Debug)]
 pub struct Layer {
     pub name: &'static str,
@@ -46,7 +48,7 @@ impl Context {
         flags: &[String],
         faults: &mut Diagnostics,
     ) -> Option<Self> {
-        let defaults = Node::map([("project_name", "gco".into())]);
+        let defaults = Node::map([("project_name", DEFAULT_PROJECT_NAME.into())]);
         let mut duplicates = Vec::new();
         let mut read = |source, is_config| {
             let layer = file_layer(source, is_config, &mut duplicates, faults);

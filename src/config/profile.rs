@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::context::Layer;
+use super::context::{DEFAULT_PROJECT_NAME, Layer};
 use super::toggles::Toggles;
 use super::{Catalog, Context, Inputs, Release, Settings, releases, resolve};
 use crate::argocd::{self, Block};
@@ -77,7 +77,7 @@ fn project_name(root: &Field) -> String {
         "a name that can be a Kubernetes label's value",
         "use at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit first and last",
     );
-    name.unwrap_or("gco").to_owned()
+    name.unwrap_or(DEFAULT_PROJECT_NAME).to_owned()
 }
 
 impl Definition {
@@ -187,10 +187,7 @@ impl Definition {
             ("outputs", outputs.clone()),
         ];
         // A key of the context that happens to be named `outputs` must not stand in for one.
-        let context = region
-            .profile
-            .context
-            .map_children(|key, value| (key != Some("outputs")).then(|| value.clone()));
+        let context = region.profile.context.without(&["outputs"]);
         let variables = Variables { map: context.merged(&Node::map(names)), tokens: None };
         let mut own = region.scope.tokens.own.clone();
         for declaration in wanted.iter().filter_map(|name| self.inputs.declarations.get(name)) {

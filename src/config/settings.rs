@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::argocd::Tenancy;
 use crate::diagnostic::{Diagnostic, Located};
 use crate::kube::{IdGlob, ObjectId, kinds, versions};
-use crate::yaml::{Field, Node, hole};
+use crate::yaml::{Field, Node, hole, json};
 
 /// The keys that are the same for all regions.
 pub const LAYOUT_KEYS: [&str; 6] = ["out", "charts", "templates", "inputs", "crds", "overrides"];
@@ -32,9 +32,11 @@ pub struct Layout {
 }
 
 impl Layout {
+    pub const DEFAULT_OUT: &str = "rendered";
+
     pub fn read(field: &Field) -> Self {
         Self {
-            out: field.get("out").text().map_or("rendered".to_owned(), |out| out.value),
+            out: field.get("out").text().map_or(Self::DEFAULT_OUT.to_owned(), |out| out.value),
             charts: field.get("charts").nullable().text(),
             templates: field.get("templates").texts(),
             inputs: field.get("inputs").nullable().text(),
@@ -65,6 +67,13 @@ pub struct IgnoreRule {
     pub id: IdGlob,
     /// The keys of a JSON pointer; `*` is any one.
     pub path: Vec<String>,
+}
+
+impl IgnoreRule {
+    /// Whether it hides all of the object `id`.
+    pub fn hides_whole(&self, id: &str) -> bool {
+        self.path.is_empty() && self.id.matches(id)
+    }
 }
 
 impl Settings {
@@ -134,8 +143,7 @@ fn ignore_rule(field: Field) -> Option<IgnoreRule> {
         "a JSON pointer",
         "write, for example, \"/spec/replicas\"; a `/` inside a key is `~1`",
     );
-    let path = pointer?.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"));
-    Some(IgnoreRule { id: id?, path: path.collect() })
+    Some(IgnoreRule { id: id?, path: json::pointer_keys(pointer?).collect() })
 }
 
 /// These delete, so an id that could hit the wrong object, or none, is refused.

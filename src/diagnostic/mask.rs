@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Source, limits};
+use super::{Source, limits, pattern};
 
 pub const MASK: &str = "***";
 
@@ -115,10 +115,6 @@ fn cover(text: &str, mut ranges: Vec<Range<usize>>, offsets: &mut [usize]) -> St
         result.replace_range(range, MASK);
     }
     result
-}
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the patterns in this file are valid")
 }
 
 /// Whether `offset` is in a YAML document that declares a Secret.

@@ -2,6 +2,7 @@
 
 pub mod limits;
 pub mod mask;
+mod pattern;
 mod render;
 mod source;
 pub mod words;
@@ -11,6 +12,7 @@ use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use pattern::pattern;
 pub use render::Report;
 pub use source::{Located, Source, Span};
 

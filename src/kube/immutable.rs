@@ -112,9 +112,7 @@ fn stored(object: &Node, path: &str) -> Option<Node> {
                 Some(trimmed(child).unwrap_or(child.clone()))
             }
         });
-        let is_empty = (node.is_map() || node.is_list())
-            && node.entries().is_empty()
-            && node.items().is_empty();
+        let is_empty = (node.is_map() || node.is_list()) && !node.has_children();
         (!is_empty && !node.is_null()).then_some(node)
     }
     trimmed(object.at(path)?)
@@ -128,9 +126,7 @@ struct Update<'a> {
 impl Update<'_> {
     fn changes(&self, field: &str) -> bool {
         let (path, default) = field.split_once('=').unwrap_or((field, ""));
-        let is_default = |node: &Node| {
-            node.as_str().map_or_else(|| node.json() == default, |text| text == default)
-        };
+        let is_default = |node: &Node| node.text() == default;
         let value = |object| stored(object, path).filter(|node| !is_default(node));
         value(self.old) != value(self.new)
     }
@@ -207,13 +203,10 @@ impl Update<'_> {
 }
 
 fn fixed_part_of_pod(pod: &Node) -> Option<Node> {
-    let without_image = |container: &Node| {
-        container.map_children(|key, value| (key != Some("image")).then(|| value.clone()))
-    };
     Some(stored(pod, "spec")?.map_children(|key, value| match key? {
         "tolerations" | "activeDeadlineSeconds" | "schedulingGates" => None,
         "containers" | "initContainers" => {
-            Some(value.map_children(|_, container| Some(without_image(container))))
+            Some(value.map_children(|_, container| Some(container.without(&["image"]))))
         }
         _ => Some(value.clone()),
     }))

@@ -10,6 +10,9 @@ use super::ObjectId;
 /// The release whose kinds and schemas these are; `Cargo.toml` picks it.
 pub const KUBERNETES_VERSION: &str = "1.34";
 
+/// The API group of roles and their bindings.
+pub const RBAC: &str = "rbac.authorization.k8s.io";
+
 /// One version of one kind.
 pub struct Kind {
     pub group: &'static str,

@@ -1,9 +1,8 @@
 //! What an object needs of other objects.
 
+use super::kinds::RBAC;
 use super::{Identity, Object};
 use crate::yaml::Node;
-
-const RBAC: &str = "rbac.authorization.k8s.io";
 
 /// Why one thing depends on another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]

@@ -110,9 +110,8 @@ impl Place {
     }
 
     fn item(&self, index: usize, item: &Node, merge_key: Option<&[&str]>) -> Self {
-        let field = |key: &&str| {
-            Some(format!("{key}={}", super::masker::text(&self.secrecy.masked(item.get(key)?))))
-        };
+        let field =
+            |key: &&str| Some(format!("{key}={}", self.secrecy.masked(item.get(key)?).text()));
         let label = merge_key.map_or(index.to_string(), |keys| {
             keys.iter().filter_map(field).collect::<Vec<_>>().join(",")
         });

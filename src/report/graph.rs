@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::bundle::{self, Action};
+use crate::bundle::{self, Action, release_id};
 use crate::diagnostic::words;
 use crate::kube::references::{self, Relation};
 use crate::synth::{Item, Plan, PlannedStep, Providers};
@@ -51,10 +51,7 @@ impl Graph {
             steps.push(Step { name: format!("prune {}", bundle::PRUNE), nodes });
         }
         for (release, _) in plan.pruning.uninstalls.iter().filter_map(Action::uninstalls) {
-            steps.push(Step {
-                name: "uninstall".to_owned(),
-                nodes: vec![format!("release/{release}")],
-            });
+            steps.push(Step { name: "uninstall".to_owned(), nodes: vec![release_id(release)] });
         }
 
         let providers = Providers::of(plan);
@@ -75,11 +72,7 @@ impl Graph {
                 }
                 Item::Release(release) => {
                     targets.extend(
-                        release
-                            .chart
-                            .needs
-                            .iter()
-                            .map(|need| (Relation::Needs, format!("release/{need}"))),
+                        release.chart.needs.iter().map(|need| (Relation::Needs, release_id(need))),
                     );
                 }
             }

@@ -19,7 +19,7 @@ impl Masker {
         let is_public =
             |node: &Node| built_in.clone().any(|token| token.state.value() == Some(node));
         let literals = trees.flat_map(secrets::literals).map(|(_, node)| node);
-        Self(literals.filter(|node| !is_public(node)).map(text).collect())
+        Self(literals.filter(|node| !is_public(node)).map(Node::text).collect())
     }
 
     /// `node`, which stands under the key or token `name`, as a report may show it.
@@ -33,7 +33,7 @@ impl Masker {
             return node.map_children(|_, child| Some(self.by_value(child)));
         }
         // A short value would be found inside any secret by chance.
-        let own = text(node);
+        let own = node.text();
         let is_secret = |secret: &String| *secret == own || own.len() >= 4 && secret.contains(&own);
         if node.as_bool().is_none() && self.0.iter().any(is_secret) {
             MASK.into()
@@ -46,8 +46,4 @@ impl Masker {
         let value = token.state.value()?;
         Some(if token.origin == Origin::BuiltIn { value.clone() } else { self.mask(name, value) })
     }
-}
-
-pub fn text(node: &Node) -> String {
-    node.as_str().map_or_else(|| node.json(), str::to_owned)
 }

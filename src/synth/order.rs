@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::{Plan, PlannedRelease, PlannedStep};
+use crate::bundle::release_id;
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 use crate::kube::Object;
 use crate::kube::references::{self, Relation};
@@ -69,7 +70,7 @@ impl Item<'_> {
     pub fn id(&self) -> String {
         match self {
             Self::Object(object, _) => object.id.to_string(),
-            Self::Release(release) => format!("release/{}", release.name),
+            Self::Release(release) => release_id(&release.name),
         }
     }
 

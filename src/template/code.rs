@@ -4,9 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the patterns in this file are valid")
-}
+use crate::diagnostic::pattern;
 
 /// `code` with the text of its string literals blanked, byte for byte.
 fn without_strings(code: &str) -> String {

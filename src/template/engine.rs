@@ -12,7 +12,6 @@ use minijinja::{
 };
 use serde::Serialize;
 
-use super::fill::as_text;
 use super::guard::{self, Bounded};
 use super::off::Off;
 use super::values::{invalid, to_node};
@@ -157,7 +156,7 @@ fn spelled(state: &State, value: &Jinja) -> Result<Jinja, Error> {
     if value.is_none() {
         return Err(ErrorKind::UndefinedError.into());
     }
-    let text = if Off::is(value) { value.to_string() } else { as_text(&to_node(value)?) };
+    let text = if Off::is(value) { value.to_string() } else { to_node(value)?.text() };
     guard::charge(state, text.len())?;
     Ok(text.into())
 }
@@ -174,7 +173,7 @@ pub fn written_out(text: &str, printed: &[Node]) -> String {
         text += &match part {
             Part::Text(text) => text,
             Part::Name(name) => (name.parse().ok().and_then(|index: usize| printed.get(index)))
-                .map_or_else(|| hole::marker(name), as_text),
+                .map_or_else(|| hole::marker(name), Node::text),
         };
         if text.len() > limits::FILE_BYTES {
             break;

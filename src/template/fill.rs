@@ -63,11 +63,6 @@ pub fn mark_strings(node: &Node) -> Node {
     }
 }
 
-/// A value inside a string.
-pub(super) fn as_text(value: &Node) -> String {
-    value.as_str().map_or_else(|| value.json(), str::to_owned)
-}
-
 struct Filler<'a> {
     lookup: &'a Lookup<'a>,
     budget: &'a mut Budget,
@@ -110,7 +105,7 @@ impl Filler<'_> {
                 let new = &mut copy.get_or_insert_with(|| entries.to_vec())[index];
                 (new.key, new.key_hole) = match self.hole(hole, &entry.key_span, depth)?.value {
                     Value::Hole(open) => (open.to_string().into(), Some(open)),
-                    text => (as_text(&text.into()).into(), None),
+                    text => (Node::from(text).text().into(), None),
                 };
             }
         }
@@ -151,7 +146,7 @@ impl Filler<'_> {
                     // A fault in the value is then reported at the template's line.
                     return Ok(value.placed(span));
                 }
-                Some(value) => text.push_str(&as_text(&value)),
+                Some(value) => text.push_str(&value.text()),
                 None => {
                     if !text.is_empty() {
                         self.budget.spend(depth, text.len()).map_err(|fault| fault.at(span))?;

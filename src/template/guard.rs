@@ -13,7 +13,7 @@ use regex::Regex;
 
 use super::scan::Scan;
 use super::values::is_tree;
-use crate::diagnostic::limits;
+use crate::diagnostic::{limits, pattern};
 use crate::yaml::Budget;
 
 /// The name under which templates reach [`check`].
@@ -51,10 +51,8 @@ pub fn check(state: &State, value: Jinja) -> Result<(), Error> {
 
 /// `tag` and a check behind it, if it assigns to a namespace.
 pub fn checked(tag: &str) -> Option<String> {
-    static SET: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?s)^(\{%[-+]?\s*set\s+(\w+\.[\w.]+)\s*=.*?)([-+]?%\})$")
-            .expect("the pattern is valid")
-    });
+    static SET: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?s)^(\{%[-+]?\s*set\s+(\w+\.[\w.]+)\s*=.*?)([-+]?%\})$"));
     let (_, [assignment, target, close]) = SET.captures(tag)?.extract();
     Some(format!("{assignment}%}}{{% do {CHECK}({target}) {close}"))
 }

@@ -8,7 +8,6 @@ use minijinja::{Error, ErrorKind, Value as Jinja};
 use serde_json::Number;
 
 use super::code;
-use super::fill::as_text;
 use crate::diagnostic::Diagnostic;
 use crate::yaml::{Budget, Entry, Node, Value};
 
@@ -72,7 +71,7 @@ fn convert(value: &Jinja, depth: usize, budget: &mut Budget) -> Result<Node, Err
             let mut entries = Vec::new();
             let mut seen = std::collections::HashSet::new();
             for key in value.try_iter()? {
-                let name = as_text(&convert(&key, depth + 1, budget)?);
+                let name = convert(&key, depth + 1, budget)?.text();
                 entries
                     .push(Entry::new(&name, convert(&value.get_item(&key)?, depth + 1, budget)?));
                 if let Some(name) = seen.replace(name) {
@@ -167,7 +166,7 @@ pub fn misjoined(
         let root = Node::map([(word.name(), lookup(word.name())?)]);
         let value = root.at(word.path)?;
         let spelled = to_jinja(value).to_string();
-        if !text.contains(&spelled) || spelled == as_text(value) {
+        if !text.contains(&spelled) || spelled == value.text() {
             return None;
         }
         let error = Diagnostic::error(format!(

@@ -84,6 +84,11 @@ pub fn read_object(source: &Arc<Source>) -> Result<Document, Diagnostic> {
         .hint("write {\"key\": value}"))
 }
 
+/// The keys of a JSON pointer, unescaped.
+pub fn pointer_keys(pointer: &str) -> impl Iterator<Item = String> {
+    pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"))
+}
+
 /// JSON that a YAML reader also takes for the same value.
 pub fn yaml_safe(json: &str) -> String {
     let mut safe = String::with_capacity(json.len());

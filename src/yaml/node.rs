@@ -158,6 +158,20 @@ impl Node {
         self.at(path).map_or(&[], Node::items)
     }
 
+    pub fn entries_at(&self, path: &str) -> &[Entry] {
+        self.at(path).map_or(&[], Node::entries)
+    }
+
+    /// Whether it is a list or map with something in it.
+    pub fn has_children(&self) -> bool {
+        !self.items().is_empty() || !self.entries().is_empty()
+    }
+
+    /// Whether one of a map's own keys is still to be filled, and so could become any key.
+    pub fn has_key_hole(&self) -> bool {
+        self.entries().iter().any(|entry| entry.key_hole.is_some())
+    }
+
     /// A map's values by key, for looking up many keys in a map of any size.
     pub fn index(&self) -> HashMap<&str, &Node> {
         self.entries().iter().map(|entry| (&*entry.key, &entry.value)).collect()
@@ -199,6 +213,16 @@ impl Node {
         Node::new(value, &self.span)
     }
 
+    /// A copy less the entry that the keys of `path` lead to.
+    pub fn without(&self, path: &[&str]) -> Node {
+        self.map_children(|key, child| match path {
+            [first, rest @ ..] if key == Some(first) => {
+                (!rest.is_empty()).then(|| child.without(rest))
+            }
+            _ => Some(child.clone()),
+        })
+    }
+
     /// Calls `visit` on this node and all below it, with the keys that lead there.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&[&'a str], &'a Node)) {
         fn below<'a>(
@@ -233,6 +257,11 @@ impl Node {
     /// Compact JSON.
     pub fn json(&self) -> String {
         serde_json::to_string(self).expect("a tree has only string keys")
+    }
+
+    /// The value inside a string: a string as it is, and anything else as compact JSON.
+    pub fn text(&self) -> String {
+        self.as_str().map_or_else(|| self.json(), str::to_owned)
     }
 
     pub fn to_json_value(&self) -> serde_json::Value {

@@ -77,7 +77,7 @@ impl Writer {
             out.push('\n');
             pad(out, indent);
         }
-        if entry.value.entries().is_empty() && entry.value.items().is_empty() {
+        if !entry.value.has_children() {
             out.push_str(": ");
         } else {
             out.push_str(":\n");

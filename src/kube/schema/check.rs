@@ -265,7 +265,7 @@ impl<'a> Checker<'a> {
     fn required(&mut self, place: Place, misspelt: &[&String]) {
         let (node, schema) = (place.node, place.schema());
         // A deferred key could be any.
-        if place.leniency.discarded || node.entries().iter().any(|entry| entry.key_hole.is_some()) {
+        if place.leniency.discarded || node.has_key_hole() {
             return;
         }
         let of_resource = ["apiVersion", "kind"].into_iter().filter(|_| schema.resource);

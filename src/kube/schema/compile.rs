@@ -51,7 +51,7 @@ impl Schemas {
             _ => Shape::Any,
         };
         let described = node.get("properties");
-        let properties = described.map_or(&[][..], Node::entries).iter();
+        let properties = node.entries_at("properties").iter();
         let has_default =
             |key: &String| described.and_then(|all| all.get(key)?.get("default")).is_some();
         let elements = node

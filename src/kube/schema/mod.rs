@@ -140,9 +140,7 @@ pub fn validate(object: &Object, custom: Option<&CustomKind>, values: Values) ->
     } else {
         // An aggregated API has rules of its own, so for an unknown kind these are only likely.
         checker.metadata_alone();
-        let mut warnings = Diagnostics::default();
-        checker.faults.iter().for_each(|fault| warnings.push(fault.clone().downgraded()));
-        return warnings;
+        return checker.faults.iter().map(|fault| fault.clone().downgraded()).collect();
     }
     checker.faults
 }

@@ -15,13 +15,14 @@ pub fn fault(object: &Object) -> Option<Diagnostic> {
     let is_deferred = |node: &Node| !node.holes().is_empty();
     if is_deferred(selector)
         || labels.is_some_and(is_deferred)
-        || [Some(template), template.get("metadata")].iter().flatten().any(|node| {
-            node.as_hole().is_some() || node.entries().iter().any(|entry| entry.key_hole.is_some())
-        })
+        || [Some(template), template.get("metadata")]
+            .iter()
+            .flatten()
+            .any(|node| node.as_hole().is_some() || node.has_key_hole())
     {
         return None;
     }
-    let wanted = selector.get("matchLabels").map_or(&[][..], Node::entries);
+    let wanted = selector.entries_at("matchLabels");
     if wanted.is_empty() && selector.items_at("matchExpressions").is_empty() {
         let error = Diagnostic::error(format!("`spec.selector` is empty in {id}"));
         return Some(error.at(&selector.span).hint("put the pods' labels under `matchLabels`"));

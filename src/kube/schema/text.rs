@@ -6,6 +6,7 @@ use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use regex::Regex;
 
+use crate::diagnostic::pattern;
 use crate::kube::{ObjectId, names};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,8 +55,7 @@ impl Text {
             GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
         );
         static DATE_TIME: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?i-u)^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$")
-                .expect("the pattern is valid")
+            pattern(r"(?i-u)^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$")
         });
         match self {
             Self::Subdomain(most) => text.len() <= most && names::is_dns_subdomain(text),

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{Action, Change, Fate, RegionDiff};
 use crate::argocd;
-use crate::bundle::{self, Bundle, Index, Stored};
+use crate::bundle::{self, Bundle, Index, Stored, release_id};
 use crate::config::{Chart, IgnoreRule};
 use crate::diagnostic::Result;
 use crate::kube::secrets::Secrecy;
@@ -66,7 +66,7 @@ impl Changes<'_> {
         new: Option<&Node>,
         notes: Vec<String>,
     ) {
-        if !self.ignore.iter().any(|rule| rule.path.is_empty() && rule.id.matches(&id)) {
+        if !self.ignore.iter().any(|rule| rule.hides_whole(&id)) {
             self.list.push(Change {
                 id,
                 action,
@@ -182,8 +182,7 @@ impl Changes<'_> {
         let mut before: BTreeMap<&str, (&Chart, &str)> =
             base.index.releases().map(|(name, chart, file)| (name, (chart, file))).collect();
         for new in &plan.releases {
-            let (id, now) =
-                (format!("release/{}", new.name), || release_node(&new.chart, &new.values));
+            let (id, now) = (release_id(&new.name), || release_node(&new.chart, &new.values));
             let Some((chart, file)) = before.remove(&*new.name) else {
                 self.one_sided(id, Action::Created, None, Some(&now()), Vec::new());
                 continue;
@@ -229,13 +228,7 @@ impl Changes<'_> {
                 let old = old
                     .map(|(chart, _)| Node::of(chart))
                     .unwrap_or_else(|| Node::map([("namespace", namespace.into())]));
-                self.one_sided(
-                    format!("release/{name}"),
-                    Action::Deleted,
-                    Some(&old),
-                    None,
-                    Vec::new(),
-                );
+                self.one_sided(release_id(name), Action::Deleted, Some(&old), None, Vec::new());
             }
         }
         for (name, (chart, _)) in before {
@@ -243,7 +236,7 @@ impl Changes<'_> {
                 "it stays in the cluster; to uninstall it, keep its catalog entry, disabled, and add \"release/{name}\" to `helmsynth.removed`"
             );
             self.one_sided(
-                format!("release/{name}"),
+                release_id(name),
                 Action::Orphaned,
                 Some(&Node::of(chart)),
                 None,
@@ -310,7 +303,7 @@ pub fn region(
         for release in &plan.releases {
             let node = release_node(&release.chart, &release.values);
             changes.one_sided(
-                format!("release/{}", release.name),
+                release_id(&release.name),
                 Action::Created,
                 None,
                 Some(&node),
@@ -345,7 +338,7 @@ pub fn dropped_region(region: &str, base: &Stored, parsed: &Parsed) -> Result<Re
     let mut seen = HashSet::new();
     let objects =
         files.iter().flat_map(|file| file.iter()).filter(|old| seen.insert(old.id.identity()));
-    let releases = base.index.releases().map(|(name, ..)| format!("release/{name}"));
+    let releases = base.index.releases().map(|(name, ..)| release_id(name));
     for id in objects.map(|old| old.id.to_string()).chain(releases) {
         changes.one_sided(id, Action::Orphaned, Some(&Node::map([])), None, Vec::new());
     }

@@ -12,7 +12,7 @@ use super::digest::{Block, Digest, Entry, Gravity, Label, Site};
 use super::edits::{Difference, Operation};
 use crate::diagnostic::words;
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
     Created,

@@ -69,7 +69,7 @@ impl Block {
     fn value(&mut self, sign: char, path: &str, value: &Node) {
         let yaml = Writer::default().document(value);
         let mut lines = yaml.lines();
-        let is_nested = !value.entries().is_empty() || !value.items().is_empty();
+        let is_nested = value.has_children();
         let first = if is_nested { "" } else { lines.next().unwrap_or("") };
         if !(is_nested && path.is_empty()) {
             self.push(sign, labelled(path, first).trim_end());

@@ -2,18 +2,19 @@
 
 mod lines;
 mod markdown;
+mod site;
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use anstyle::Style;
 pub use lines::Block;
 pub use markdown::escape;
+pub use site::Site;
+use site::alike;
 
 use super::style::{BOLD, DIM, GREEN, RED, YELLOW, paint};
 use super::{RegionNames, group};
-use crate::config::Region;
 use crate::diagnostic::words;
 
 /// The most of a finding to show. JSON has all of it.
@@ -34,13 +35,6 @@ pub enum Gravity {
     Adding,
 }
 
-/// A region, by the two names that it may appear under.
-#[derive(Clone)]
-pub struct Site {
-    pub region: Arc<str>,
-    pub cluster_name: Arc<str>,
-}
-
 /// One finding in one region.
 pub struct Entry {
     pub site: Site,
@@ -59,72 +53,6 @@ struct Section {
     regions: String,
     weight: usize,
     lines: Vec<String>,
-}
-
-/// Placeholders that no text can hold, since control characters in it are escaped.
-const REGION: &str = "\u{1}";
-const CLUSTER: &str = "\u{2}";
-
-impl Site {
-    pub fn of(region: &Region) -> Self {
-        Self { region: region.name.clone(), cluster_name: region.cluster_name.as_str().into() }
-    }
-
-    /// A region whose cluster's name is unknown, or is itself the news and must be spelled out.
-    pub fn without_cluster(region: &str) -> Self {
-        Self { region: region.into(), cluster_name: region.into() }
-    }
-
-    fn generalized(&self, text: &str) -> String {
-        if self.cluster_name == self.region {
-            return words::replace_word(text, &self.region, REGION);
-        }
-        words::replace_word(
-            &words::replace_word(text, &self.cluster_name, CLUSTER),
-            &self.region,
-            REGION,
-        )
-    }
-
-    fn particular(&self, text: &str) -> String {
-        text.replace(CLUSTER, &self.cluster_name).replace(REGION, &self.region)
-    }
-}
-
-/// Groups texts that are the same, or the same but for their regions' names, and gives each
-/// group's text with the positions of its members.
-fn alike(texts: &[(&Site, &str)]) -> Vec<(String, Vec<usize>)> {
-    let general: Vec<String> = texts.iter().map(|(site, text)| site.generalized(text)).collect();
-    let mut counts: HashMap<&str, usize> = HashMap::new();
-    for ((_, own), general) in texts.iter().zip(&general) {
-        for form in std::iter::once(*own).chain((general != own).then_some(general.as_str())) {
-            *counts.entry(form).or_default() += 1;
-        }
-    }
-    let mut popular: Vec<(&str, usize)> =
-        counts.iter().map(|(form, count)| (*form, *count)).collect();
-    popular.retain(|(form, count)| *count > 1 && form.contains(['\u{1}', '\u{2}']));
-    popular.sort_by_key(|(form, count)| (Reverse(*count), *form));
-    popular.truncate(16);
-    let form = |at: usize| {
-        let ((site, own), general) = (texts[at], general[at].as_str());
-        // A text may name one region for all, as a global table's. In that region both the name
-        // that varies and the one that does not became placeholders.
-        let shared = popular
-            .iter()
-            .filter(|_| general != own)
-            .find(|(form, _)| site.particular(form) == own);
-        [shared.map_or(own, |(form, _)| form), general, own]
-            .into_iter()
-            .max_by_key(|form| counts[form])
-            .unwrap_or(own)
-    };
-    let groups = group((0..texts.len()).map(|at| (form(at), at))).into_iter();
-    let shown = |form: &str, members: &[usize]| match members {
-        [only] => texts[*only].1.to_owned(),
-        _ => form.replace(CLUSTER, "{cluster_name}").replace(REGION, "{region}"),
-    };
-    groups.map(|(form, members)| (shown(form, &members), members)).collect()
 }
 
 impl Digest {

@@ -9,7 +9,6 @@ use base64::engine::general_purpose::STANDARD;
 use crate::diagnostic::mask::MASK;
 use crate::diagnostic::words;
 use crate::kube::secrets::Secrecy;
-use crate::report::masker::text;
 use crate::yaml::{Entry, Node, Value};
 
 /// A shorter value turns up inside other text by chance.
@@ -32,7 +31,7 @@ fn add(texts: &mut Texts, value: &Node) {
             let json = node.json().trim_matches('"').to_owned();
             let go = json.replace('&', r"\u0026").replace('<', r"\u003c").replace('>', r"\u003e");
             // `stringData` reaches admission control as `data`.
-            let forms = [STANDARD.encode(text(node)), text(node), json, go];
+            let forms = [STANDARD.encode(node.text()), node.text(), json, go];
             texts.extend(
                 forms
                     .into_iter()
@@ -107,8 +106,7 @@ impl Secrets {
                 Node::from(&*format!("{MASK} ({label})"))
             }
         };
-        let has_deferred_key =
-            template.is_some_and(|map| map.entries().iter().any(|entry| entry.key_hole.is_some()));
+        let has_deferred_key = template.is_some_and(Node::has_key_hole);
         if template.and_then(Node::as_hole).is_some()
             || has_deferred_key
             || node.as_str().is_some_and(|text| self.reveals(text))

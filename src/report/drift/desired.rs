@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::conceal::Secrets;
-use crate::bundle::{Action, Stored};
+use crate::bundle::{Action, Stored, release_id};
 use crate::config::{Chart, Definition, IgnoreRule, Region};
 use crate::diagnostic::Diagnostics;
 use crate::kube::{ObjectId, secrets};
@@ -103,12 +103,12 @@ impl Desired {
                         chart: (**chart).clone(),
                         values,
                     });
-                    items.push(Item { id: format!("release/{release}"), wish });
+                    items.push(Item { id: release_id(release), wish });
                 }
                 Action::Uninstall { release, namespace } => {
                     let wish =
                         Wish::Uninstalled { name: release.clone(), namespace: namespace.clone() };
-                    items.push(Item { id: format!("release/{release}"), wish });
+                    items.push(Item { id: release_id(release), wish });
                 }
             }
         }

@@ -141,12 +141,7 @@ impl<'a> Inspector<'a> {
 
     async fn resource(&self, api: &Api, item: &Item) -> Result<Resource, String> {
         let found = match &item.wish {
-            _ if self
-                .desired
-                .ignore
-                .iter()
-                .any(|rule| rule.path.is_empty() && rule.id.matches(&item.id)) =>
-            {
+            _ if self.desired.ignore.iter().any(|rule| rule.hides_whole(&item.id)) => {
                 Ok(Resource::new(&item.id, UNCHANGED, "`diff_ignore` hides all of it"))
             }
             Wish::Unknown(tokens) => Ok(Resource::new(

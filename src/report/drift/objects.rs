@@ -19,14 +19,6 @@ fn version(object: &Node) -> &str {
 
 /// An object less the server's bookkeeping, which moves with any change or with none.
 fn content(object: &Node) -> Node {
-    fn without(node: &Node, path: &[&str]) -> Node {
-        node.map_children(|key, child| match path {
-            [first, rest @ ..] if key == Some(first) => {
-                (!rest.is_empty()).then(|| without(child, rest))
-            }
-            _ => Some(child.clone()),
-        })
-    }
     const BOOKKEEPING: [&[&str]; 5] = [
         &["status"],
         &["metadata", "managedFields"],
@@ -34,7 +26,7 @@ fn content(object: &Node) -> Node {
         &["metadata", "generation"],
         &["metadata", "annotations", "deprecated.daemonset.template.generation"],
     ];
-    BOOKKEEPING.iter().fold(object.clone(), |object, path| without(&object, path))
+    BOOKKEEPING.iter().fold(object.clone(), |object, path| object.without(path))
 }
 
 impl Inspector<'_> {

@@ -6,7 +6,7 @@ use http::StatusCode;
 use regex::Regex;
 
 use super::conceal::Secrets;
-use crate::diagnostic::words;
+use crate::diagnostic::{pattern, words};
 
 #[derive(Clone)]
 pub struct Refusal {
@@ -52,9 +52,8 @@ impl Refusal {
     /// and in pieces that we cannot foresee, and they bury the reason.
     pub fn reason(&self, secrets: &Secrets) -> String {
         // A diff against the live object, in its two styles, or a value of the wrong type.
-        static TAIL: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"\n@@ |\n\s+&?\w+\.\w+\{|&value\.").expect("the pattern is valid")
-        });
+        static TAIL: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"\n@@ |\n\s+&?\w+\.\w+\{|&value\."));
         let head = TAIL.split(&self.message).next().unwrap_or("");
         let text = secrets.scrub(&without_trees(head));
         words::shorten(&text.split_whitespace().collect::<Vec<_>>().join(" "), 1000).into_owned()
@@ -63,10 +62,8 @@ impl Refusal {
 
 /// `Invalid value: {…}: field is immutable`, whether the value was in JSON or in Go's syntax.
 fn without_trees(mut message: &str) -> String {
-    static START: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r" value: [\w.&*\[\]]*\{").expect("the pattern is valid"));
-    static PART: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#""(\\.|[^"\\])*"|[{}]"#).expect("the pattern is valid"));
+    static START: LazyLock<Regex> = LazyLock::new(|| pattern(r" value: [\w.&*\[\]]*\{"));
+    static PART: LazyLock<Regex> = LazyLock::new(|| pattern(r#""(\\.|[^"\\])*"|[{}]"#));
     let mut kept = String::new();
     while let Some(start) = START.find(message) {
         kept += &message[..start.start()];

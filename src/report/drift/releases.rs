@@ -12,6 +12,7 @@ use super::api::{Api, Trouble, encode};
 use super::desired::Content;
 use super::refusal::Refusal;
 use super::{CREATED, DELETED, FAILED, Inspector, UNCHANGED, version};
+use crate::bundle::release_id;
 use crate::config::Chart;
 use crate::diagnostic::limits;
 use crate::report::verdicts::Resource;
@@ -96,7 +97,7 @@ impl Inspector<'_> {
         chart: &Chart,
         values: &Content,
     ) -> Result<Resource, Trouble> {
-        let id = format!("release/{name}");
+        let id = release_id(name);
         let Some(Record { info, chart: RecordedChart { metadata }, config }) =
             installed(api, name, &chart.namespace).await?
         else {
@@ -141,7 +142,7 @@ impl Inspector<'_> {
 }
 
 pub async fn uninstalled(api: &Api, name: &str, namespace: &str) -> Result<Resource, Trouble> {
-    let id = format!("release/{name}");
+    let id = release_id(name);
     Ok(match installed(api, name, namespace).await? {
         Some(_) => {
             Resource::new(id, DELETED, "it is still installed, and the bundle uninstalls it")

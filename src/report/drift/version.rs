@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use semver::{Comparator, Version, VersionReq};
 
+use crate::diagnostic::pattern;
+
 /// Whether `installed` is the version asked for, or within its range. Whether the range has a
 /// newer one by now, only the repository knows, and we do not ask it.
 pub fn admits(wanted: &str, installed: &str) -> bool {
@@ -17,8 +19,7 @@ pub fn admits(wanted: &str, installed: &str) -> bool {
 
 /// `None` if `range` is none.
 fn is_within(range: &str, version: &Version) -> Option<bool> {
-    static TERM: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"([!<>=~^]*)\s*v?([\w.*+-]+)").expect("the pattern is valid"));
+    static TERM: LazyLock<Regex> = LazyLock::new(|| pattern(r"([!<>=~^]*)\s*v?([\w.*+-]+)"));
     let range = match range.split_once(" - ") {
         Some((least, most)) => format!(">={least} <={most}"),
         None => range.to_owned(),

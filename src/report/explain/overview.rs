@@ -11,7 +11,7 @@ use crate::bundle::Skipped;
 use crate::diagnostic::words;
 use crate::report::style::{BOLD, paint};
 use crate::report::table::table;
-use crate::report::{RegionNames, group};
+use crate::report::{RegionNames, Site, group};
 use crate::synth::Plan;
 use crate::yaml::Node;
 
@@ -19,7 +19,7 @@ use crate::yaml::Node;
 #[derive(Serialize)]
 pub struct Overview {
     #[serde(skip)]
-    pub region: Arc<str>,
+    pub site: Site,
     cluster_name: String,
     argocd: Block,
     tokens: BTreeMap<String, TokenRow>,
@@ -65,7 +65,7 @@ impl Overview {
             namespace: release.chart.namespace.clone(),
         });
         Self {
-            region: region.name.clone(),
+            site: Site::of(region),
             cluster_name: region.cluster_name.clone(),
             argocd: region.profile.argocd.clone(),
             tokens: tokens.collect(),
@@ -75,88 +75,20 @@ impl Overview {
         }
     }
 
-    /// `value`, with the names of this region and its cluster as placeholders.
-    fn generalized(&self, value: &str) -> String {
-        words::replace_word(
-            &words::replace_word(value, &self.cluster_name, "{cluster_name}"),
-            &self.region,
-            "{region}",
-        )
-    }
-
     pub fn text(all: &[Self]) -> String {
-        let names = RegionNames(all.iter().map(|own| own.region.clone()).collect());
+        let names = RegionNames(all.iter().map(|own| own.site.region.clone()).collect());
         let place = |regions: &[Arc<str>]| {
             if regions.len() < all.len() { names.name(regions) } else { String::new() }
         };
-        let on = |enabled: bool| if enabled { "on" } else { "off" }.to_owned();
-        let regions = all.iter().map(|own| {
-            let releases = own.releases.iter().filter(|release| release.enabled).count();
-            [
-                own.region.to_string(),
-                own.cluster_name.clone(),
-                on(own.argocd.enabled),
-                releases.to_string(),
-                own.objects.to_string(),
-            ]
-        });
-        let mut text =
-            table(["REGION", "CLUSTER", "ARGO CD", "RELEASES", "OBJECTS"], regions.collect());
-
-        let releases = all.iter().flat_map(|own| {
-            own.releases.iter().map(|release| (&release.name, (release, own.region.clone())))
-        });
-        let releases = group(releases).into_iter().flat_map(|(_, variants)| {
-            let rows = variants.into_iter().map(|(release, region)| {
-                let chart = format!("{} {}", release.chart, release.version);
-                (
-                    [release.name.clone(), on(release.enabled), chart, release.namespace.clone()],
-                    region,
-                )
-            });
-            group(rows).into_iter().map(|([name, state, chart, namespace], regions)| {
-                [name, state, chart, namespace, place(&regions)]
-            })
-        });
-        text += &table(["RELEASE", "STATE", "CHART", "NAMESPACE", "REGIONS"], releases.collect());
-
-        let mut tokens = group(
-            all.iter()
-                .flat_map(|own| own.tokens.iter().map(move |(name, token)| (name, (token, own)))),
-        );
-        tokens.sort_by_key(|(name, _)| *name);
-        let tokens = tokens.into_iter().flat_map(|(name, variants)| {
-            let varies = variants.iter().any(|(token, _)| token.value != variants[0].0.value);
-            let rows = variants.into_iter().map(move |(token, own)| {
-                let value = token.value.as_ref().map_or(format!("({})", token.state), Node::json);
-                (
-                    (if varies { own.generalized(&value) } else { value }, &token.source),
-                    own.region.clone(),
-                )
-            });
-            group(rows).into_iter().map(move |((value, source), regions)| {
-                [
-                    name.clone(),
-                    words::shorten(&value, 48).into_owned(),
-                    source.clone(),
-                    place(&regions),
-                ]
-            })
-        });
-        text += &table(["TOKEN", "VALUE", "SOURCE", "REGIONS"], tokens.collect());
-
-        let skipped = all.iter().flat_map(|own| {
-            own.skipped.iter().map(|file| ((&file.template, file.why()), own.region.clone()))
-        });
-        let skipped = group(skipped)
-            .into_iter()
-            .map(|((file, why), regions)| [file.clone(), why, place(&regions)]);
-        text += &table(["SKIPPED", "BECAUSE", "REGIONS"], skipped.collect());
-        text + &all
-            .iter()
-            .find(|own| own.argocd.enabled)
-            .map(Self::how_to_reach_the_ui)
-            .unwrap_or_default()
+        let ui = all.iter().find(|own| own.argocd.enabled).map(Self::how_to_reach_the_ui);
+        [
+            region_table(all),
+            release_table(all, &place),
+            token_table(all, &place),
+            skipped_table(all, &place),
+            ui.unwrap_or_default(),
+        ]
+        .concat()
     }
 
     fn how_to_reach_the_ui(&self) -> String {
@@ -165,7 +97,81 @@ impl Overview {
             "{}\n  {kubectl} port-forward service/argocd-server 8080:80\n\
              Open http://localhost:8080 and log in as admin. This prints the password:\n  \
              {kubectl} get secret argocd-initial-admin-secret -o jsonpath='{{.data.password}}' | base64 -d\n",
-            paint(BOLD, format!("The Argo CD UI of {}:", self.region)),
+            paint(BOLD, format!("The Argo CD UI of {}:", self.site.region)),
         )
     }
+}
+
+/// Names the regions that a row holds for, or gives nothing if that is all of them.
+type Place<'a> = dyn Fn(&[Arc<str>]) -> String + 'a;
+
+fn on_or_off(enabled: bool) -> String {
+    if enabled { "on" } else { "off" }.to_owned()
+}
+
+fn region_table(all: &[Overview]) -> String {
+    let rows = all.iter().map(|own| {
+        let releases = own.releases.iter().filter(|release| release.enabled).count();
+        [
+            own.site.region.to_string(),
+            own.cluster_name.clone(),
+            on_or_off(own.argocd.enabled),
+            releases.to_string(),
+            own.objects.to_string(),
+        ]
+    });
+    table(["REGION", "CLUSTER", "ARGO CD", "RELEASES", "OBJECTS"], rows.collect())
+}
+
+fn release_table(all: &[Overview], place: &Place) -> String {
+    let releases = all
+        .iter()
+        .flat_map(|own| own.releases.iter().map(move |release| (&release.name, (release, own))));
+    let mut rows = Vec::new();
+    for (name, variants) in group(releases) {
+        let cells = variants.into_iter().map(|(release, own)| {
+            let chart = format!("{} {}", release.chart, release.version);
+            ((release.enabled, chart, &release.namespace), own.site.region.clone())
+        });
+        for ((enabled, chart, namespace), regions) in group(cells) {
+            rows.push([
+                name.clone(),
+                on_or_off(enabled),
+                chart,
+                namespace.clone(),
+                place(&regions),
+            ]);
+        }
+    }
+    table(["RELEASE", "STATE", "CHART", "NAMESPACE", "REGIONS"], rows)
+}
+
+fn token_table(all: &[Overview], place: &Place) -> String {
+    let tokens =
+        all.iter().flat_map(|own| own.tokens.iter().map(move |(name, token)| (name, (token, own))));
+    let mut tokens = group(tokens);
+    tokens.sort_by_key(|(name, _)| *name);
+    let mut rows = Vec::new();
+    for (name, variants) in tokens {
+        let varies = variants.iter().any(|(token, _)| token.value != variants[0].0.value);
+        let cells = variants.into_iter().map(|(token, own)| {
+            let value = token.value.as_ref().map_or(format!("({})", token.state), Node::json);
+            let value = if varies { own.site.with_placeholders(&value) } else { value };
+            ((value, &token.source), own.site.region.clone())
+        });
+        for ((value, source), regions) in group(cells) {
+            let value = words::shorten(&value, 48).into_owned();
+            rows.push([name.clone(), value, source.clone(), place(&regions)]);
+        }
+    }
+    table(["TOKEN", "VALUE", "SOURCE", "REGIONS"], rows)
+}
+
+fn skipped_table(all: &[Overview], place: &Place) -> String {
+    let skipped = all.iter().flat_map(|own| {
+        own.skipped.iter().map(|file| ((&file.template, file.why()), own.site.region.clone()))
+    });
+    let rows = group(skipped).into_iter();
+    let rows = rows.map(|((file, why), regions)| [file.clone(), why, place(&regions)]);
+    table(["SKIPPED", "BECAUSE", "REGIONS"], rows.collect())
 }

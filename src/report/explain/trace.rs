@@ -7,7 +7,8 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::{Masker, source};
-use crate::config::BUILT_IN_TOKENS;
+use crate::bundle::release_id;
+use crate::config::{BUILT_IN_TOKENS, Layout};
 use crate::diagnostic::mask::MASK;
 use crate::diagnostic::{Diagnostic, Span, words};
 use crate::project::Project;
@@ -187,7 +188,8 @@ impl Subject<'_> {
     fn key(&self, plan: &Plan, masker: &Masker, trace: &mut Trace) {
         let (path, profile) = (self.name, &plan.region.profile);
         let tenancy = Node::of(&profile.settings.tenancy).nested(&["helmsynth", "tenancy"]);
-        let defaults = tenancy.merged(&Node::from("rendered").nested(&["helmsynth", "out"]));
+        let defaults =
+            tenancy.merged(&Node::from(Layout::DEFAULT_OUT).nested(&["helmsynth", "out"]));
         let context = defaults.merged(&profile.context);
         let Some(value) = lookup(&context, path) else {
             let tokens = plan.region.scope.tokens.all().into_keys().map(str::to_owned);
@@ -230,7 +232,7 @@ impl Subject<'_> {
             let keys =
                 ["helm.", "helmsynth.releases."].map(|start| format!("{start}{}", release.name));
             if overlap(&keys[0], &path.replace('_', "-")) || overlap(&keys[1], path) {
-                trace.used_by.insert(format!("release/{}", release.name));
+                trace.used_by.insert(release_id(&release.name));
             }
         }
     }
