@@ -3,7 +3,7 @@
 use super::args::Format;
 use super::{Outcome, Session, output};
 use crate::diagnostic::Result;
-use crate::report::explain::{Overview, Subject};
+use crate::report::explain::{Overview, Subject, Trace};
 use crate::synth::Synthesizer;
 
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
         if as_json {
             output::json_by_region(traces.iter().map(|own| (&*own.region, own)))
         } else {
-            subject.text(&traces)
+            Trace::text(name, &traces)
         }
     } else {
         let (all, _) = session.each(&synthesizer, faults, |plan| Overview::of(&plan))?;

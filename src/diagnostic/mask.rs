@@ -1,12 +1,7 @@
-//! Finds secrets in plain text, which may be too damaged to parse.
+//! Tells credentials by their keys, and masks those in URLs.
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-use super::{Source, limits, pattern};
 
 pub const MASK: &str = "***";
 
@@ -98,7 +93,7 @@ pub fn urls(text: &str) -> Cow<'_, str> {
 }
 
 /// Masks `ranges` of `text`, and moves each of `offsets` to where its byte is in the result.
-fn cover(text: &str, mut ranges: Vec<Range<usize>>, offsets: &mut [usize]) -> String {
+pub(super) fn cover(text: &str, mut ranges: Vec<Range<usize>>, offsets: &mut [usize]) -> String {
     ranges.sort_by_key(|range| range.start);
     let mut merged: Vec<Range<usize>> = Vec::new();
     for range in ranges.into_iter().filter(|range| !range.is_empty()) {
@@ -115,123 +110,6 @@ fn cover(text: &str, mut ranges: Vec<Range<usize>>, offsets: &mut [usize]) -> St
         result.replace_range(range, MASK);
     }
     result
-}
-
-/// Whether `offset` is in a YAML document that declares a Secret.
-fn in_secret(source: &Source, offset: usize) -> bool {
-    static KIND: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r#"(?m)^[ -]*["']?(data|stringData)["']? *:[\s\S]*^ *kind: *["']?Secret\b|(^|[{,] *|- |^ +)["']?kind["']? *: *["']?Secret\b[\s\S]*\b(data|stringD\w+|Data)\b|^kind: *["']?Secret\b|\bstringData\b"#,
-        )
-    });
-    let secrets = source.secrets.get_or_init(|| {
-        let text = &source.text;
-        let ends = text.match_indices("\n---").map(|(at, _)| at).chain([text.len()]);
-        let documents = ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end));
-        documents.filter(|document| KIND.is_match(&text[document.clone()])).collect()
-    });
-    secrets.iter().any(|document| document.contains(&offset))
-}
-
-/// The lines that `line` is nested in, nearest first. The markers of a merge conflict are none.
-fn parents<'a>(text: &'a str, line: &Range<usize>) -> Vec<&'a str> {
-    let indent = |line: &str| line.len() - line.trim_start().len();
-    let is_marker = |line: &str| {
-        ["<<<<<<<", "|||||||", "=======", ">>>>>>>"].iter().any(|mark| line.starts_with(mark))
-    };
-    let mut depth = indent(&text[line.clone()]);
-    let mut parents = Vec::new();
-    for above in text[..line.start].lines().rev() {
-        if depth == 0 {
-            break;
-        }
-        if !above.trim().is_empty() && !is_marker(above) && indent(above) < depth {
-            depth = indent(above);
-            parents.push(above);
-        }
-    }
-    parents
-}
-
-/// Whether a `name:` beside `line`, as in a container's `env`, is that of a credential.
-fn is_named_secret(text: &str, line: &Range<usize>) -> bool {
-    static NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^[\s-]*name: *["']?([\w.-]+)"#));
-    let name = |line: &str| NAME.captures(line).map(|name| is_secret_key(&name[1]));
-    let opens_item = |line: &str| line.trim_start().starts_with("- ");
-    let found = match opens_item(&text[line.clone()]) {
-        true => text[line.end..].lines().find_map(name),
-        false => text[..line.start].lines().rev().find_map(name),
-    };
-    found == Some(true)
-}
-
-/// One line of `source` that is safe to print; `offsets` into the line follow their bytes.
-pub fn line(source: &Source, extent: Range<usize>, offsets: &mut [usize]) -> String {
-    static KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r#"([\w.-]+)["']?\s*[:=]\s*"#));
-    static VALUE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^"(\\.|[^"\\])*"\s*[,}]"#));
-    static FIELD: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"^[\s-]*["']?([\w./-]+)["']?:(\s+|$)"#));
-    static VARIABLE: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"\bname["']?: *["']?([\w.-]+)["']?, *["']?value["']?: *"#));
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"^(\{% raw %\})?["']?\{\{ *[\w.]+ *\}\}["']?(\{% endraw %\})?\s*$"#)
-    });
-
-    let text = &source.text[extent.clone()];
-    if text.len() > limits::EXCERPT_BYTES {
-        offsets.fill(0);
-        return format!("(a line of {} bytes)", text.len());
-    }
-    let mut ranges = credentials(text);
-    let mut hide_from = |start: usize, end: usize| {
-        if !TOKEN.is_match(&text[start..end]) {
-            ranges.push(start..end);
-        }
-    };
-    // An excerpt loses little by hiding too much.
-    let may_be_secret = |key: &str| {
-        let key = key.to_lowercase().replace(['_', '-'], "");
-        is_secret_key(&key)
-            || ["secret", "secretkey", "credentials"].iter().any(|end| key.ends_with(end))
-    };
-    let keys = KEY.captures_iter(text).chain(VARIABLE.captures_iter(text));
-    for found in keys.filter(|found| may_be_secret(&found[1])) {
-        let start = found.get_match().end();
-        let rest = &text[start..];
-        // A map under such a key is a token's declaration, not its value.
-        if !rest.starts_with('{') || rest.starts_with("{{") {
-            hide_from(start, VALUE.find(rest).map_or(text.len(), |value| start + value.end() - 1));
-        }
-    }
-    let field = FIELD.captures(text);
-    let parents = parents(&source.text, &extent);
-    let above = parents.first().copied().unwrap_or("");
-    let key = |line: &str| FIELD.captures(line).map(|key| key[1].to_owned()).unwrap_or_default();
-    // The outermost, since a block's text may look like YAML too.
-    let block = parents.iter().rfind(|line| {
-        line.rsplit(':').next().is_some_and(|end| end.trim().starts_with(['|', '>']))
-    });
-    let in_block = block.is_some();
-    let owner = key(block.unwrap_or(&above));
-    let is_secret = (in_block || field.is_none()) && is_secret_key(&owner)
-        || [key(text), owner].contains(&"value".to_owned()) && is_named_secret(&source.text, &extent)
-        // An index does not tell which of its inputs fill a Secret.
-        || parents.iter().any(|line| key(line) == "immutable_inputs");
-    if is_secret || in_secret(source, extent.start) {
-        let top_level = !text.starts_with([' ', '\t']);
-        let public = |key: &str| {
-            top_level && ["apiVersion", "kind", "type", "metadata", "immutable"].contains(&key)
-                || above.starts_with("metadata:")
-        };
-        match field.filter(|_| !in_block) {
-            Some(field) if public(&field[1]) => {}
-            Some(field) => hide_from(field.get_match().end(), text.len()),
-            None => hide_from(text.len() - text.trim_start().len(), text.len()),
-        }
-    }
-    let within = |offset: usize| offset.clamp(extent.start, extent.end) - extent.start;
-    ranges.extend(source.hidden().iter().map(|range| within(range.start)..within(range.end)));
-    cover(text, ranges, offsets)
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Sources, spans, the one error type and its rendering.
 
+pub mod excerpt;
 pub mod limits;
 pub mod mask;
 mod pattern;

@@ -5,7 +5,7 @@ use std::path::Path;
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use serde::Serialize;
 
-use super::{Diagnostic, Severity, Span, mask, words};
+use super::{Diagnostic, Severity, Span, excerpt, mask, words};
 
 /// Characters of a long line to keep on either side of a fault.
 const MARGIN: usize = 100;
@@ -15,7 +15,7 @@ fn safe(text: &str) -> String {
 }
 
 /// Only the line of the fault is shown: its neighbours could hold secrets that we cannot see.
-fn excerpt(
+fn snippet(
     span: &Span,
     kind: AnnotationKind,
     label: Option<String>,
@@ -24,7 +24,7 @@ fn excerpt(
     let (number, extent) = source.line_at(span.range().start);
     let within = |offset: usize| offset.clamp(extent.start, extent.end) - extent.start;
     let mut ends = [within(span.range().start), within(span.range().end)];
-    let line = mask::line(source, extent, &mut ends);
+    let line = excerpt::line(source, extent, &mut ends);
     // The renderer narrows a line too, and keeps the column true, but is slow on a huge one.
     let from = if ends[0] < 100 * MARGIN { 0 } else { line.floor_char_boundary(ends[0] - MARGIN) };
     let to = line.floor_char_boundary(ends[0] + 2 * MARGIN);
@@ -47,13 +47,13 @@ impl Diagnostic {
         let related = fault
             .related
             .iter()
-            .filter_map(|(span, label)| excerpt(span, AnnotationKind::Primary, Some(safe(label))));
+            .filter_map(|(span, label)| snippet(span, AnnotationKind::Primary, Some(safe(label))));
         let regions = (!fault.regions.is_empty())
             .then(|| Level::NOTE.message(format!("in {}", words::some(&fault.regions, 6))));
         let hint =
             fault.hint.as_ref().map(|hint| Level::HELP.with_name("hint").message(safe(hint)));
         let group = Group::with_title(level.primary_title(safe(&fault.message)))
-            .elements(excerpt(&fault.span, AnnotationKind::Primary, None))
+            .elements(snippet(&fault.span, AnnotationKind::Primary, None))
             .elements(related)
             .elements(regions)
             .elements(hint);

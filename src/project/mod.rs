@@ -2,6 +2,7 @@
 
 mod crds;
 pub mod files;
+mod template_files;
 mod templates;
 mod usage;
 
@@ -9,7 +10,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-pub use templates::{Ignored, Manifest, Stage, Templates};
+pub use template_files::Ignored;
+pub use templates::{Manifest, Stage, Templates};
 
 use crate::config::{Catalog, Context, Definition, Fleet, Inputs, Layout, Profile, Region};
 use crate::diagnostic::{Diagnostic, Diagnostics, Located, Source};

@@ -1,12 +1,12 @@
-//! Finds templates, and gives each the role that its name says.
+//! Parses the templates, built-in ones too, and gives each the role that its name says.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::files;
+use super::template_files::{Ignored, find, ignored, is_jinja, is_partial, split, twice};
 use crate::diagnostic::{Diagnostic, Diagnostics, Located, Source, Span};
 use crate::template::{Library, Template};
 
@@ -31,6 +31,10 @@ pub enum Stage {
 }
 
 impl Stage {
+    fn of(name: &str) -> Self {
+        if name.starts_with("post-helm-") { Self::PostHelm } else { Self::PreHelm }
+    }
+
     pub fn folder(self) -> &'static str {
         match self {
             Self::PreHelm => "pre-helm",
@@ -56,13 +60,6 @@ pub struct ValuesTemplate {
     pub template: Template,
 }
 
-/// A file that a glob matched but that is no template.
-#[derive(serde::Serialize)]
-pub struct Ignored {
-    pub file: String,
-    pub reason: &'static str,
-}
-
 pub struct Templates {
     /// In the order of application.
     pub manifests: Vec<Manifest>,
@@ -74,16 +71,6 @@ pub struct Templates {
     pub complete: bool,
 }
 
-/// A template's name less `.j2`, and less its extension.
-fn split(file: &str) -> Option<(&str, &str)> {
-    let name = file.strip_suffix(".j2").unwrap_or(file);
-    Some((name, name.strip_suffix(".yaml").or(name.strip_suffix(".yml"))?))
-}
-
-fn is_partial(file: &str) -> bool {
-    file.starts_with('_')
-}
-
 impl Templates {
     pub fn load(
         root: &Path,
@@ -91,11 +78,8 @@ impl Templates {
         out: &Path,
         faults: &mut Diagnostics,
     ) -> Self {
-        let wanted =
-            |file: &str| !file.starts_with('.') && (split(file).is_some() || is_partial(file));
         let mut own = Diagnostics::default();
-        let (paths, rest) = files::find(root, "helmsynth.templates", globs, out, wanted, &mut own);
-        let mut sources = read_all(&paths, &mut own);
+        let (mut sources, rest) = find(root, globs, out, &mut own);
         let embedded = |(file, text): (&str, &str)| {
             (file.to_owned(), Source::new(format!("<built-in>/{file}"), text))
         };
@@ -107,7 +91,6 @@ impl Templates {
         let has_fallback = kept.iter().any(|(file, _)| file == TENANT_NAMESPACES.0);
         sources.extend(kept);
 
-        let is_jinja = |file: &str| file.ends_with(".j2") || is_partial(file);
         let library = Library::new(
             sources.iter().filter(|(file, _)| is_jinja(file)).cloned().collect(),
             &mut own,
@@ -142,28 +125,32 @@ impl Templates {
             else {
                 continue;
             };
-            if let Some(release) = stem.strip_prefix("values-") {
-                let values = ValuesTemplate { name: name.to_owned(), span: span.clone(), template };
-                if let Some(first) = templates.values.insert(release.to_owned(), values) {
-                    own.push(twice(&format!("values-{release}"), &span, &first.span));
+            match stem.strip_prefix("values-") {
+                Some(release) => {
+                    let values = ValuesTemplate { name: name.to_owned(), span, template };
+                    own.take(templates.add_values(release, values));
                 }
-            } else {
-                let stage =
-                    if name.starts_with("post-helm-") { Stage::PostHelm } else { Stage::PreHelm };
-                let is_fallback = has_fallback && file == TENANT_NAMESPACES.0;
-                templates.manifests.push(Manifest {
+                None => templates.manifests.push(Manifest {
                     name: name.to_owned(),
-                    stage,
+                    stage: Stage::of(name),
                     span,
-                    is_fallback,
+                    is_fallback: has_fallback && file == TENANT_NAMESPACES.0,
                     template,
-                });
+                }),
             }
         }
         templates.manifests.sort_by(|a, b| (a.stage, &a.name).cmp(&(b.stage, &b.name)));
         templates.complete = !own.has_errors();
         faults.extend(own);
         templates
+    }
+
+    fn add_values(&mut self, release: &str, values: ValuesTemplate) -> Result<(), Diagnostic> {
+        let span = values.span.clone();
+        match self.values.insert(release.to_owned(), values) {
+            Some(first) => Err(twice(&format!("values-{release}"), &span, &first.span)),
+            None => Ok(()),
+        }
     }
 
     /// The manifests' and values' templates, each with its name.
@@ -173,34 +160,6 @@ impl Templates {
     }
 }
 
-/// The files by base name, less any whose name is taken.
-fn read_all(paths: &[PathBuf], faults: &mut Diagnostics) -> Vec<(String, Arc<Source>)> {
-    let mut taken: BTreeMap<String, Span> = BTreeMap::new();
-    let mut sources = Vec::new();
-    for path in paths {
-        let file = files::file_name(path);
-        if file.contains(|c: char| c.is_control() || c == '\\' || c == char::REPLACEMENT_CHARACTER)
-        {
-            let error = Diagnostic::error(format!(
-                "{} has a name that a bundle cannot carry",
-                path.display()
-            ));
-            faults.push(
-                error.hint("rename it, in UTF-8 and without backslashes or control characters"),
-            );
-            continue;
-        }
-        let Some(source) = faults.take(files::read(path)) else { continue };
-        let name = split(&file).map_or(&*file, |(name, _)| name);
-        // A checkout on macOS or Windows could not hold two names that differ only in case.
-        match taken.insert(name.to_lowercase(), source.span(0..0)) {
-            Some(first) => faults.push(twice(name, &source.span(0..0), &first)),
-            None => sources.push((file, source)),
-        }
-    }
-    sources
-}
-
 /// An underscore must not make a plain manifest vanish unnoticed.
 fn warn_if_manifest(partial: &str, span: &Span, faults: &mut Diagnostics) {
     if !partial.ends_with(".j2") && split(partial).is_some() {
@@ -208,31 +167,4 @@ fn warn_if_manifest(partial: &str, span: &Span, faults: &mut Diagnostics) {
             format!("nothing includes {partial}, and a name that starts with `_` is no output");
         faults.push(Diagnostic::warning(message).at(span).hint("drop the `_` if it is a manifest"));
     }
-}
-
-fn twice(name: &str, second: &Span, first: &Span) -> Diagnostic {
-    Diagnostic::error(format!("two templates are named {name}"))
-        .at(second)
-        .also(first, "the other one")
-        .hint("rename one: a bundle has templates by base name, whatever their folder")
-}
-
-fn ignored(path: &Path, faults: &mut Diagnostics) -> Ignored {
-    let name = files::file_name(path).to_lowercase();
-    let file = path.display().to_string();
-    if name.starts_with('.') {
-        return Ignored { file, reason: "hidden" };
-    }
-    let is_backup =
-        ["~", ".bak", ".orig", ".rej", ".swp", ".disabled"].iter().any(|end| name.ends_with(end));
-    if !is_backup
-        && [".yam", ".yml", ".yal", ".j2", ".jinja", ".json"].iter().any(|mark| name.contains(mark))
-    {
-        let warning =
-            Diagnostic::warning(format!("{file} is left out, though it looks like a template"));
-        faults.push(warning.hint(
-            "templates end in .yaml, .yml or .yaml.j2; rename it, or narrow `helmsynth.templates`",
-        ));
-    }
-    Ignored { file, reason: "not *.yaml, *.yml or *.yaml.j2" }
 }

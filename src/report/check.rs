@@ -10,7 +10,7 @@ use super::RegionNames;
 use super::digest::{Block, Digest, Entry, Gravity, Label, Site};
 use super::edits::align;
 use crate::bundle::{Finding, Folder, INDEX, Survey};
-use crate::diagnostic::{Diagnostic, Source, mask, words};
+use crate::diagnostic::{Diagnostic, Source, excerpt, words};
 use crate::project::Project;
 
 /// The most differing lines to show of a file.
@@ -68,7 +68,7 @@ pub fn problems(site: &Site, survey: &Survey) -> Vec<Problem> {
             Finding::LineEnds { .. } => return None,
             Finding::Missing { .. } => problem(Status::Missing, RUN_SYNTH),
             Finding::Changed { old, new } => Problem {
-                excerpt: Some(excerpt(old, &new.get())),
+                excerpt: Some(first_differences(old, &new.get())),
                 ..problem(Status::Changed, RUN_SYNTH)
             },
             Finding::Stale => {
@@ -115,7 +115,7 @@ pub fn fleet_problems(project: &Project, folder: &Folder) -> Result<Vec<Problem>
 }
 
 /// The first lines that differ: `-` as committed, `+` as `synth` would write them.
-fn excerpt(old: &[u8], new: &str) -> Block {
+fn first_differences(old: &[u8], new: &str) -> Block {
     // Read as UTF-8, UTF-16 would hide its keys from the masking but not its values from the eye.
     let lossy = |_| Source::new("", String::from_utf8_lossy(old).replace('\0', ""));
     let sources = [Source::decode("", old).unwrap_or_else(lossy), Source::new("", new)];
@@ -135,7 +135,11 @@ fn excerpt(old: &[u8], new: &str) -> Block {
         let start: usize = lines[..line].iter().map(|line| line.len()).sum();
         block.push(
             sign,
-            &mask::line(source, start..start + lines[line].trim_end_matches('\n').len(), &mut []),
+            &excerpt::line(
+                source,
+                start..start + lines[line].trim_end_matches('\n').len(),
+                &mut [],
+            ),
         );
         count += 1;
     }

@@ -8,6 +8,7 @@ pub mod drift;
 mod edits;
 pub mod explain;
 pub mod graph;
+mod ignore;
 pub mod lint;
 mod masker;
 mod regions;

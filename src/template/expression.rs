@@ -6,7 +6,7 @@ use minijinja::{Environment, ErrorKind, Value as Jinja};
 
 use super::code::{self, Mention};
 use super::values::{Names, misjoined, to_jinja, to_node};
-use super::{Tokens, engine};
+use super::{Tokens, engine, errors};
 use crate::diagnostic::{Diagnostic, Located, Span, limits};
 use crate::yaml::Node;
 
@@ -40,7 +40,7 @@ impl Expression {
             .at(&span));
         }
         let compiled = ENV.compile_expression_owned(text.clone()).map_err(|error| {
-            engine::explain(&error)
+            errors::explain(&error)
                 .at(&span)
                 .hint("write an expression such as `a.b`, without braces")
         })?;
@@ -76,7 +76,7 @@ impl Expression {
         match self.compiled.eval(root).and_then(|value| to_node(&value)) {
             Ok(value) => Ok(Some(value)),
             Err(error) if error.kind() == ErrorKind::UndefinedError => Ok(None),
-            Err(error) => Err(engine::explain(&error).at(&self.span)),
+            Err(error) => Err(errors::explain(&error).at(&self.span)),
         }
     }
 
@@ -140,7 +140,7 @@ impl Expression {
         keys.retain(|key| self.paths.iter().any(|path| path == key.path));
         for key in keys {
             let fault = match variables.map.at(key.path) {
-                None if !has_fallback(&key) => engine::missing_key(&variables.map, key.path),
+                None if !has_fallback(&key) => errors::missing_key(&variables.map, key.path),
                 Some(value)
                     if (value.is_null() || value.as_str().is_some_and(is_word))
                         && is_unexamined(&key) =>
@@ -172,7 +172,7 @@ impl Expression {
         let is_token =
             |name: &str| variables.tokens.as_ref().is_some_and(|tokens| tokens.get(name).is_some());
         let mut paths = self.paths.iter().zip(self.names()).filter(|(_, name)| !is_token(name));
-        let missing = paths.find_map(|(path, _)| engine::missing_key(&variables.map, path));
+        let missing = paths.find_map(|(path, _)| errors::missing_key(&variables.map, path));
         let unknown = || {
             Diagnostic::error(format!("`{}` meets a missing key", self.text))
                 .hint("check the spelling")

@@ -2,10 +2,12 @@
 
 mod code;
 mod engine;
+mod errors;
 mod expression;
 mod fill;
 mod guard;
 mod jinja;
+mod library;
 mod off;
 mod scan;
 mod tokens;
@@ -16,7 +18,7 @@ use std::sync::Arc;
 
 pub use expression::{Expression, Variables};
 pub use fill::{fill_tokens, mark_strings};
-pub use jinja::Library;
+pub use library::Library;
 pub use tokens::{Origin, Scope, State, Token, Tokens, undeclared};
 
 use crate::diagnostic::{Diagnostics, Result, Source, Span};

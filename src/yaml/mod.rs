@@ -1,5 +1,8 @@
 //! The tree, reading and writing: the only home of scalar rules.
 
+mod ambiguous;
+mod budget;
+mod convert;
 mod field;
 pub mod hole;
 pub mod json;
@@ -8,9 +11,10 @@ mod read;
 mod scalar;
 mod write;
 
+pub use budget::Budget;
 pub use field::{Field, is_comment};
 pub use hole::{Hole, Part};
-pub use node::{Budget, Entry, Node, Value};
+pub use node::{Entry, Node, Value};
 pub use read::{read, read_marked, read_template};
 pub use scalar::warn_of_boolean_keys;
 pub use write::Writer;

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use serde_json::Number;
 
 use super::Hole;
-use crate::diagnostic::{Diagnostic, Span, limits, mask, words};
+use crate::diagnostic::{Span, mask, words};
 
 #[derive(Clone, Debug, Default)]
 pub struct Node {
@@ -314,87 +314,5 @@ impl PartialEq for Node {
             }
             _ => false,
         }
-    }
-}
-
-impl Serialize for Node {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match &self.value {
-            Value::Null => serializer.serialize_unit(),
-            Value::Bool(value) => serializer.serialize_bool(*value),
-            Value::Number(number) => number.serialize(serializer),
-            Value::Str(text) => serializer.serialize_str(text),
-            Value::Hole(hole) => serializer.collect_str(hole),
-            Value::List(items) => serializer.collect_seq(items.iter()),
-            Value::Map(entries) => {
-                serializer.collect_map(entries.iter().map(|entry| (&*entry.key, &entry.value)))
-            }
-        }
-    }
-}
-
-impl From<Value> for Node {
-    fn from(value: Value) -> Self {
-        Self { value, span: Span::default() }
-    }
-}
-
-impl From<&str> for Node {
-    fn from(text: &str) -> Self {
-        Value::Str(text.into()).into()
-    }
-}
-
-impl From<&serde_json::Value> for Node {
-    fn from(json: &serde_json::Value) -> Self {
-        use serde_json::Value as Json;
-        match json {
-            Json::Null => Self::default(),
-            Json::Bool(value) => Value::Bool(*value).into(),
-            Json::Number(number) => Value::Number(number.clone()).into(),
-            Json::String(text) => text.as_str().into(),
-            Json::Array(items) => Value::List(items.iter().map(Self::from).collect()).into(),
-            Json::Object(map) => Self::map(map.iter().map(|(key, value)| (&**key, value.into()))),
-        }
-    }
-}
-
-/// Counts what a tree has grown to, since aliases and holes can multiply a small input.
-#[derive(Default)]
-pub struct Budget {
-    nodes: usize,
-    bytes: usize,
-}
-
-impl Budget {
-    /// Counts one node, `depth` levels down, with `bytes` of text.
-    pub fn spend(&mut self, depth: usize, bytes: usize) -> Result<(), Diagnostic> {
-        self.nodes += 1;
-        self.bytes += bytes;
-        let excess = if depth > limits::NESTING {
-            format!("{} levels of nesting", limits::NESTING)
-        } else if self.nodes > limits::NODES {
-            format!("{} values", limits::NODES)
-        } else if self.bytes > limits::FILE_BYTES {
-            format!("{} MiB of text", limits::FILE_BYTES / limits::MIB)
-        } else {
-            return Ok(());
-        };
-        Err(Diagnostic::over_limit(format!("this expands past the limit of {excess}")))
-    }
-
-    /// Counts all of `node`.
-    pub fn spend_tree(&mut self, depth: usize, node: &Node) -> Result<(), Diagnostic> {
-        let bytes = match &node.value {
-            Value::Str(text) => text.len(),
-            Value::Hole(hole) => hole.to_string().len(),
-            _ => 0,
-        };
-        self.spend(depth, bytes)?;
-        node.items().iter().try_for_each(|item| self.spend_tree(depth + 1, item))?;
-        node.entries().iter().try_for_each(|entry| {
-            self.bytes += entry.key.len();
-            self.spend_tree(depth + 1, &entry.value)
-        })
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
 
+use super::ambiguous::{check_breaks, check_flow};
 use super::{Budget, Entry, Hole, Node, Value, hole, scalar};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result, Source, Span, limits};
 
@@ -261,43 +262,6 @@ fn entry(key: Node, value: Node) -> Result<Entry, Diagnostic> {
 fn unknown_tag(tag: &Tag) -> Diagnostic {
     Diagnostic::error(format!("the tag `{}` is not supported here", tag.original()))
         .hint("remove the tag, or put the value in quotes if the `!` is part of it")
-}
-
-/// Refuses a plain scalar in brackets that YAML 1.1 and 1.2 read differently.
-fn check_flow(text: &str, after: &str) -> Result<(), Diagnostic> {
-    let (what, hint) = match after.trim_start_matches(' ').as_bytes() {
-        _ if text.starts_with('?') => ("a leading `?`", "put the text in quotes"),
-        [b':', b',' | b']' | b'}', ..] => {
-            ("a colon with nothing after it", "put the text in quotes, or write `key: null`")
-        }
-        _ => return Ok(()),
-    };
-    Err(Diagnostic::error(format!("YAML readers disagree on {what} inside brackets")).hint(hint))
-}
-
-/// Refuses the characters that break a line in YAML 1.1 only.
-fn check_breaks(written: &str, style: &ScalarStyle) -> Result<(), Diagnostic> {
-    if written.is_ascii() {
-        return Ok(());
-    }
-    // In quotes, a separator stays itself to all readers, but the white space around it does not.
-    let quoted =
-        matches!(style, ScalarStyle::SingleQuoted { .. } | ScalarStyle::DoubleQuoted { .. });
-    let is_doubtful = |(at, c): &(usize, char)| match c {
-        '\u{85}' => true,
-        '\u{2028}' | '\u{2029}' => {
-            !quoted
-                || written[..*at].ends_with([' ', '\t', '\n', '\\'])
-                || written[at + c.len_utf8()..].starts_with([' ', '\t', '\n'])
-        }
-        _ => false,
-    };
-    let Some((_, c)) = written.char_indices().find(is_doubtful) else { return Ok(()) };
-    let code = c as u32;
-    Err(Diagnostic::error(format!(
-        "this holds U+{code:04X}, which only some YAML readers take for a line break"
-    ))
-    .hint(format!("remove it, or write \"\\u{code:04X}\" in double quotes")))
 }
 
 /// The value of a scalar that reads `text` and stands in the file as `written`.

@@ -7,108 +7,19 @@ mod built_in;
 mod check;
 mod compile;
 mod custom;
+mod model;
 mod needs;
 mod selector;
 mod text;
 mod value;
 
-use std::collections::HashMap;
-
 pub use custom::{CustomKind, CustomKinds};
 
 use super::{Object, kinds, versions};
 use crate::diagnostic::Diagnostics;
-use crate::yaml::Node;
 use check::Checker;
-use needs::Need;
+use model::{Bounds, Leniency, Schema, SchemaId, Schemas, Shape};
 use text::Text;
-
-/// Schemas that refer to each other by position, since some are recursive. The first is the root.
-#[derive(Default)]
-struct Schemas(Vec<Schema>);
-
-type SchemaId = usize;
-
-#[derive(Default, Clone)]
-struct Schema {
-    shape: Shape,
-    properties: HashMap<String, SchemaId>,
-    required: Vec<String>,
-    needs: Vec<&'static Need>,
-    /// It comes from a CRD, so an empty value is a value, where a built-in kind takes it for none.
-    custom: bool,
-    /// For a value that may be a map or something else: the map's schema.
-    if_map: Option<SchemaId>,
-    leniency: Leniency,
-    /// For a list's items, or for a map's values under keys that are not `properties`.
-    elements: Option<SchemaId>,
-    /// Fields that it does not describe are kept.
-    open: bool,
-    /// It is a whole object, with `apiVersion`, `kind` and `metadata`.
-    resource: bool,
-    /// `null` is refused here, where elsewhere it means absence.
-    refuses_null: bool,
-    /// The fields by which server-side apply tells a list's items apart.
-    list_keys: Vec<String>,
-    /// The list is a set of scalars.
-    is_set: bool,
-    /// The form of a string, and of a map's keys.
-    text: Option<Text>,
-    key_text: Option<Text>,
-    bounds: Option<Box<Bounds>>,
-}
-
-/// What the server lets pass in a value and in all below it.
-#[derive(Default, Clone, Copy)]
-struct Leniency {
-    /// It drops unknown fields in silence.
-    fields: bool,
-    /// It does not look at the form of strings.
-    text: bool,
-    /// It decodes the value and then throws it away, as it does a `status`.
-    discarded: bool,
-}
-
-impl Leniency {
-    fn and(self, other: Self) -> Self {
-        Self {
-            fields: self.fields || other.fields,
-            text: self.text || other.text,
-            discarded: self.discarded || other.discarded,
-        }
-    }
-}
-
-#[derive(Default, Clone, Copy, PartialEq, Eq)]
-enum Shape {
-    #[default]
-    Any,
-    Object,
-    Array,
-    String,
-    Boolean,
-    Number,
-    Int32,
-    Int64,
-    IntOrString,
-    Int32OrString,
-    Quantity,
-}
-
-/// What a CRD can ask of a value beside its type.
-#[derive(Default, Clone)]
-struct Bounds {
-    allowed: Vec<Node>,
-    pattern: Option<String>,
-    /// Compiled when first used: most of a large CRD never is.
-    regex: std::sync::OnceLock<Option<regex::Regex>>,
-    /// Each with whether the bound itself is refused.
-    minimum: Option<(f64, bool)>,
-    maximum: Option<(f64, bool)>,
-    /// On the characters of a string, or the items of a list or map.
-    min_size: Option<u64>,
-    max_size: Option<u64>,
-}
 
 /// Whether messages may quote values. After `finalize` any of them could be a deferred one.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,10 +1,15 @@
 //! `diff`: what changes, object by object.
 
+mod changes;
 mod compare;
+mod objects;
+mod parsed;
+mod releases;
 
 use std::sync::Arc;
 
-pub use compare::{Parsed, dropped_region, region};
+pub use compare::{dropped_region, region};
+pub use parsed::Parsed;
 use serde::Serialize;
 
 use super::RegionNames;

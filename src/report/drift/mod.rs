@@ -23,7 +23,8 @@ use futures::{StreamExt, TryStreamExt};
 pub use watch::{Event, watch};
 
 use super::digest::Gravity;
-use super::edits::{Difference, without_ignored};
+use super::edits::Difference;
+use super::ignore::without_ignored;
 use super::verdicts::{Resource, Status, Verdict};
 use crate::diagnostic::{Diagnostic, words};
 use crate::kube::secrets::Secrecy;

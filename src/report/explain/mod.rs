@@ -1,10 +1,13 @@
 //! `explain`: effective settings and tokens, and where each value came from.
 
 mod overview;
+mod path;
+mod subject;
 mod trace;
 
 pub use overview::Overview;
-pub use trace::Subject;
+pub use subject::Subject;
+pub use trace::Trace;
 
 use super::masker::Masker;
 use crate::template::Token;

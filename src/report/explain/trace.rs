@@ -1,28 +1,15 @@
-//! `explain NAME`: each layer that set one value, and what uses it.
+//! The answer of `explain NAME`, and its text.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
-use std::fmt::Write;
 use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Masker, source};
-use crate::bundle::release_id;
-use crate::config::{BUILT_IN_TOKENS, Layout};
-use crate::diagnostic::mask::MASK;
-use crate::diagnostic::{Diagnostic, Span, words};
-use crate::project::Project;
+use crate::diagnostic::{Span, words};
 use crate::report::style::{BOLD, DIM, paint};
 use crate::report::{RegionNames, group};
-use crate::synth::Plan;
-use crate::template::{self, Origin, Token};
 use crate::yaml::Node;
-
-/// The name to explain.
-pub struct Subject<'a> {
-    pub name: &'a str,
-    pub project: &'a Project,
-}
 
 /// One region's answer.
 #[derive(Serialize)]
@@ -30,28 +17,28 @@ pub struct Trace {
     #[serde(skip)]
     pub region: Arc<str>,
     /// A token's state; for anything else `set` or `unset`.
-    state: &'static str,
-    value: Option<Node>,
+    pub(super) state: &'static str,
+    pub(super) value: Option<Node>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    source: Option<String>,
+    pub(super) source: Option<String>,
     /// Lowest first.
-    layers: Vec<Setter>,
-    used_by: BTreeSet<String>,
+    pub(super) layers: Vec<Setter>,
+    pub(super) used_by: BTreeSet<String>,
     /// If the name means nothing here, those beside it that do.
     #[serde(skip)]
-    neighbours: Option<Vec<String>>,
+    pub(super) neighbours: Option<Vec<String>>,
 }
 
 #[derive(Serialize)]
-struct Setter {
-    layer: String,
-    file: Option<String>,
-    line: Option<usize>,
-    value: Option<Node>,
+pub(super) struct Setter {
+    pub(super) layer: String,
+    pub(super) file: Option<String>,
+    pub(super) line: Option<usize>,
+    pub(super) value: Option<Node>,
 }
 
 impl Setter {
-    fn new(layer: impl ToString, span: &Span, value: Option<Node>) -> Self {
+    pub fn new(layer: impl ToString, span: &Span, value: Option<Node>) -> Self {
         Self {
             layer: layer.to_string(),
             file: span.source().map(|source| source.name.clone()),
@@ -59,239 +46,31 @@ impl Setter {
             value,
         }
     }
+
+    fn place(&self) -> String {
+        let place = self.file.as_ref().zip(self.line);
+        place.map_or("built in".to_owned(), |(file, line)| format!("{file}:{line}"))
+    }
 }
 
-/// The node at a dotted path, whose keys may hold dots themselves and whose numbers index lists.
-fn lookup<'a>(node: &'a Node, path: &str) -> Option<&'a Node> {
-    if path.is_empty() {
-        return Some(node);
-    }
-    let ends = path.match_indices('.').map(|(at, _)| at).chain([path.len()]);
-    ends.into_iter().find_map(|end| {
-        let key = &path[..end];
-        let child = node.get(key).or_else(|| node.items().get(key.parse::<usize>().ok()?))?;
-        lookup(child, path.get(end + 1..).unwrap_or(""))
-    })
+fn shown(value: &Node) -> String {
+    format!("= {}", words::printable(&words::shorten(&value.json(), 400)))
 }
 
-/// The paths one level below the longest part of `path` that exists.
-fn neighbours(root: &Node, prefix: &str, path: &str) -> Vec<String> {
-    let mut parents = path.rmatch_indices('.').map(|(at, _)| at + 1).chain([0]);
-    let found =
-        parents.find_map(|end| Some((end, lookup(root, path[..end].trim_end_matches('.'))?)));
-    let (end, parent) = found.unwrap_or((0, root));
-    let rest = path[end..].find('.').map_or("", |at| &path[end + at..]);
-    parent
-        .entries()
-        .iter()
-        .map(|entry| format!("{prefix}{}{}{rest}", &path[..end], entry.key))
-        .collect()
-}
-
-fn overlap(a: &str, b: &str) -> bool {
-    a.split('.').filter(|key| !key.is_empty()).zip(b.split('.')).all(|(a, b)| a == b)
-}
-
-impl Subject<'_> {
-    pub fn trace(&self, plan: &Plan) -> Trace {
-        let masker = Masker::new(plan);
-        let mut trace = Trace {
-            region: plan.region.name.clone(),
-            state: "unset",
-            value: None,
-            source: None,
-            layers: Vec::new(),
-            used_by: BTreeSet::new(),
-            neighbours: None,
-        };
-        let in_context = lookup(&plan.region.profile.context, self.name).is_some();
-        match (plan.region.scope.tokens.get(self.name), self.name.strip_prefix("values.")) {
-            (Some(token), _) => self.token(token, plan, &masker, &mut trace),
-            (_, Some(path)) if !in_context => values(path, plan, &masker, &mut trace),
-            _ => self.key(plan, &masker, &mut trace),
-        }
-        trace
-    }
-
-    fn token(&self, token: &Token, plan: &Plan, masker: &Masker, trace: &mut Trace) {
-        let name = self.name;
-        trace.state = token.state.name();
-        trace.value = masker.token(name, token);
-        trace.source = Some(source(token));
-        let setting =
-            BUILT_IN_TOKENS.iter().find(|(own, _)| *own == name).map(|(_, setting)| *setting);
-        let mut paths: Vec<&str> = setting.into_iter().collect();
-        if token.origin == Origin::BuiltIn
-            && name.starts_with("ARGOCD_")
-            && token.state.value().is_none()
-        {
-            paths = vec!["helm.argocd.enabled"];
-            paths.extend(name.contains("_GITOPS_").then_some("helm.argocd.gitops.repo_url"));
-        }
-        let declared = self.project.definition.inputs.declarations.get(name);
-        let is_deferred = declared.is_some_and(|declared| declared.deferred);
-        if let Some(declared) = declared {
-            trace.layers.push(Setter::new(
-                "declared",
-                &declared.span,
-                declared.description.as_deref().map(Node::from),
-            ));
-            let default = declared.default.iter();
-            trace.layers.extend(default.map(|value| {
-                let shown = if is_deferred { MASK.into() } else { masker.mask(name, value) };
-                Setter::new("default", &value.span, Some(shown))
-            }));
-            for (key, expression) in [("when", &declared.when), ("from", &declared.from)] {
-                let Some(expression) = expression else { continue };
-                trace.layers.push(Setter::new(
-                    key,
-                    &expression.span,
-                    Some(expression.text.as_str().into()),
-                ));
-                paths.extend(expression.paths.iter().map(String::as_str));
-            }
-        }
-        let own = format!("helmsynth.tokens.{name}");
-        // What a secret value replaced, or was made of, is likely as secret.
-        let hidden = trace.value.as_ref() != token.state.value();
-        for path in paths.into_iter().chain([&*own]) {
-            let from = declared.and_then(|declared| declared.from.as_ref());
-            let feeds_deferred =
-                is_deferred && from.is_some_and(|from| from.paths.iter().any(|read| read == path));
-            let setters = context_layers(plan, path, masker).into_iter();
-            trace.layers.extend(setters.map(|setter| Setter {
-                layer: format!("{}: {path}", setter.layer),
-                value: match (feeds_deferred, hidden) {
-                    (true, _) => Some(MASK.into()),
-                    (_, true) => trace.value.clone(),
-                    _ => setter.value.clone(),
-                },
-                ..setter
-            }));
-        }
-        let templates = self
-            .project
-            .templates
-            .all()
-            .filter_map(|(_, template)| template.tokens.get(name).cloned());
-        let releases = plan.region.profile.releases.iter();
-        let values = releases
-            .flat_map(|release| release.catalog_values.iter().chain(&release.pinned_values));
-        let values = values.filter_map(|layer| template::tokens_in(&layer.values).remove(name));
-        let rules = self.project.definition.inputs.rules.iter().map(|rule| &rule.assert);
-        let rules = rules
-            .filter(|rule| rule.names().any(|read| read == name))
-            .map(|rule| rule.span.clone());
-        trace.used_by = templates.chain(values).chain(rules).map(|span| span.to_string()).collect();
-    }
-
-    fn key(&self, plan: &Plan, masker: &Masker, trace: &mut Trace) {
-        let (path, profile) = (self.name, &plan.region.profile);
-        let tenancy = Node::of(&profile.settings.tenancy).nested(&["helmsynth", "tenancy"]);
-        let defaults =
-            tenancy.merged(&Node::from(Layout::DEFAULT_OUT).nested(&["helmsynth", "out"]));
-        let context = defaults.merged(&profile.context);
-        let Some(value) = lookup(&context, path) else {
-            let tokens = plan.region.scope.tokens.all().into_keys().map(str::to_owned);
-            trace.neighbours =
-                Some(neighbours(&context, "", path).into_iter().chain(tokens).collect());
-            return;
-        };
-        trace.state = "set";
-        trace.value = Some(masker.mask(path, value));
-        trace.layers = context_layers(plan, path, masker);
-        if trace.layers.is_empty() {
-            trace.layers.push(Setter::new("default", &Span::default(), trace.value.clone()));
-        }
-        let mut tokens: Vec<&str> = BUILT_IN_TOKENS
-            .iter()
-            .filter(|(_, key)| overlap(key, path))
-            .map(|(name, _)| *name)
-            .collect();
-        let declared = self.project.definition.inputs.declarations.values();
-        let readers = declared.filter(|token| {
-            token.expressions().flat_map(|read| &read.paths).any(|read| overlap(read, path))
-        });
-        tokens.extend(readers.map(|token| token.name.as_str()));
-        tokens.extend(
-            profile
-                .settings
-                .tokens
-                .keys()
-                .map(String::as_str)
-                .filter(|name| overlap(&format!("helmsynth.tokens.{name}"), path)),
-        );
-        for (file, template) in self.project.templates.all() {
-            let by_token = tokens.iter().any(|name| template.tokens.contains_key(*name));
-            if by_token || template.context_paths.iter().any(|read| overlap(read, path)) {
-                trace.used_by.insert(file.to_owned());
-            }
-        }
-        trace.used_by.extend(tokens.iter().map(|name| format!("token {name}")));
-        for release in &profile.releases {
-            let keys =
-                ["helm.", "helmsynth.releases."].map(|start| format!("{start}{}", release.name));
-            if overlap(&keys[0], &path.replace('_', "-")) || overlap(&keys[1], path) {
-                trace.used_by.insert(release_id(&release.name));
-            }
-        }
-    }
-
-    /// An error if the name means nothing in any region.
-    pub fn check(&self, traces: &[Trace]) -> Result<(), Diagnostic> {
-        let neighbours: Option<Vec<&Vec<String>>> =
-            traces.iter().map(|trace| trace.neighbours.as_ref()).collect();
-        match neighbours {
-            Some(names) => Err(Diagnostic::error(format!("`{}` is no token, setting or value of an enabled release", self.name))
-                .hint("name a token, a dotted key or values.RELEASE.PATH; `helmsynth explain` lists the tokens")
-                .suggest(self.name, names.into_iter().take(1).flatten())),
-            None => Ok(()),
-        }
-    }
-
-    pub fn text(&self, traces: &[Trace]) -> String {
+impl Trace {
+    /// The answers for `name`, each once for the regions that share it, the commonest first.
+    pub fn text(name: &str, traces: &[Self]) -> String {
         let names = RegionNames(traces.iter().map(|trace| trace.region.clone()).collect());
-        let shown =
-            |value: &Node| words::printable(&words::shorten(&value.json(), 400)).into_owned();
         let mut variants = group(traces.iter().map(|trace| {
-            let value = trace
-                .value
-                .as_ref()
-                .map_or(format!("is {}", trace.state), |value| format!("= {}", shown(value)));
-            let mut layers = String::new();
-            let place = |setter: &Setter| {
-                setter.file.as_ref().zip(setter.line).map(|(file, line)| format!("{file}:{line}"))
-            };
-            let width = trace
-                .layers
-                .iter()
-                .filter_map(place)
-                .map(|place| place.chars().count())
-                .max()
-                .unwrap_or(0)
-                .max(8);
-            for setter in &trace.layers {
-                let value = setter.value.as_ref().map(|value| format!(" = {}", shown(value)));
-                let place = place(setter).unwrap_or("built in".to_owned());
-                let _ = writeln!(
-                    layers,
-                    "  {:width$}  {}{}",
-                    words::printable(&place),
-                    setter.layer,
-                    value.unwrap_or_default()
-                );
-            }
-            ((value, layers), trace.region.clone())
+            let value = trace.value.as_ref().map_or(format!("is {}", trace.state), shown);
+            ((value, trace.layer_lines()), trace.region.clone())
         }));
-        variants.sort_by_key(|(_, regions)| std::cmp::Reverse(regions.len()));
+        variants.sort_by_key(|(_, regions)| Reverse(regions.len()));
+        let name = paint(BOLD, words::printable(name));
         let mut text = String::new();
         for ((value, layers), regions) in variants {
             let place = paint(DIM, format!("in {}", names.name(&regions)));
-            let _ = writeln!(
-                text,
-                "{} {value}  {place}\n{layers}",
-                paint(BOLD, words::printable(self.name))
-            );
+            text += &format!("{name} {value}  {place}\n{layers}\n");
         }
         let users: BTreeSet<&String> = traces.iter().flat_map(|trace| &trace.used_by).collect();
         text += if users.is_empty() {
@@ -302,36 +81,15 @@ impl Subject<'_> {
         text.extend(users.iter().map(|user| format!("  {}\n", words::printable(user))));
         text
     }
-}
 
-fn context_layers(plan: &Plan, path: &str, masker: &Masker) -> Vec<Setter> {
-    let layers = plan.region.profile.layers.iter();
-    let set = layers.filter_map(|layer| Some((layer.name, lookup(&layer.node, path)?)));
-    set.map(|(layer, value)| Setter::new(layer, &value.span, Some(masker.mask(path, value))))
-        .collect()
-}
-
-/// `path` is a release's name, and then a path in its values.
-fn values(path: &str, plan: &Plan, masker: &Masker, trace: &mut Trace) {
-    // Masked whole, since what is secret depends on the keys above a value and beside it.
-    let under = |name: &str, values: &Node| Node::map([(name, masker.mask("", values))]);
-    let all = plan
-        .releases
-        .iter()
-        .fold(Node::map([]), |all, release| all.merged(&under(&release.name, &release.values)));
-    let Some(value) = lookup(&all, path) else {
-        trace.neighbours = Some(neighbours(&all, "values.", path));
-        return;
-    };
-    trace.state = "set";
-    trace.value = Some(value.clone());
-    for release in &plan.releases {
-        for layer in &release.layers {
-            if let Some(own) = lookup(&Node::map([(&*release.name, layer.values.clone())]), path) {
-                let masked = lookup(&under(&release.name, &layer.values), path).cloned();
-                trace.layers.push(Setter::new(layer.name, &own.span, masked));
-                trace.used_by.insert(format!("release/{} ({})", release.name, release.path()));
-            }
-        }
+    fn layer_lines(&self) -> String {
+        let widths = self.layers.iter().map(|setter| setter.place().chars().count());
+        let width = widths.fold("built in".len(), usize::max);
+        let line = |setter: &Setter| {
+            let value = setter.value.as_ref().map(|value| format!(" {}", shown(value)));
+            let (place, layer) = (setter.place(), &setter.layer);
+            format!("  {:width$}  {layer}{}\n", words::printable(&place), value.unwrap_or_default())
+        };
+        self.layers.iter().map(line).collect()
     }
 }

@@ -1,0 +1,97 @@
+//! A schema, in the form in which objects are checked against it.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use regex::Regex;
+
+use super::needs::Need;
+use super::text::Text;
+use crate::yaml::Node;
+
+/// Schemas that refer to each other by position, since some are recursive. The first is the root.
+#[derive(Default)]
+pub struct Schemas(pub Vec<Schema>);
+
+pub type SchemaId = usize;
+
+#[derive(Default, Clone)]
+pub struct Schema {
+    pub shape: Shape,
+    pub properties: HashMap<String, SchemaId>,
+    pub required: Vec<String>,
+    pub needs: Vec<&'static Need>,
+    /// It comes from a CRD, so an empty value is a value, where a built-in kind takes it for none.
+    pub custom: bool,
+    /// For a value that may be a map or something else: the map's schema.
+    pub if_map: Option<SchemaId>,
+    pub leniency: Leniency,
+    /// For a list's items, or for a map's values under keys that are not `properties`.
+    pub elements: Option<SchemaId>,
+    /// Fields that it does not describe are kept.
+    pub open: bool,
+    /// It is a whole object, with `apiVersion`, `kind` and `metadata`.
+    pub resource: bool,
+    /// `null` is refused here, where elsewhere it means absence.
+    pub refuses_null: bool,
+    /// The fields by which server-side apply tells a list's items apart.
+    pub list_keys: Vec<String>,
+    /// The list is a set of scalars.
+    pub is_set: bool,
+    /// The form of a string, and of a map's keys.
+    pub text: Option<Text>,
+    pub key_text: Option<Text>,
+    pub bounds: Option<Box<Bounds>>,
+}
+
+/// What the server lets pass in a value and in all below it.
+#[derive(Default, Clone, Copy)]
+pub struct Leniency {
+    /// It drops unknown fields in silence.
+    pub fields: bool,
+    /// It does not look at the form of strings.
+    pub text: bool,
+    /// It decodes the value and then throws it away, as it does a `status`.
+    pub discarded: bool,
+}
+
+impl Leniency {
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            fields: self.fields || other.fields,
+            text: self.text || other.text,
+            discarded: self.discarded || other.discarded,
+        }
+    }
+}
+
+#[derive(Default, Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    #[default]
+    Any,
+    Object,
+    Array,
+    String,
+    Boolean,
+    Number,
+    Int32,
+    Int64,
+    IntOrString,
+    Int32OrString,
+    Quantity,
+}
+
+/// What a CRD can ask of a value beside its type.
+#[derive(Default, Clone)]
+pub struct Bounds {
+    pub allowed: Vec<Node>,
+    pub pattern: Option<String>,
+    /// Compiled when first used: most of a large CRD never is.
+    pub regex: OnceLock<Option<Regex>>,
+    /// Each with whether the bound itself is refused.
+    pub minimum: Option<(f64, bool)>,
+    pub maximum: Option<(f64, bool)>,
+    /// On the characters of a string, or the items of a list or map.
+    pub min_size: Option<u64>,
+    pub max_size: Option<u64>,
+}

@@ -1,0 +1,225 @@
+//! `explain NAME`: finds each layer that set one value, and what uses it.
+
+use std::collections::BTreeSet;
+
+use super::path::{lookup, neighbours, overlap};
+use super::trace::{Setter, Trace};
+use super::{Masker, source};
+use crate::bundle::release_id;
+use crate::config::{BUILT_IN_TOKENS, Layout};
+use crate::diagnostic::mask::MASK;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::project::Project;
+use crate::synth::Plan;
+use crate::template::{self, Origin, Token};
+use crate::yaml::Node;
+
+/// The name to explain.
+pub struct Subject<'a> {
+    pub name: &'a str,
+    pub project: &'a Project,
+}
+
+impl Subject<'_> {
+    pub fn trace(&self, plan: &Plan) -> Trace {
+        let masker = Masker::new(plan);
+        let mut trace = Trace {
+            region: plan.region.name.clone(),
+            state: "unset",
+            value: None,
+            source: None,
+            layers: Vec::new(),
+            used_by: BTreeSet::new(),
+            neighbours: None,
+        };
+        let in_context = lookup(&plan.region.profile.context, self.name).is_some();
+        match (plan.region.scope.tokens.get(self.name), self.name.strip_prefix("values.")) {
+            (Some(token), _) => self.token(token, plan, &masker, &mut trace),
+            (_, Some(path)) if !in_context => values(path, plan, &masker, &mut trace),
+            _ => self.key(plan, &masker, &mut trace),
+        }
+        trace
+    }
+
+    fn token(&self, token: &Token, plan: &Plan, masker: &Masker, trace: &mut Trace) {
+        let name = self.name;
+        trace.state = token.state.name();
+        trace.value = masker.token(name, token);
+        trace.source = Some(source(token));
+        let setting =
+            BUILT_IN_TOKENS.iter().find(|(own, _)| *own == name).map(|(_, setting)| *setting);
+        let mut paths: Vec<&str> = setting.into_iter().collect();
+        if token.origin == Origin::BuiltIn
+            && name.starts_with("ARGOCD_")
+            && token.state.value().is_none()
+        {
+            paths = vec!["helm.argocd.enabled"];
+            paths.extend(name.contains("_GITOPS_").then_some("helm.argocd.gitops.repo_url"));
+        }
+        let declared = self.project.definition.inputs.declarations.get(name);
+        let is_deferred = declared.is_some_and(|declared| declared.deferred);
+        if let Some(declared) = declared {
+            trace.layers.push(Setter::new(
+                "declared",
+                &declared.span,
+                declared.description.as_deref().map(Node::from),
+            ));
+            let default = declared.default.iter();
+            trace.layers.extend(default.map(|value| {
+                let shown = if is_deferred { MASK.into() } else { masker.mask(name, value) };
+                Setter::new("default", &value.span, Some(shown))
+            }));
+            for (key, expression) in [("when", &declared.when), ("from", &declared.from)] {
+                let Some(expression) = expression else { continue };
+                trace.layers.push(Setter::new(
+                    key,
+                    &expression.span,
+                    Some(expression.text.as_str().into()),
+                ));
+                paths.extend(expression.paths.iter().map(String::as_str));
+            }
+        }
+        let own = format!("helmsynth.tokens.{name}");
+        // What a secret value replaced, or was made of, is likely as secret.
+        let hidden = trace.value.as_ref() != token.state.value();
+        for path in paths.into_iter().chain([&*own]) {
+            let from = declared.and_then(|declared| declared.from.as_ref());
+            let feeds_deferred =
+                is_deferred && from.is_some_and(|from| from.paths.iter().any(|read| read == path));
+            let setters = context_layers(plan, path, masker).into_iter();
+            trace.layers.extend(setters.map(|setter| Setter {
+                layer: format!("{}: {path}", setter.layer),
+                value: match (feeds_deferred, hidden) {
+                    (true, _) => Some(MASK.into()),
+                    (_, true) => trace.value.clone(),
+                    _ => setter.value.clone(),
+                },
+                ..setter
+            }));
+        }
+        trace.used_by = self.token_users(plan);
+    }
+
+    /// The places in templates, values and rules that name the token.
+    fn token_users(&self, plan: &Plan) -> BTreeSet<String> {
+        let name = self.name;
+        let templates = self
+            .project
+            .templates
+            .all()
+            .filter_map(|(_, template)| template.tokens.get(name).cloned());
+        let releases = plan.region.profile.releases.iter();
+        let values = releases
+            .flat_map(|release| release.catalog_values.iter().chain(&release.pinned_values));
+        let values = values.filter_map(|layer| template::tokens_in(&layer.values).remove(name));
+        let rules = self.project.definition.inputs.rules.iter().map(|rule| &rule.assert);
+        let rules = rules
+            .filter(|rule| rule.names().any(|read| read == name))
+            .map(|rule| rule.span.clone());
+        templates.chain(values).chain(rules).map(|span| span.to_string()).collect()
+    }
+
+    fn key(&self, plan: &Plan, masker: &Masker, trace: &mut Trace) {
+        let (path, profile) = (self.name, &plan.region.profile);
+        let tenancy = Node::of(&profile.settings.tenancy).nested(&["helmsynth", "tenancy"]);
+        let defaults =
+            tenancy.merged(&Node::from(Layout::DEFAULT_OUT).nested(&["helmsynth", "out"]));
+        let context = defaults.merged(&profile.context);
+        let Some(value) = lookup(&context, path) else {
+            let tokens = plan.region.scope.tokens.all().into_keys().map(str::to_owned);
+            trace.neighbours =
+                Some(neighbours(&context, "", path).into_iter().chain(tokens).collect());
+            return;
+        };
+        trace.state = "set";
+        trace.value = Some(masker.mask(path, value));
+        trace.layers = context_layers(plan, path, masker);
+        if trace.layers.is_empty() {
+            trace.layers.push(Setter::new("default", &Span::default(), trace.value.clone()));
+        }
+        trace.used_by = self.key_users(plan);
+    }
+
+    /// The tokens, templates and releases that read the key, or one above or below it.
+    fn key_users(&self, plan: &Plan) -> BTreeSet<String> {
+        let (path, profile) = (self.name, &plan.region.profile);
+        let mut users = BTreeSet::new();
+        let mut tokens: Vec<&str> = BUILT_IN_TOKENS
+            .iter()
+            .filter(|(_, key)| overlap(key, path))
+            .map(|(name, _)| *name)
+            .collect();
+        let declared = self.project.definition.inputs.declarations.values();
+        let readers = declared.filter(|token| {
+            token.expressions().flat_map(|read| &read.paths).any(|read| overlap(read, path))
+        });
+        tokens.extend(readers.map(|token| token.name.as_str()));
+        tokens.extend(
+            profile
+                .settings
+                .tokens
+                .keys()
+                .map(String::as_str)
+                .filter(|name| overlap(&format!("helmsynth.tokens.{name}"), path)),
+        );
+        for (file, template) in self.project.templates.all() {
+            let by_token = tokens.iter().any(|name| template.tokens.contains_key(*name));
+            if by_token || template.context_paths.iter().any(|read| overlap(read, path)) {
+                users.insert(file.to_owned());
+            }
+        }
+        users.extend(tokens.iter().map(|name| format!("token {name}")));
+        for release in &profile.releases {
+            let keys =
+                ["helm.", "helmsynth.releases."].map(|start| format!("{start}{}", release.name));
+            if overlap(&keys[0], &path.replace('_', "-")) || overlap(&keys[1], path) {
+                users.insert(release_id(&release.name));
+            }
+        }
+        users
+    }
+
+    /// An error if the name means nothing in any region.
+    pub fn check(&self, traces: &[Trace]) -> Result<(), Diagnostic> {
+        let neighbours: Option<Vec<&Vec<String>>> =
+            traces.iter().map(|trace| trace.neighbours.as_ref()).collect();
+        match neighbours {
+            Some(names) => Err(Diagnostic::error(format!("`{}` is no token, setting or value of an enabled release", self.name))
+                .hint("name a token, a dotted key or values.RELEASE.PATH; `helmsynth explain` lists the tokens")
+                .suggest(self.name, names.into_iter().take(1).flatten())),
+            None => Ok(()),
+        }
+    }
+}
+
+fn context_layers(plan: &Plan, path: &str, masker: &Masker) -> Vec<Setter> {
+    let layers = plan.region.profile.layers.iter();
+    let set = layers.filter_map(|layer| Some((layer.name, lookup(&layer.node, path)?)));
+    set.map(|(layer, value)| Setter::new(layer, &value.span, Some(masker.mask(path, value))))
+        .collect()
+}
+
+/// `path` is a release's name, and then a path in its values.
+fn values(path: &str, plan: &Plan, masker: &Masker, trace: &mut Trace) {
+    // Masked whole, since what is secret depends on the keys above a value and beside it.
+    let under = |name: &str, values: &Node| Node::map([(name, masker.mask("", values))]);
+    let all = plan
+        .releases
+        .iter()
+        .fold(Node::map([]), |all, release| all.merged(&under(&release.name, &release.values)));
+    let Some(value) = lookup(&all, path) else {
+        trace.neighbours = Some(neighbours(&all, "values.", path));
+        return;
+    };
+    trace.state = "set";
+    trace.value = Some(value.clone());
+    for release in &plan.releases {
+        for layer in &release.layers {
+            if let Some(own) = lookup(&Node::map([(&*release.name, layer.values.clone())]), path) {
+                let masked = lookup(&under(&release.name, &layer.values), path).cloned();
+                trace.layers.push(Setter::new(layer.name, &own.span, masked));
+                trace.used_by.insert(format!("release/{} ({})", release.name, release.path()));
+            }
+        }
+    }
+}

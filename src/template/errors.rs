@@ -1,0 +1,72 @@
+//! minijinja's errors in our words.
+
+use minijinja::{Error, ErrorKind};
+
+use crate::diagnostic::{Diagnostic, limits, words};
+use crate::yaml::Node;
+
+/// The error that began it, where includes and macros have wrapped it.
+pub fn root_cause(mut error: &Error) -> &Error {
+    while let Some(cause) =
+        std::error::Error::source(error).and_then(|cause| cause.downcast_ref::<Error>())
+    {
+        error = cause;
+    }
+    error
+}
+
+/// Any failure but an undefined name, which callers can explain better.
+pub fn explain(error: &Error) -> Diagnostic {
+    let detail = error.detail().unwrap_or("");
+    let message = match detail {
+        "" => error.kind().to_string(),
+        _ => format!("{}: {}", error.kind(), words::shorten(detail, 200)),
+    };
+    let hint = match error.kind() {
+        ErrorKind::OutOfFuel => {
+            return Diagnostic::over_limit(format!(
+                "this is past the limit on the work and output of one template ({} steps)",
+                limits::TEMPLATE_FUEL
+            ));
+        }
+        _ if detail.contains("recursion limit") => {
+            return Diagnostic::over_limit(format!(
+                "includes, macro calls or blocks nest past the limit on their depth ({} includes)",
+                limits::TEMPLATE_DEPTH / 10
+            ))
+            .hint("look for a template that includes itself, or a macro that calls itself");
+        }
+        ErrorKind::TemplateNotFound => {
+            "a partial's name starts with `_`, and `helmsynth.templates` must match its file"
+        }
+        ErrorKind::UnknownMethod => {
+            "minijinja has filters where Python has methods: `| items`, `| upper`"
+        }
+        ErrorKind::SyntaxError => {
+            "check the syntax; another tool's braces go inside {% raw %}…{% endraw %}"
+        }
+        _ => "check the spelling, and the types of the values here",
+    };
+    Diagnostic::error(message).hint(hint)
+}
+
+/// An error for the first key of the dotted `path` that `root` lacks.
+pub fn missing_key(root: &Node, path: &str) -> Option<Diagnostic> {
+    let mut node = root;
+    let mut end = 0;
+    for key in path.split('.') {
+        end += key.len();
+        let Some(child) = node.get(key) else {
+            let parent = &path[..end - key.len()];
+            let known = node.entries().iter().map(|entry| &*entry.key);
+            let hint = words::nearest(key, known)
+                .map_or("set it, or give a fallback with `| default(…)`".to_owned(), |near| {
+                    format!("did you mean `{parent}{near}`?")
+                });
+            return Some(Diagnostic::error(format!("`{path}` is undefined")).hint(hint));
+        };
+        node = child;
+        end += 1;
+    }
+    None
+}
