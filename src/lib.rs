@@ -2,7 +2,7 @@
 //!
 //! The command line is the interface, so the library offers only [`run`].
 
-// Data flows one way: a module uses only those above it.
+// Data flows one way: a module uses only those above it. Blank lines stop rustfmt sorting them.
 mod diagnostic;
 
 mod yaml;

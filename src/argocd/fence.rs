@@ -93,68 +93,61 @@ impl Fence {
 
     /// The first rule that stops the object `id`, which has no namespace if it is cluster-scoped.
     pub fn refusal(&self, id: &ObjectId, plural: &str) -> Option<Refusal> {
-        let (project, kind, group) = (&self.name, &id.kind, id.group());
-        let ask = "ask the platform team to add it to the platform's templates";
-        let namespaces: Vec<&str> = self
-            .project
-            .items_at("destinations")
-            .iter()
-            .filter_map(|place| place.str_at("namespace"))
-            .collect();
-        let whitelist = self.project.items_at("namespaceResourceWhitelist");
+        self.project_refusal(id).or_else(|| self.role_refusal(id, plural))
+    }
+
+    fn project_refusal(&self, id: &ObjectId) -> Option<Refusal> {
+        let (project, ObjectId { kind, namespace, .. }) = (&self.name, id);
+        let for_the_platform = |rule| {
+            let way_out = "ask the platform team to add it to the platform's templates".to_owned();
+            Refusal { rule, way_out }
+        };
+        if namespace.is_empty() {
+            let is_admitted = self.lists("clusterResourceWhitelist", id)
+                && !self.lists("clusterResourceBlacklist", id);
+            let rule =
+                format!("{kind} is cluster-scoped, and the project {project} admits no such kind");
+            return (!is_admitted).then(|| for_the_platform(rule));
+        }
+        let places = self.project.items_at("destinations").iter();
+        let namespaces: Vec<&str> = places.filter_map(|place| place.str_at("namespace")).collect();
+        if !namespaces.iter().any(|pattern| glob_matches(Some(pattern), namespace)) {
+            let choices = namespaces.join(" or ");
+            return Some(Refusal {
+                rule: format!(
+                    "the namespace {namespace} is not a destination of the project {project}"
+                ),
+                way_out: format!(
+                    "use {choices}, or have it added to `helmsynth.tenancy.namespaces`"
+                ),
+            });
+        }
+        let has_whitelist = !self.project.items_at("namespaceResourceWhitelist").is_empty();
+        let problem = if self.lists("namespaceResourceBlacklist", id) {
+            "is on the blacklist"
+        } else if has_whitelist && !self.lists("namespaceResourceWhitelist", id) {
+            "is not on the whitelist"
+        } else {
+            return None;
+        };
+        Some(for_the_platform(format!("{kind} {problem} of the project {project}")))
+    }
+
+    fn role_refusal(&self, id: &ObjectId, plural: &str) -> Option<Refusal> {
+        let group = id.group();
         let grants = |verb: &&str| {
-            let mut rules = self
-                .rules
-                .iter()
-                .filter(|(namespace, _)| namespace.is_empty() || *namespace == id.namespace);
-            rules.any(|(_, rule)| {
-                has(rule, "verbs", verb)
+            self.rules.iter().any(|(namespace, rule)| {
+                (namespace.is_empty() || *namespace == id.namespace)
+                    && has(rule, "verbs", verb)
                     && has(rule, "apiGroups", group)
                     && has(rule, "resources", plural)
                     && rule.items_at("resourceNames").is_empty()
             })
         };
-        let (rule, way_out) = if id.namespace.is_empty()
-            && (!self.lists("clusterResourceWhitelist", id)
-                || self.lists("clusterResourceBlacklist", id))
-        {
-            (
-                format!("{kind} is cluster-scoped, and the project {project} admits no such kind"),
-                ask.to_owned(),
-            )
-        } else if !id.namespace.is_empty()
-            && !namespaces.iter().any(|pattern| glob_matches(Some(pattern), &id.namespace))
-        {
-            (
-                format!(
-                    "the namespace {} is not a destination of the project {project}",
-                    id.namespace
-                ),
-                format!(
-                    "use {}, or have it added to `helmsynth.tenancy.namespaces`",
-                    namespaces.join(" or ")
-                ),
-            )
-        } else if !id.namespace.is_empty() && self.lists("namespaceResourceBlacklist", id) {
-            (format!("{kind} is on the blacklist of the project {project}"), ask.to_owned())
-        } else if !id.namespace.is_empty()
-            && !whitelist.is_empty()
-            && !self.lists("namespaceResourceWhitelist", id)
-        {
-            (format!("{kind} is not on the whitelist of the project {project}"), ask.to_owned())
-        } else if !SYNC_VERBS.iter().all(grants) {
-            (
-                format!(
-                    "the deploy Role does not let Argo CD write {plural}{}{group}",
-                    if group.is_empty() { "" } else { "." }
-                ),
-                format!(
-                    "have {group:?}: [{plural:?}] added to `helmsynth.tenancy.extra_resources`, unless the kind is cluster-scoped"
-                ),
-            )
-        } else {
-            return None;
-        };
-        Some(Refusal { rule, way_out })
+        let dot = if group.is_empty() { "" } else { "." };
+        (!SYNC_VERBS.iter().all(grants)).then(|| Refusal {
+            rule: format!("the deploy Role does not let Argo CD write {plural}{dot}{group}"),
+            way_out: format!("have {group:?}: [{plural:?}] added to `helmsynth.tenancy.extra_resources`, unless the kind is cluster-scoped"),
+        })
     }
 }

@@ -29,7 +29,8 @@ pub struct Args {
     #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = duration)]
     timeout: Duration,
     /// How many regions to check at once
-    #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 16)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     parallel: u16,
     /// The field manager that your deploy tool applies with
     #[arg(long, value_name = "NAME", default_value = "helmsynth")]
@@ -38,7 +39,8 @@ pub struct Args {
     #[arg(long)]
     watch: bool,
     /// The pause between two looks of --watch
-    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = duration, requires = "watch")]
+    #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = duration)]
+    #[arg(requires = "watch")]
     interval: Duration,
 }
 

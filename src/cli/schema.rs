@@ -3,7 +3,7 @@
 use super::{Outcome, output};
 use crate::diagnostic::Result;
 
-/// Written by hand, like the readers in `config`; a test holds the two against each other.
+/// Not derived from the readers in `config`, so a test holds the two against each other.
 const SCHEMA: &str = include_str!("../../config/cdk.schema.json");
 
 pub fn run() -> Result<Outcome> {

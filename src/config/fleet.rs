@@ -72,6 +72,7 @@ impl Fleet {
             }
         }
         let context = item.get("context").required("\"context\": {\"helm\": {}}");
+        // This reports a `context` that is no object.
         context.entries();
         let (regions, own) = (context.get("deployment_regions"), context.get("helmsynth"));
         // Anything but an object would replace the keys that are off limits.

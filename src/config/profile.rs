@@ -12,7 +12,7 @@ use crate::kube::names;
 use crate::template::{Origin, Scope, State, Token, Tokens, Variables};
 use crate::yaml::{Field, Node};
 
-/// Each with the setting behind it.
+/// The tokens that every region has, each with the setting behind it.
 pub const BUILT_IN_TOKENS: [(&str, &str); 9] = {
     let [a, b, c, d, e, f] = argocd::TOKENS;
     [

@@ -76,7 +76,7 @@ impl<'a> Toggles<'a> {
         let mut forced = HashMap::new();
         for list in lists.into_iter().chain(flags) {
             for key in list.value.split(',').map(str::trim).filter(|key| !key.is_empty()) {
-                // Expressions read the key as the config spells it, and may read one that has no release.
+                // Expressions read the key as the config spells it, even one with no release.
                 let written = stack.merged.entries_at("helm").iter();
                 let written = written
                     .filter(|entry| entry.value.is_map())

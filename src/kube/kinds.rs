@@ -60,7 +60,7 @@ const fn kind<K: Resource<Scope: Scope> + JsonSchema>() -> Kind {
 }
 
 macro_rules! kinds {
-    ($($module:path => [$($name:ident),+];)+) => {
+    ($($module:path => [$($name:ident),+ $(,)?];)+) => {
         &[$($({
             use $module as module;
             kind::<module::$name>()
@@ -70,13 +70,23 @@ macro_rules! kinds {
 
 /// Within a group, the better version comes first.
 pub static ALL: &[Kind] = kinds! {
-    api::admissionregistration::v1 => [MutatingWebhookConfiguration, ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding, ValidatingWebhookConfiguration];
-    api::admissionregistration::v1beta1 => [MutatingAdmissionPolicy, MutatingAdmissionPolicyBinding];
-    api::admissionregistration::v1alpha1 => [MutatingAdmissionPolicy, MutatingAdmissionPolicyBinding];
+    api::admissionregistration::v1 => [
+        MutatingWebhookConfiguration, ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding,
+        ValidatingWebhookConfiguration,
+    ];
+    api::admissionregistration::v1beta1 => [
+        MutatingAdmissionPolicy, MutatingAdmissionPolicyBinding,
+    ];
+    api::admissionregistration::v1alpha1 => [
+        MutatingAdmissionPolicy, MutatingAdmissionPolicyBinding,
+    ];
     api::apiserverinternal::v1alpha1 => [StorageVersion];
     api::apps::v1 => [ControllerRevision, DaemonSet, Deployment, ReplicaSet, StatefulSet];
     api::authentication::v1 => [SelfSubjectReview, TokenReview];
-    api::authorization::v1 => [LocalSubjectAccessReview, SelfSubjectAccessReview, SelfSubjectRulesReview, SubjectAccessReview];
+    api::authorization::v1 => [
+        LocalSubjectAccessReview, SelfSubjectAccessReview, SelfSubjectRulesReview,
+        SubjectAccessReview,
+    ];
     api::autoscaling::v2 => [HorizontalPodAutoscaler];
     api::autoscaling::v1 => [HorizontalPodAutoscaler];
     api::batch::v1 => [CronJob, Job];
@@ -86,7 +96,11 @@ pub static ALL: &[Kind] = kinds! {
     api::coordination::v1 => [Lease];
     api::coordination::v1beta1 => [LeaseCandidate];
     api::coordination::v1alpha2 => [LeaseCandidate];
-    api::core::v1 => [Binding, ComponentStatus, ConfigMap, Endpoints, Event, LimitRange, Namespace, Node, PersistentVolume, PersistentVolumeClaim, Pod, PodTemplate, ReplicationController, ResourceQuota, Secret, Service, ServiceAccount];
+    api::core::v1 => [
+        Binding, ComponentStatus, ConfigMap, Endpoints, Event, LimitRange, Namespace, Node,
+        PersistentVolume, PersistentVolumeClaim, Pod, PodTemplate, ReplicationController,
+        ResourceQuota, Secret, Service, ServiceAccount,
+    ];
     api::discovery::v1 => [EndpointSlice];
     api::events::v1 => [Event];
     api::flowcontrol::v1 => [FlowSchema, PriorityLevelConfiguration];
@@ -100,7 +114,10 @@ pub static ALL: &[Kind] = kinds! {
     api::resource::v1beta1 => [DeviceClass, ResourceClaim, ResourceClaimTemplate, ResourceSlice];
     api::resource::v1alpha3 => [DeviceTaintRule];
     api::scheduling::v1 => [PriorityClass];
-    api::storage::v1 => [CSIDriver, CSINode, CSIStorageCapacity, StorageClass, VolumeAttachment, VolumeAttributesClass];
+    api::storage::v1 => [
+        CSIDriver, CSINode, CSIStorageCapacity, StorageClass, VolumeAttachment,
+        VolumeAttributesClass,
+    ];
     api::storage::v1beta1 => [VolumeAttributesClass];
     api::storage::v1alpha1 => [VolumeAttributesClass];
     api::storagemigration::v1alpha1 => [StorageVersionMigration];

@@ -3,16 +3,18 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::memo::Memo;
 use super::{PlannedFile, Rendered, Synthesizer};
 use crate::bundle::Skipped;
 use crate::config::Region;
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, limits};
 use crate::kube::{Object, secrets};
+use crate::project::Manifest;
 use crate::yaml::{self, Budget};
 
 pub type Objects = Vec<Arc<Rendered>>;
 
-/// We could not read such a file back, to check or diff it.
+/// Whether a file of this size fits. A larger one could not be read back, to check or diff it.
 pub fn check_size(bytes: usize, span: &Span, faults: &mut Diagnostics) -> bool {
     let fits = bytes <= limits::OUTPUT_BYTES;
     if !fits {
@@ -40,25 +42,8 @@ impl<'a> Synthesizer<'a> {
         for (manifest, memos) in self.project.templates.manifests.iter().zip(&self.objects) {
             let off = manifest.template.off_tokens(&region.scope.tokens);
             let is_off = !off.is_empty();
-            let (mut objects, mut bytes) = (Objects::new(), 0);
-            let (mut budget, mut own) = (Budget::default(), Diagnostics::default());
-            for (piece, memo) in manifest.template.pieces.iter().zip(memos) {
-                let rendered = memo.get(piece.key(&region.scope, is_off), &mut own, |faults| {
-                    let documents = piece.render(&region.scope, is_off, &mut budget, faults);
-                    let objects = Object::collect(&documents, faults);
-                    objects
-                        .iter()
-                        .filter(|_| !is_off)
-                        .for_each(|object| warn_of_traps(object, faults));
-                    objects.into_iter().map(|object| Rendered::new(object, &self.writer)).collect()
-                });
-                bytes +=
-                    rendered.iter().map(|object| object.text.len() + "---\n".len()).sum::<usize>();
-                objects.extend(rendered.iter().cloned());
-                if own.is_over_limit() || !check_size(bytes, &manifest.span, &mut own) {
-                    break;
-                }
-            }
+            let mut own = Diagnostics::default();
+            let (objects, bytes) = self.manifest(manifest, memos, region, is_off, &mut own);
             if is_off
                 && objects.is_empty()
                 && !own.has_errors()
@@ -101,6 +86,33 @@ impl<'a> Synthesizer<'a> {
             });
         }
         (files, switched_off)
+    }
+
+    /// One template's objects, and the size of the file that they make.
+    fn manifest(
+        &self,
+        manifest: &Manifest,
+        memos: &[Memo<Objects>],
+        region: &Region,
+        is_off: bool,
+        faults: &mut Diagnostics,
+    ) -> (Objects, usize) {
+        let (mut objects, mut bytes) = (Objects::new(), 0);
+        let mut budget = Budget::default();
+        for (piece, memo) in manifest.template.pieces.iter().zip(memos) {
+            let rendered = memo.get(piece.key(&region.scope, is_off), faults, |faults| {
+                let documents = piece.render(&region.scope, is_off, &mut budget, faults);
+                let objects = Object::collect(&documents, faults);
+                objects.iter().filter(|_| !is_off).for_each(|object| warn_of_traps(object, faults));
+                objects.into_iter().map(|object| Rendered::new(object, &self.writer)).collect()
+            });
+            bytes += rendered.iter().map(|object| object.text.len() + "---\n".len()).sum::<usize>();
+            objects.extend(rendered.iter().cloned());
+            if faults.is_over_limit() || !check_size(bytes, &manifest.span, faults) {
+                break;
+            }
+        }
+        (objects, bytes)
     }
 }
 

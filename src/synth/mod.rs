@@ -12,6 +12,7 @@ mod schemas;
 mod values;
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 
@@ -90,15 +91,15 @@ impl<'a> Synthesizer<'a> {
         let mut done = 0;
         // The first region goes alone: it fills the memos, and meets a runaway template only once.
         let (first, rest) = selected.split_at(selected.len().min(1));
-        let stop = std::sync::atomic::AtomicBool::new(faults.is_over_limit());
-        let stopped = || stop.load(std::sync::atomic::Ordering::Relaxed);
+        let stop = AtomicBool::new(faults.is_over_limit());
+        let stopped = || stop.load(Ordering::Relaxed);
         for batch in first.chunks(1).chain(rest.chunks(BATCH)).take_while(|_| !stopped()) {
             let prepared =
                 prepare(&batch.iter().map(|at| &*fleet.regions[*at]).collect::<Vec<_>>());
             let one = |position: &usize| {
                 let mut own = Diagnostics::default();
                 let plan = (!stopped()).then(|| self.plan(*position, &mut own));
-                stop.fetch_or(own.is_over_limit(), std::sync::atomic::Ordering::Relaxed);
+                stop.fetch_or(own.is_over_limit(), Ordering::Relaxed);
                 (plan.filter(|_| !own.has_errors()).map(|plan| work(&prepared, plan)), own)
             };
             let (results, batch_faults): (Vec<Option<T>>, Vec<Diagnostics>) =

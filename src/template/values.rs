@@ -1,7 +1,9 @@
 //! Our trees as minijinja values, and back.
 
+use std::collections::{HashMap, HashSet};
 use std::fmt;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use minijinja::value::{Enumerator, Object, ObjectRepr, ValueKind};
 use minijinja::{Error, ErrorKind, Value as Jinja};
@@ -69,7 +71,7 @@ fn convert(value: &Jinja, depth: usize, budget: &mut Budget) -> Result<Node, Err
         }
         ValueKind::Map => {
             let mut entries = Vec::new();
-            let mut seen = std::collections::HashSet::new();
+            let mut seen = HashSet::new();
             for key in value.try_iter()? {
                 let name = convert(&key, depth + 1, budget)?.text();
                 entries
@@ -88,11 +90,14 @@ fn convert(value: &Jinja, depth: usize, budget: &mut Budget) -> Result<Node, Err
 /// A map above this size gets an index, since a loop may look up every key.
 const SMALL_MAP: usize = 200;
 
+/// Building the index costs more than a few searches do.
+const LOOKUPS_BEFORE_INDEX: usize = 8;
+
 #[derive(Debug)]
 struct Tree {
     node: Node,
-    lookups: std::sync::atomic::AtomicUsize,
-    index: std::sync::OnceLock<std::collections::HashMap<Arc<str>, usize>>,
+    lookups: AtomicUsize,
+    index: OnceLock<HashMap<Arc<str>, usize>>,
 }
 
 impl Tree {
@@ -116,7 +121,7 @@ impl Object for Tree {
     fn get_value_by_str(self: &Arc<Self>, key: &str) -> Option<Jinja> {
         let entries = self.node.entries();
         if entries.len() <= SMALL_MAP
-            || self.lookups.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < 8
+            || self.lookups.fetch_add(1, Ordering::Relaxed) < LOOKUPS_BEFORE_INDEX
         {
             return self.node.get(key).map(to_jinja);
         }

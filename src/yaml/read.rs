@@ -75,24 +75,7 @@ impl Builder<'_> {
         let depth = self.open.len();
         let (node, anchor) = match &event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
-                let span = (self.locate)(range.clone());
-                self.budget.spend(depth, value.len()).map_err(|fault| fault.at(&span))?;
-                let plain = matches!(style, ScalarStyle::Plain { .. });
-                // The parser spells an absent value `~`, which matters under a tag.
-                let absent = matches!(style, ScalarStyle::Plain { implicit: true, .. });
-                let text = if absent { "" } else { value };
-                if let Some(parent) = self.open.last_mut().filter(|_| plain && text == "<<") {
-                    parent.merges.push(parent.children.len());
-                }
-                if plain && !absent && self.in_flow() {
-                    let after = self.text.get(range.end..).unwrap_or("");
-                    self.faults.take(check_flow(text, after).map_err(|fault| fault.at(&span)));
-                }
-                let written = self.text.get(range).unwrap_or(text);
-                let value = check_breaks(written, style)
-                    .and_then(|()| scalar(text, written, plain, tag.as_deref()));
-                let value = self.faults.take(value.map_err(|fault| fault.at(&span)));
-                (Node { value: value.unwrap_or(Value::Str(text.into())), span }, *anchor_id)
+                (self.scalar(value, style, tag.as_deref(), range)?, *anchor_id)
             }
             Event::Alias { anchor_id, .. } => {
                 let span = (self.locate)(range);
@@ -141,6 +124,32 @@ impl Builder<'_> {
             None => self.documents.push(node),
         }
         Ok(())
+    }
+
+    fn scalar(
+        &mut self,
+        value: &str,
+        style: &ScalarStyle,
+        tag: Option<&Tag>,
+        range: Range<usize>,
+    ) -> Result<Node, Diagnostic> {
+        let span = (self.locate)(range.clone());
+        self.budget.spend(self.open.len(), value.len()).map_err(|fault| fault.at(&span))?;
+        let plain = matches!(style, ScalarStyle::Plain { .. });
+        // The parser spells an absent value `~`, which matters under a tag.
+        let absent = matches!(style, ScalarStyle::Plain { implicit: true, .. });
+        let text = if absent { "" } else { value };
+        if let Some(parent) = self.open.last_mut().filter(|_| plain && text == "<<") {
+            parent.merges.push(parent.children.len());
+        }
+        if plain && !absent && self.in_flow() {
+            let after = self.text.get(range.end..).unwrap_or("");
+            self.faults.take(check_flow(text, after).map_err(|fault| fault.at(&span)));
+        }
+        let written = self.text.get(range).unwrap_or(text);
+        let value = check_breaks(written, style).and_then(|()| scalar(text, written, plain, tag));
+        let value = self.faults.take(value.map_err(|fault| fault.at(&span)));
+        Ok(Node { value: value.unwrap_or(Value::Str(text.into())), span })
     }
 
     fn in_flow(&self) -> bool {

@@ -192,6 +192,14 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
+    fn resolve(&mut self, schemas: &mut Schemas, name: &str) -> SchemaId {
+        if let Some(known) = self.positions.get(name) {
+            return *known;
+        }
+        let definition = self.definitions.get(name).unwrap_or(&serde_json::Value::Null);
+        self.define(schemas, name, definition)
+    }
+
     fn define(
         &mut self,
         schemas: &mut Schemas,
@@ -200,17 +208,8 @@ impl Builder<'_> {
     ) -> SchemaId {
         let id = schemas.reserve();
         self.positions.insert(name.to_owned(), id);
-        schemas.compile(id, &Node::from(definition), &mut |schemas, name| match self
-            .positions
-            .get(name)
-        {
-            Some(known) => *known,
-            None => self.define(
-                schemas,
-                name,
-                self.definitions.get(name).unwrap_or(&serde_json::Value::Null),
-            ),
-        });
+        schemas
+            .compile(id, &Node::from(definition), &mut |schemas, name| self.resolve(schemas, name));
         let (package, short) = name.rsplit_once('.').unwrap_or(("", name));
         correct(schemas, id, short);
         if short.starts_with("JSONSchemaPropsOr") {

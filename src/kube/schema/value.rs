@@ -85,15 +85,7 @@ impl Bounds {
             ));
         }
         if let Some(number) = node.as_number().and_then(|number| number.as_f64()) {
-            let low =
-                self.minimum.filter(|(least, open)| number < *least || *open && number == *least);
-            let high =
-                self.maximum.filter(|(most, open)| number > *most || *open && number == *most);
-            let low = low.map(|(least, open)| {
-                format!("{} {least}", if open { "above" } else { "at least" })
-            });
-            return low.or(high
-                .map(|(most, open)| format!("{} {most}", if open { "below" } else { "at most" })));
+            return self.refuses_number(number);
         }
         if let Some((text, pattern)) = node.as_str().zip(self.pattern.as_ref())
             && self
@@ -111,5 +103,15 @@ impl Bounds {
         let low = self.min_size.filter(|least| size < *least).map(|least| ("least", least));
         let bound = low.or(self.max_size.filter(|most| size > *most).map(|most| ("most", most)));
         bound.map(|(side, bound)| format!("at {side} {} long", words::count(bound as usize, unit)))
+    }
+
+    fn refuses_number(&self, number: f64) -> Option<String> {
+        match (self.minimum, self.maximum) {
+            (Some((least, true)), _) if number <= least => Some(format!("above {least}")),
+            (Some((least, false)), _) if number < least => Some(format!("at least {least}")),
+            (_, Some((most, true))) if number >= most => Some(format!("below {most}")),
+            (_, Some((most, false))) if number > most => Some(format!("at most {most}")),
+            _ => None,
+        }
     }
 }

@@ -9,7 +9,7 @@ const LIMIT: usize = 65_536;
 /// Room for the note on what is left out.
 const RESERVE: usize = 400;
 
-/// A first pass gives each section this many lines, so that one long section cannot starve the rest.
+/// A first pass gives each section this many lines, so that a long one cannot starve the rest.
 const SHORT: usize = 12;
 
 /// Text for an HTML element or a table's cell, where no character may act as markup.
@@ -46,7 +46,7 @@ impl Section {
 }
 
 impl Digest {
-    /// `head`, then the worst first. To fit, details go before titles do. `noun` is what is counted.
+    /// `head`, then the worst first. To fit, details go before titles do. It counts in `noun`s.
     pub fn markdown(&self, head: &str, noun: &str) -> String {
         let mut room = LIMIT.saturating_sub(head.len() + RESERVE);
         let mut parts: Vec<String> = Vec::new();

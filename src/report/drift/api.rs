@@ -86,20 +86,18 @@ impl Api {
     async fn send(&self, method: Method, path: &str, body: String) -> Result<Node, Trouble> {
         let unreachable =
             |error: &(dyn std::error::Error + 'static)| Trouble::Unreachable(describe(error));
+        let content_type = if method == Method::PATCH {
+            "application/apply-patch+yaml"
+        } else {
+            "application/json"
+        };
         let mut waits = BACKOFF_MS.into_iter().map(Duration::from_millis);
         loop {
             let request = Request::builder()
                 .method(&method)
                 .uri(path)
                 .header(header::ACCEPT, "application/json")
-                .header(
-                    header::CONTENT_TYPE,
-                    if method == Method::PATCH {
-                        "application/apply-patch+yaml"
-                    } else {
-                        "application/json"
-                    },
-                )
+                .header(header::CONTENT_TYPE, content_type)
                 .body(body.clone().into_bytes().into());
             let response = self.client.send(request.map_err(|error| unreachable(&error))?).await;
             let (head, answer) = response.map_err(|error| unreachable(&error))?.into_parts();
