@@ -119,7 +119,8 @@ fn source_repos(field: &Field) -> Vec<Located<String>> {
     });
     for dead in patterns.iter().filter(|pattern| admission::is_dead(&pattern.value)) {
         let problem = format!("has {:?}, which matches nothing in Argo CD", dead.value);
-        let hint = "spell out each repository: Argo CD takes no braces, and no wildcard in the scheme, user or port";
+        let hint = "spell out each repository: Argo CD takes no braces, and no wildcard in the \
+                    scheme, user or port";
         field.report(field.error(problem).at(&dead.span).hint(hint).downgraded());
     }
     let wide_open = patterns.iter().any(|pattern| admission::admits_all(&pattern.value));
@@ -221,8 +222,14 @@ impl RepoServer {
         let max_replicas = if max.node.is_some() { max.integer(1..=100) } else { Some(5) };
         if let Some(found) = max_replicas.filter(|max| *max < replicas) {
             let error = max
-                .error(format!("must be at least `{}` ({replicas}), found {found}", replicas_field.path))
-                .hint(format!("set `max_replicas` to {replicas} or more; the rule holds with autoscaling off too"));
+                .error(format!(
+                    "must be at least `{}` ({replicas}), found {found}",
+                    replicas_field.path
+                ))
+                .hint(format!(
+                    "set `max_replicas` to {replicas} or more; the rule holds with autoscaling \
+                     off too"
+                ));
             max.report(if max.node.is_some() { error } else { error.at(&replicas_field.span) });
         }
         let autoscaling = Autoscaling {

@@ -147,7 +147,10 @@ impl Fence {
         let dot = if group.is_empty() { "" } else { "." };
         (!SYNC_VERBS.iter().all(grants)).then(|| Refusal {
             rule: format!("the deploy Role does not let Argo CD write {plural}{dot}{group}"),
-            way_out: format!("have {group:?}: [{plural:?}] added to `helmsynth.tenancy.extra_resources`, unless the kind is cluster-scoped"),
+            way_out: format!(
+                "have {group:?}: [{plural:?}] added to `helmsynth.tenancy.extra_resources`, \
+                 unless the kind is cluster-scoped"
+            ),
         })
     }
 }

@@ -92,10 +92,16 @@ impl Tenancy {
         let list = field.get("namespaces");
         let given = list.distinct("[\"team-a\"]", |item| {
             let name = label(item)?;
-            if name == tenancy.platform_namespace || name == super::NAMESPACE || name.starts_with("kube-") {
-                item.report(item.error(format!("is {name:?}, which cannot be a tenant namespace")).hint(
-                    "tenants could take over the cluster from the platform namespace, `argocd` or `kube-*`",
-                ));
+            if name == tenancy.platform_namespace
+                || name == super::NAMESPACE
+                || name.starts_with("kube-")
+            {
+                item.report(
+                    item.error(format!("is {name:?}, which cannot be a tenant namespace")).hint(
+                        "tenants could take over the cluster from the platform namespace, \
+                         `argocd` or `kube-*`",
+                    ),
+                );
                 return None;
             }
             Some(name)

@@ -181,10 +181,20 @@ impl Git {
             objects.inspect_err(|_| drop(child.kill()))
         });
         objects.map_err(|error| {
-            let said = self.child.stderr.take().and_then(|stderr| io::read_to_string(stderr).ok()).unwrap_or_default();
+            let said = self
+                .child
+                .stderr
+                .take()
+                .and_then(|stderr| io::read_to_string(stderr).ok())
+                .unwrap_or_default();
             let cause = said.lines().next().map_or(error.to_string(), str::to_owned);
-            Diagnostic::error(format!("`--base` is no folder, and git cannot read it as a revision: {cause}"))
-                .hint("name a folder of bundles, or a revision of the repository that holds the output folder")
+            Diagnostic::error(format!(
+                "`--base` is no folder, and git cannot read it as a revision: {cause}"
+            ))
+            .hint(
+                "name a folder of bundles, or a revision of the repository that holds the \
+                 output folder",
+            )
         })
     }
 
@@ -192,7 +202,8 @@ impl Git {
         let answer = git_in(&self.folder).args(["rev-parse", "--is-shallow-repository"]).output();
         let hint = match answer.is_ok_and(|answer| answer.stdout.starts_with(b"true")) {
             true => {
-                "this is a shallow clone, which may lack it: run `git fetch --unshallow`, or check out with `fetch-depth: 0`"
+                "this is a shallow clone, which may lack it: run `git fetch --unshallow`, or \
+                 check out with `fetch-depth: 0`"
             }
             false => "check the spelling, or fetch it; a remote's branch is `origin/NAME`",
         };

@@ -16,7 +16,8 @@ pub struct Stored {
     files: BTreeMap<String, Arc<[u8]>>,
 }
 
-const DAMAGE_HINT: &str = "this bundle is damaged: `helmsynth synth` mends the output folder, and any other base must be a sound one";
+const DAMAGE_HINT: &str = "this bundle is damaged: `helmsynth synth` mends the output folder, \
+                           and any other base must be a sound one";
 
 impl Stored {
     /// `read` gives a file by its path in the bundle. `None` if there is no bundle here.

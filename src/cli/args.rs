@@ -36,27 +36,23 @@ pub enum Command {
     #[command(after_help = "Example:\n  helmsynth check --strict")]
     Check,
     /// Show what changes, object by object
-    #[command(
-        after_help = "Example:\n  helmsynth diff --base origin/main --format markdown --fail-on deleted,replaced"
-    )]
+    #[command(after_help = "Example:\n  helmsynth diff --base origin/main --format markdown \
+                            --fail-on deleted,replaced")]
     Diff(diff::Args),
     /// At deploy time: one committed bundle plus its deferred values, into a scratch folder
-    #[command(
-        after_help = "Example:\n  helmsynth finalize --region eu-west-1 --outputs outputs.json --to deploy"
-    )]
+    #[command(after_help = "Example:\n  helmsynth finalize --region eu-west-1 --outputs \
+                            outputs.json --to deploy")]
     Finalize(finalize::Args),
     /// Show effective settings and tokens, and where each value came from
-    #[command(
-        after_help = "Examples:\n  helmsynth explain\n  helmsynth explain values.argocd.repoServer.replicas"
-    )]
+    #[command(after_help = "Examples:\n  helmsynth explain\n  helmsynth explain \
+                            values.argocd.repoServer.replicas")]
     Explain(explain::Args),
     /// Draw what depends on what, as DOT or Mermaid
     #[command(after_help = "Example:\n  helmsynth graph --region eu-west-1 --format mermaid")]
     Graph,
     /// Would Argo CD's fence admit this tenant repository? Exits 1 if not
-    #[command(
-        after_help = "Examples:\n  helmsynth lint ../tenants\n  kustomize build ../tenants/prod | helmsynth lint -"
-    )]
+    #[command(after_help = "Examples:\n  helmsynth lint ../tenants\n  kustomize build \
+                            ../tenants/prod | helmsynth lint -")]
     Lint(lint::Args),
     /// Compare the committed bundles with their live clusters. Exits 1 if they differ
     #[command(after_help = "Example:\n  helmsynth drift --region 'eu-*' --outputs outputs.json")]
@@ -69,9 +65,8 @@ pub enum Command {
     #[command(after_help = "Example:\n  helmsynth schema > cdk.schema.json")]
     Schema,
     /// Print a shell's completion script
-    #[command(
-        after_help = "Example:\n  helmsynth completions bash > ~/.local/share/bash-completion/completions/helmsynth"
-    )]
+    #[command(after_help = "Example:\n  helmsynth completions bash > \
+                            ~/.local/share/bash-completion/completions/helmsynth")]
     Completions(completions::Args),
 }
 

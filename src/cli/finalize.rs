@@ -60,7 +60,10 @@ pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
             "the committed bundle {} {problem}",
             survey.folder.display()
         ));
-        faults.push(error.hint("only what was reviewed is deployed: run `helmsynth synth` and commit, or pass the flags that it had"));
+        faults.push(error.hint(
+            "only what was reviewed is deployed: run `helmsynth synth` and commit, or pass the \
+             flags that it had",
+        ));
     }
     let filled: Vec<String> = plan.deferred().into_iter().collect();
     let bundle = synthesizer.finalize(plan, &outputs, &mut faults);

@@ -133,7 +133,8 @@ impl Summary {
         text + &match &self.rendered {
             Some(out) => format!(
                 "Rendered a bundle for each region into {}\n\n\
-                 Next: name your regions and GitOps repository in the config, run `helmsynth synth`\n\
+                 Next: name your regions and GitOps repository in the config, \
+                 run `helmsynth synth`\n\
                  beside it, and commit all of it. `helmsynth explain` shows what is set.\n",
                 words::printable(out)
             ),

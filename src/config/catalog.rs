@@ -190,9 +190,14 @@ impl Catalog {
     }
 
     pub fn unknown(&self, name: &str, subject: impl std::fmt::Display) -> Diagnostic {
-        Diagnostic::error(format!("{subject} names the release `{name}`, which is not in the catalog"))
-            .hint("add an entry to the `helmsynth.charts` file; one that is going away needs `enabled: false` and its `namespace`")
-            .suggest(name, self.names())
+        Diagnostic::error(format!(
+            "{subject} names the release `{name}`, which is not in the catalog"
+        ))
+        .hint(
+            "add an entry to the `helmsynth.charts` file; one that is going away needs \
+             `enabled: false` and its `namespace`",
+        )
+        .suggest(name, self.names())
     }
 }
 

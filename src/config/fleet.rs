@@ -81,7 +81,8 @@ impl Fleet {
             .filter(|field| field.node.is_some_and(|node| !node.is_map()));
         let fixed = LAYOUT_KEYS.iter().map(|key| own.get(key)).chain([regions.get("regional")]);
         for field in fixed.chain(replaced.cloned()).filter(|field| field.node.is_some()) {
-            let hint = "the region list, `overrides` and the settings that name files are the same for all regions";
+            let hint = "the region list, `overrides` and the settings that name files are the \
+                        same for all regions";
             field.report(field.key_error("cannot be set by an override").hint(hint));
         }
         let node =

@@ -153,7 +153,8 @@ fn removal(field: &Field) -> Option<Located<Removal>> {
         return Some(Located::new(Removal::Release(release.to_owned()), &field.span));
     }
     let Some(id) = ObjectId::parse(text) else {
-        let hint = "write, for example, \"apps/v1/Deployment/web/api\" or \"storage.k8s.io/v1/StorageClass//fast\"";
+        let hint = "write, for example, \"apps/v1/Deployment/web/api\" or \
+                    \"storage.k8s.io/v1/StorageClass//fast\"";
         field.expected("`apiVersion/kind/namespace/name` or `release/NAME`", hint);
         return None;
     };

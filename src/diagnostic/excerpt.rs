@@ -12,9 +12,10 @@ use super::{Source, limits, pattern};
 fn in_secret(source: &Source, offset: usize) -> bool {
     static KIND: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
-            // Data above the kind, data below it, the kind alone, and a field that only Secrets have.
+            // Data above the kind, data below it, the kind alone, or a field of Secrets only.
             r#"(?m)^[ -]*["']?(data|stringData)["']? *:[\s\S]*^ *kind: *["']?Secret\b"#,
-            r#"|(^|[{,] *|- |^ +)["']?kind["']? *: *["']?Secret\b[\s\S]*\b(data|stringD\w+|Data)\b"#,
+            r#"|(^|[{,] *|- |^ +)["']?kind["']? *: *["']?Secret\b"#,
+            r#"[\s\S]*\b(data|stringD\w+|Data)\b"#,
             r#"|^kind: *["']?Secret\b"#,
             r"|\bstringData\b",
         ))

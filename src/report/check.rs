@@ -76,7 +76,8 @@ pub fn problems(site: &Site, survey: &Survey) -> Vec<Problem> {
             }
             Finding::Foreign => problem(
                 Status::Foreign,
-                "helmsynth did not write this and will not remove it: delete it, or make it a template",
+                "helmsynth did not write this and will not remove it: delete it, or make it a \
+                 template",
             ),
             Finding::InTheWay(what) => {
                 problem(Status::Foreign, &format!("this is {what}: move it away, then {RUN_SYNTH}"))
@@ -100,7 +101,8 @@ pub fn fleet_problems(project: &Project, folder: &Folder) -> Result<Vec<Problem>
     let (copies, dropped): (Vec<_>, Vec<_>) =
         unlisted.into_iter().partition(|name| folder.is_copy(name));
     for name in copies {
-        let fix = "this is a copy of another region's bundle, which a deploy tool could pick up: move it away";
+        let fix = "this is a copy of another region's bundle, which a deploy tool could pick \
+                   up: move it away";
         problems.push(Problem::new(&site(&name), &folder.path.join(&name), Status::Foreign, fix));
     }
     let dropped = dropped.into_iter().map(|name| (name, "this region is no longer in the config"));

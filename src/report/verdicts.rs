@@ -164,7 +164,8 @@ pub fn markdown(command: &str, verdicts: &[Verdict]) -> String {
     let passed = verdicts.iter().filter(|verdict| verdict.success).count();
     let regions = words::count(verdicts.len(), "region");
     let mut head = format!(
-        "### helmsynth {command}\n\n**{passed} of {regions} passed**\n\n| | Regions | Summary |\n|---|---|---|\n"
+        "### helmsynth {command}\n\n**{passed} of {regions} passed**\n\n\
+         | | Regions | Summary |\n|---|---|---|\n"
     );
     let rows = outcomes(verdicts);
     for (done, (success, regions, outcome)) in rows.iter().enumerate() {

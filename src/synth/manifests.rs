@@ -50,9 +50,15 @@ impl<'a> Synthesizer<'a> {
                 && !manifest.template.has_invalid_token(&region.scope.tokens)
             {
                 own.push(
-                    Diagnostic::warning(format!("{} is off and then yields no object, so nothing of it is pruned", manifest.name))
-                        .at(&manifest.template.tokens[&off[0]])
-                        .hint("keep the objects out of conditions and loops on off tokens, or list them in `helmsynth.removed`"),
+                    Diagnostic::warning(format!(
+                        "{} is off and then yields no object, so nothing of it is pruned",
+                        manifest.name
+                    ))
+                    .at(&manifest.template.tokens[&off[0]])
+                    .hint(
+                        "keep the objects out of conditions and loops on off tokens, or list \
+                         them in `helmsynth.removed`",
+                    ),
                 );
             }
             total += bytes;

@@ -55,9 +55,14 @@ fn guard_secret(secret: &Object, allowed: &[IdGlob], faults: &mut Diagnostics) {
             let key = format!("{}#{}", secret.id, entry.key);
             if !IdGlob::any_matches(allowed, &key) {
                 faults.push(
-                    Diagnostic::error(format!("the Secret key {key} holds literal data, which would be committed"))
-                        .at(&entry.key_span)
-                        .hint(format!("make the whole value a deferred token; if it is no secret, add {key:?} to `helmsynth.allow_secrets`")),
+                    Diagnostic::error(format!(
+                        "the Secret key {key} holds literal data, which would be committed"
+                    ))
+                    .at(&entry.key_span)
+                    .hint(format!(
+                        "make the whole value a deferred token; if it is no secret, add \
+                         {key:?} to `helmsynth.allow_secrets`"
+                    )),
                 );
             }
         }

@@ -180,10 +180,17 @@ fn refuse_off_tokens(
         {
             found = true;
             faults.push(
-                Diagnostic::error(format!("the token `{name}` is off, but the values of the enabled release `{}` use it", release.name))
-                    .at(span)
-                    .also(&token.span, "switched off here")
-                    .hint("disable the release with the same switch, or make the token `optional` and test it"),
+                Diagnostic::error(format!(
+                    "the token `{name}` is off, but the values of the enabled release `{}` use \
+                     it",
+                    release.name
+                ))
+                .at(span)
+                .also(&token.span, "switched off here")
+                .hint(
+                    "disable the release with the same switch, or make the token `optional` \
+                     and test it",
+                ),
             );
         }
     }
@@ -246,13 +253,20 @@ fn warn_of_traps(release: &str, values: &Node, faults: &mut Diagnostics) {
 /// Calls `warn` for each value that Helm or helmfile would not take as it is.
 pub(super) fn warn_of_readers(values: &Node, warn: &mut impl FnMut(&[&str], &Node, &str, &str)) {
     values.walk(&mut |keys, node| {
-        let integer = node.as_number().filter(|number| !number.is_f64()).and_then(serde_json::Number::as_i128);
+        let integer = node
+            .as_number()
+            .filter(|number| !number.is_f64())
+            .and_then(serde_json::Number::as_i128);
         if integer.is_some_and(|integer| integer.abs() > 1 << 53) {
             warn(keys, node, "is an integer above 2^53, which Helm rounds", "make it a string");
         }
-        let is_reference = |rest: &str| rest.trim_start_matches(char::is_alphanumeric).starts_with("://");
-        if node.as_str().is_some_and(|text| text.contains("ref+") && text.split("ref+").skip(1).any(is_reference)) {
-            let hint = "helmfile would replace it with what it points to, and Helm would not; use a deferred token";
+        let is_reference =
+            |rest: &str| rest.trim_start_matches(char::is_alphanumeric).starts_with("://");
+        if node.as_str().is_some_and(|text| {
+            text.contains("ref+") && text.split("ref+").skip(1).any(is_reference)
+        }) {
+            let hint = "helmfile would replace it with what it points to, and Helm would not; \
+                        use a deferred token";
             warn(keys, node, "holds a `ref+…://` reference, which helmfile evaluates", hint);
         }
     });

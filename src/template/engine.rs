@@ -193,7 +193,8 @@ pub fn with_values(value: Jinja) -> Result<Jinja, Error> {
         match open.as_ref().and_then(|hole| hole.names().next()) {
             _ if text.len() > limits::FILE_BYTES => Err(ErrorKind::OutOfFuel.into()),
             Some(name) if !printed.off => Err(invalid(format!(
-                "the token {name} of a raw block is filled later, so it can only be printed as it is"
+                "the token {name} of a raw block is filled later, so it can only be printed as \
+                 it is"
             ))),
             _ => Ok(text.into()),
         }

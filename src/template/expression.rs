@@ -119,6 +119,8 @@ impl Expression {
                 .iter()
                 .filter_map(|path| variables.map.at(path))
                 .find(|input| **input == value);
+            let hint =
+                "set the key to true or false, without quotes, or compare it: `… is not none`";
             return Err(Diagnostic::error(format!(
                 "`{}` must give a boolean, found {}",
                 self.text,
@@ -126,7 +128,7 @@ impl Expression {
             ))
             .at(&self.span)
             .also(&supplier.map(|node| node.span.clone()).unwrap_or_default(), "set here")
-            .hint("set the key to true or false, without quotes, or compare it: `… is not none`"));
+            .hint(hint));
         }
         if !is_rule {
             self.refuse_doubtful_keys(variables)?;
@@ -148,7 +150,8 @@ impl Expression {
                     let (text, path, found) = (&self.text, key.path, value.describe());
                     let error = format!("`{text}` cannot be decided: `{path}` is {found}");
                     Some(Diagnostic::error(error).also(&value.span, "set here").hint(
-                        "set the key to a boolean or number, without quotes, or test `… is not none`",
+                        "set the key to a boolean or number, without quotes, or test `… is not \
+                         none`",
                     ))
                 }
                 _ => None,

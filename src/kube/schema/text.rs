@@ -102,7 +102,8 @@ impl Text {
             Self::Subdomain(most) => (
                 "a valid name",
                 format!(
-                    "use at most {most} lower-case letters, digits, `-` and `.`, with a letter or digit first and last"
+                    "use at most {most} lower-case letters, digits, `-` and `.`, with a letter \
+                     or digit first and last"
                 ),
             ),
             Self::Label => ("a valid name", names::DNS_LABEL_HINT.to_owned()),
@@ -120,11 +121,15 @@ impl Text {
             }
             Self::PortName => (
                 "a valid port name",
-                "use at most 15 lower-case letters, digits and single `-`, with at least one letter".to_owned(),
+                "use at most 15 lower-case letters, digits and single `-`, with at least one \
+                 letter"
+                    .to_owned(),
             ),
             Self::ResourceName => (
                 "a container resource",
-                "use cpu, memory, ephemeral-storage, hugepages-SIZE, or a name like nvidia.com/gpu".to_owned(),
+                "use cpu, memory, ephemeral-storage, hugepages-SIZE, or a name like \
+                 nvidia.com/gpu"
+                    .to_owned(),
             ),
             Self::Base64 => {
                 ("base64", "encode it; plain text goes under a Secret's `stringData`".to_owned())

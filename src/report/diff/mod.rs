@@ -112,7 +112,8 @@ impl RegionDiff {
             )],
             Fate::Dropped => {
                 let note = Block::note(
-                    "the region is no longer in the config, and all that it had stays in its cluster",
+                    "the region is no longer in the config, and all that it had stays in its \
+                     cluster",
                 );
                 vec![entry(
                     Action::Orphaned,

@@ -79,7 +79,9 @@ impl Changes<'_> {
 /// What to do about an object that no bundle has any more.
 fn way_out(id: &ObjectId, plan: &Plan) -> String {
     if id.holds_data() {
-        "it stays in the cluster: helmsynth never prunes what holds data, so delete it by hand if it must go".to_owned()
+        "it stays in the cluster: helmsynth never prunes what holds data, so delete it by hand \
+         if it must go"
+            .to_owned()
     } else if IdGlob::any_matches(&plan.region.profile.settings.retain, id) {
         "it stays in the cluster, because `helmsynth.retain` matches it".to_owned()
     } else {

@@ -49,7 +49,11 @@ impl Changes<'_> {
                     ));
                 }
                 if new.name == argocd::RELEASE && !scales(&old) && scales(&now) {
-                    change.notes.push("going from fixed replicas to the autoscaler drops the repo server to one replica until the autoscaler acts".to_owned());
+                    change.notes.push(
+                        "going from fixed replicas to the autoscaler drops the repo server to \
+                         one replica until the autoscaler acts"
+                            .to_owned(),
+                    );
                 }
             }
         }
@@ -73,7 +77,8 @@ impl Changes<'_> {
         }
         for (name, (chart, _)) in before {
             let note = format!(
-                "it stays in the cluster; to uninstall it, keep its catalog entry, disabled, and add \"release/{name}\" to `helmsynth.removed`"
+                "it stays in the cluster; to uninstall it, keep its catalog entry, disabled, \
+                 and add \"release/{name}\" to `helmsynth.removed`"
             );
             self.orphaned(release_id(name), &Node::of(chart), vec![note]);
         }

@@ -75,7 +75,8 @@ impl Digest {
         let note = match omitted {
             0 => String::new(),
             _ => format!(
-                "**{} omitted** to fit this comment. The totals above count all; `--format text` shows them.\n\n",
+                "**{} omitted** to fit this comment. The totals above count all; `--format \
+                 text` shows them.\n\n",
                 words::count(omitted, &format!("more {noun}"))
             ),
         };

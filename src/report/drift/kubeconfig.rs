@@ -86,7 +86,8 @@ fn context(
             words::some(&names, 8)
         )),
         ([], None) => Err(format!(
-            "the kubeconfig has no context named `{wanted}` or ending in `{suffix}`; add one, or pass `--region` and `--kube-context`"
+            "the kubeconfig has no context named `{wanted}` or ending in `{suffix}`; add one, \
+             or pass `--region` and `--kube-context`"
         )),
         _ => Err(format!(
             "several contexts fit it ({}); pick one with `--region` and `--kube-context`",

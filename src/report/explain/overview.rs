@@ -96,7 +96,8 @@ impl Overview {
         format!(
             "{}\n  {kubectl} port-forward service/argocd-server 8080:80\n\
              Open http://localhost:8080 and log in as admin. This prints the password:\n  \
-             {kubectl} get secret argocd-initial-admin-secret -o jsonpath='{{.data.password}}' | base64 -d\n",
+             {kubectl} get secret argocd-initial-admin-secret \
+             -o jsonpath='{{.data.password}}' | base64 -d\n",
             paint(BOLD, format!("The Argo CD UI of {}:", self.site.region)),
         )
     }

@@ -184,9 +184,15 @@ impl Subject<'_> {
         let neighbours: Option<Vec<&Vec<String>>> =
             traces.iter().map(|trace| trace.neighbours.as_ref()).collect();
         match neighbours {
-            Some(names) => Err(Diagnostic::error(format!("`{}` is no token, setting or value of an enabled release", self.name))
-                .hint("name a token, a dotted key or values.RELEASE.PATH; `helmsynth explain` lists the tokens")
-                .suggest(self.name, names.into_iter().take(1).flatten())),
+            Some(names) => Err(Diagnostic::error(format!(
+                "`{}` is no token, setting or value of an enabled release",
+                self.name
+            ))
+            .hint(
+                "name a token, a dotted key or values.RELEASE.PATH; `helmsynth explain` lists \
+                 the tokens",
+            )
+            .suggest(self.name, names.into_iter().take(1).flatten())),
             None => Ok(()),
         }
     }
