@@ -76,8 +76,32 @@ impl Expression {
         match self.compiled.eval(root).and_then(|value| to_node(&value)) {
             Ok(value) => Ok(Some(value)),
             Err(error) if error.kind() == ErrorKind::UndefinedError => Ok(None),
+            // Arithmetic calls an undefined operand a wrong type.
+            Err(error)
+                if error.kind() == ErrorKind::InvalidOperation && self.misses_key(variables) =>
+            {
+                Ok(None)
+            }
             Err(error) => Err(errors::explain(&error).at(&self.span)),
         }
+    }
+
+    /// Whether it reads a key that the context lacks, and has no fallback for it.
+    fn misses_key(&self, variables: &Variables) -> bool {
+        let is_missing = |path: &str| {
+            let (parent, key) = match path.rsplit_once('.') {
+                Some((parent, key)) => (variables.map.at(parent), key),
+                None => (Some(&variables.map), path),
+            };
+            parent.is_some_and(|parent| parent.is_map() && parent.get(key).is_none())
+        };
+        variables.tokens.is_none()
+            && self.keys().any(|key| is_missing(key.path) && !has_fallback(&key))
+    }
+
+    fn keys(&self) -> impl Iterator<Item = Mention<'_>> {
+        let mentions = code::mentions(&self.text).into_iter();
+        mentions.filter(|key| self.paths.iter().any(|path| path == key.path))
     }
 
     /// The value, at the place that supplied it. A missing key or `null` gives nothing.
@@ -138,9 +162,7 @@ impl Expression {
 
     /// `key is true` hides that the key is missing, and `not key` that it is `null` or "false".
     fn refuse_doubtful_keys(&self, variables: &Variables) -> Result<(), Diagnostic> {
-        let mut keys = code::mentions(&self.text);
-        keys.retain(|key| self.paths.iter().any(|path| path == key.path));
-        for key in keys {
+        for key in self.keys() {
             let fault = match variables.map.at(key.path) {
                 None if !has_fallback(&key) => errors::missing_key(&variables.map, key.path),
                 Some(value)

@@ -187,3 +187,13 @@ fn a_bad_magnum_value_is_named_with_its_token_rule_and_line() {
     let swarm = magnum(&json!({"coe": "swarm", "volume_driver": "cinder"}));
     swarm.validate().fails_with(&["take rexray", "\"swarm\"", "\"cinder\""]);
 }
+
+#[test]
+fn arithmetic_on_a_missing_key_gives_nothing_but_on_a_wrong_type_fails() {
+    for from in ["k.absent * 2", "1 + absent", "-k.absent", "k.absent | list"] {
+        assert_eq!(with("from", from).explain()["tokens"]["X"]["value"], "fallback", "{from}");
+    }
+    for from in ["k.word - 1", "(k.absent | default('a')) - 1", "k.absent | no_such_filter"] {
+        with("from", from).validate().fails_with(&["inputs.yaml:2"]);
+    }
+}
