@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Project;
 use crate::config::BUILT_IN_TOKENS;
-use crate::diagnostic::{Diagnostic, Diagnostics, Span, words};
+use crate::diagnostic::{Diagnostic, Diagnostics, words};
 use crate::template::{self, Uses};
-use crate::yaml::{Node, is_comment};
+use crate::yaml::{Entry, Node, is_comment};
 
 pub fn check(project: &Project, faults: &mut Diagnostics) {
     let Project { definition, templates, .. } = project;
@@ -30,8 +30,7 @@ pub fn check(project: &Project, faults: &mut Diagnostics) {
     let contexts = || std::iter::once(&base).chain(&project.fleet.overrides);
     let settings =
         contexts().filter_map(|context| context.at("helmsynth.tokens")).flat_map(Node::entries);
-    let given: BTreeMap<&str, &Span> =
-        settings.map(|entry| (&*entry.key, &entry.key_span)).collect();
+    let given: BTreeMap<&str, &Entry> = settings.map(|entry| (&*entry.key, entry)).collect();
     let declared = definition.inputs.declarations.keys().map(String::as_str);
     let mut known: BTreeSet<&str> = declared.chain(BUILT_IN_TOKENS.map(|(name, _)| name)).collect();
 
@@ -42,12 +41,14 @@ pub fn check(project: &Project, faults: &mut Diagnostics) {
     used.extend(pins.flat_map(|pins| template::tokens_in(&template::mark_strings(pins))));
     let in_rules: BTreeSet<&str> =
         definition.inputs.rules.iter().flat_map(|rule| rule.assert.names()).collect();
-    for (name, span) in given.iter().filter(|(name, _)| templates.complete && !is_comment(name)) {
+    for (name, entry) in given.iter().filter(|(name, _)| templates.complete && !is_comment(name)) {
         if !known.contains(name) && !used.contains_key(*name) && !in_rules.contains(name) {
+            // It may be a secret whose name is misspelt, or whose Secret is gone.
+            entry.value.walk(&mut |_, node| node.span.hide());
             let candidates = known.iter().copied().chain(used.keys().map(String::as_str));
             let warning =
                 Diagnostic::warning(format!("nothing declares or uses `helmsynth.tokens.{name}`"));
-            faults.push(warning.at(span).hint("remove it").suggest(name, candidates));
+            faults.push(warning.at(&entry.key_span).hint("remove it").suggest(name, candidates));
         }
     }
 

@@ -3,6 +3,7 @@
 use insta::assert_snapshot;
 use serde_json::json;
 
+use crate::builders::SECRET;
 use crate::support::Project;
 
 #[test]
@@ -88,4 +89,11 @@ fn an_unknown_key_in_a_flag_is_underlined_not_its_value() {
     Project::new()
         .run(&["validate", "-c", "helmsynth.oot=x"])
         .fails_with(&["1 | -c helmsynth.oot=x\n  |    ^^^^^^^^^^^^^\n"]);
+}
+
+#[test]
+fn the_warning_of_an_unused_token_does_not_show_its_value() {
+    let project = Project::new();
+    project.inputs("tokens:\n  DSN: {deferred: true}\n").tokens(json!({"DNS": SECRET}));
+    project.validate().warns(&["nothing declares or uses", "\"DNS\": "]).never_says(SECRET);
 }
