@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::toggles;
 use crate::argocd;
 use crate::diagnostic::{Diagnostic, Diagnostics, Source, Span, words};
 use crate::yaml::json::{self, Duplicate};
@@ -36,6 +37,7 @@ pub struct Stack {
 
 impl Stack {
     pub fn push(&mut self, name: &'static str, node: Node) {
+        let node = toggles::respelt(node, &self.merged);
         self.merged = self.merged.merged(&node).with_span(&self.merged.span);
         self.layers.push(Layer { name, node });
     }

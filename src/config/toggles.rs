@@ -6,10 +6,28 @@ use super::Catalog;
 use super::context::Stack;
 use crate::argocd;
 use crate::diagnostic::{Diagnostic, Diagnostics, Located, Source, words};
-use crate::yaml::{Field, Node, Value};
+use crate::yaml::{Entry, Field, Node, Value};
 
 fn dashed(key: &str) -> String {
     key.replace('_', "-")
+}
+
+/// `layer` with its `helm` keys spelt as `below` spells them, so that `a-b` merges over `a_b`.
+pub(super) fn respelt(layer: Node, below: &Node) -> Node {
+    let (Some(helm), Some(lower)) = (layer.get("helm"), below.get("helm")) else { return layer };
+    let spelling = |entry: &Entry| {
+        let mut others = lower.entries().iter().map(|other| &other.key);
+        others.find(|key| helm.get(key).is_none() && dashed(key) == dashed(&entry.key)).cloned()
+    };
+    if helm.entries().iter().all(|entry| spelling(entry).is_none()) {
+        return layer;
+    }
+    let entries = helm.entries().iter().map(|entry| Entry {
+        key: spelling(entry).unwrap_or_else(|| entry.key.clone()),
+        ..entry.clone()
+    });
+    let helm = Node::new(Value::Map(entries.collect()), &helm.span);
+    layer.map_children(|key, node| Some(if key == Some("helm") { &helm } else { node }.clone()))
 }
 
 /// The releases that each `helm` key switches, by the key's dashed spelling.

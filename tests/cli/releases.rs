@@ -155,3 +155,11 @@ fn regions_share_no_values_that_differ_between_them() {
         }
     }
 }
+
+#[test]
+fn a_higher_layer_wins_however_it_spells_the_toggle() {
+    let project = Project::new();
+    project.charts(&[("cert-manager", "")]).set("helm.cert_manager.enabled", json!(false));
+    assert_eq!(installed(&project, &["-c", "helm.cert-manager.enabled=true"]), "cert-manager");
+    project.set("helm.cert-manager.enabled", json!(true)).validate().fails_with(&["disagrees"]);
+}
