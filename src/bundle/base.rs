@@ -7,6 +7,7 @@ use super::git::{Checkout, Revision};
 use super::{Folder, INDEX, Index, Stored};
 use crate::diagnostic::Diagnostic;
 use crate::kube::names;
+use crate::project::files;
 
 pub enum Base {
     Folder(Arc<Folder>),
@@ -22,6 +23,28 @@ pub enum Batch {
 impl Base {
     pub fn folder(path: &Path) -> Result<Self, Diagnostic> {
         Ok(Self::Folder(Arc::new(Folder::open(path)?)))
+    }
+
+    /// A folder that the user names. One level off, it would read as empty and hide every deletion.
+    pub fn named_folder(path: &Path) -> Result<Self, Diagnostic> {
+        let base = Self::folder(path)?;
+        let has_bundles = |base: &Self| base.regions(|_| false).is_ok_and(|all| !all.is_empty());
+        if has_bundles(&base) {
+            return Ok(base);
+        }
+        let mut near: Vec<_> = files::list(path)?.iter().map(|entry| entry.path()).collect();
+        near.retain(|child| child.is_dir());
+        near.sort();
+        if path.join(INDEX).is_file() {
+            near.push(path.join(".."));
+        }
+        match near.iter().find(|near| Self::folder(near).is_ok_and(|base| has_bundles(&base))) {
+            Some(meant) => {
+                Err(Diagnostic::error(format!("{} is not a folder of bundles", path.display()))
+                    .hint(format!("did you mean `--base {}`?", meant.display())))
+            }
+            None => Ok(base),
+        }
     }
 
     pub fn revision(revision: &str, out: &Path) -> Result<Self, Diagnostic> {

@@ -42,7 +42,8 @@ pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
     let (project, mut faults) = session.load()?;
     let base = match &args.base {
         Some(name) if !Path::new(name).is_dir() => Base::revision(name, &project.out),
-        name => Base::folder(name.as_ref().map_or(&project.out, |name| Path::new(name))),
+        Some(name) => Base::named_folder(Path::new(name)),
+        None => Base::folder(&project.out),
     };
     let Some(mut base) = faults.take(base) else { return Err(faults) };
     let mut regions = compare(&project, &mut base, &mut faults);

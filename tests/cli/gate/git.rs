@@ -189,3 +189,15 @@ fn a_base_without_bundles_is_empty_and_says_so() {
             .stderr_has(&[&format!("{place} holds no bundle")]);
     }
 }
+
+#[test]
+fn a_base_folder_one_level_off_cannot_pass_the_gate() {
+    let project = Project::with_argocd(json!({"enabled": true}));
+    project.synth();
+    project.set("helm.argocd.enabled", json!(false));
+    let gate = |base| project.run(&["diff", "--base", base, "--fail-on", "deleted"]);
+    for (base, meant) in [(".", "./rendered"), ("rendered/eu-west-1", "rendered/eu-west-1/..")] {
+        gate(base).fails_with(&[&format!("`--base {meant}`")]);
+        gate(meant).exits(1);
+    }
+}
