@@ -50,7 +50,9 @@ fn run_in_copy(script: &str) -> Outcome {
     }
     shell
         .env("PATH", format!("{folder}:{}", std::env::var("PATH").unwrap()))
-        .env("TMPDIR", project.root());
+        .env("TMPDIR", project.root())
+        .envs([("GIT_AUTHOR_NAME", "test"), ("GIT_COMMITTER_NAME", "test")])
+        .env("EMAIL", "test@example.com");
     Outcome::of(shell.current_dir(project.root()).arg("-c").arg(format!("exec 2>&1\n{script}")))
 }
 
