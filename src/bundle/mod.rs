@@ -1,6 +1,7 @@
 //! The bundle: its model, and the output folder on disk.
 
 mod base;
+mod cat_file;
 mod folder;
 mod git;
 mod index;

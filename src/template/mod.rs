@@ -5,6 +5,7 @@ mod engine;
 mod errors;
 mod expression;
 mod fill;
+mod filters;
 mod guard;
 mod jinja;
 mod library;

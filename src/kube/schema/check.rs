@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Write;
 
-use super::{Leniency, Schema, SchemaId, Schemas, Shape, Text, Values, built_in, needs};
+use super::{Leniency, Schema, SchemaId, Schemas, Shape, Text, Values, built_in};
 use crate::diagnostic::mask::MASK;
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, words};
 use crate::kube::Object;
@@ -268,15 +268,7 @@ impl<'a> Checker<'a> {
         if place.leniency.discarded || node.has_key_hole() {
             return;
         }
-        let of_resource = ["apiVersion", "kind"].into_iter().filter(|_| schema.resource);
-        let mut lacking: Vec<Vec<&str>> = Vec::new();
-        for key in schema.required.iter().map(String::as_str).chain(of_resource) {
-            if node.get(key).is_none_or(|value| !schema.custom && needs::is_unset(value)) {
-                lacking.push(vec![key]);
-            }
-        }
-        let unmet = schema.needs.iter().filter(|need| need.is_unmet(node));
-        lacking.extend(unmet.map(|need| need.any_of.to_vec()));
+        let lacking = schema.lacking(node);
         let is_misspelt =
             |path: &&str| misspelt.iter().any(|key| path.split('.').next() == Some(key));
         for paths in lacking.iter().filter(|paths| !paths.iter().any(is_misspelt)) {

@@ -1,6 +1,6 @@
 //! What a schema says of one value, whatever is around it.
 
-use super::{Bounds, Schema, Shape};
+use super::{Bounds, Schema, Shape, needs};
 use crate::diagnostic::words;
 use crate::kube::names;
 use crate::yaml::{Node, Value};
@@ -14,6 +14,20 @@ fn fits(node: &Node, bits: i32) -> bool {
 }
 
 impl Schema {
+    /// What the map `node` must have and does not: each a list of paths, any one of which would do.
+    pub fn lacking(&self, node: &Node) -> Vec<Vec<&str>> {
+        let of_resource = ["apiVersion", "kind"].into_iter().filter(|_| self.resource);
+        let mut lacking: Vec<Vec<&str>> = Vec::new();
+        for key in self.required.iter().map(String::as_str).chain(of_resource) {
+            if node.get(key).is_none_or(|value| !self.custom && needs::is_unset(value)) {
+                lacking.push(vec![key]);
+            }
+        }
+        let unmet = self.needs.iter().filter(|need| need.is_unmet(node));
+        lacking.extend(unmet.map(|need| need.any_of.to_vec()));
+        lacking
+    }
+
     /// What tells `item` from the others of this list, if server-side apply tells them apart.
     pub fn identity(&self, item: &Node) -> Option<Vec<Option<String>>> {
         if self.is_set {

@@ -1,0 +1,139 @@
+//! minijinja's filters, made strict, bounded, and true to YAML's spelling of scalars.
+
+use minijinja::value::{Kwargs, Rest, ValueOrKwargs};
+use minijinja::{Environment, Error, ErrorKind, State, Value as Jinja, filters};
+use serde::Serialize;
+
+use super::engine::with_values;
+use super::guard::{self, Bounded};
+use super::off::Off;
+use super::values::to_node;
+use crate::diagnostic::limits;
+use crate::yaml::json;
+
+/// What a filter reads of its input.
+#[derive(Clone, Copy)]
+enum Input {
+    Text,
+    /// Only the white space, so markers stay and a macro's output is still YAML.
+    Layout,
+    Size,
+    Value,
+}
+
+pub fn add_to(env: &mut Environment) {
+    env.add_filter("tojson", tojson);
+    env.add_filter("string", |state: &State, value: Jinja| spelled(state, &with_values(value)?));
+    env.add_filter("safe", |state: &State, value: Jinja| {
+        Ok::<_, Error>(Jinja::from_safe_string(spelled(state, &value)?.to_string()))
+    });
+    add_join(env);
+    // A macro's output holds markers, so a filter that reads the text must see their values. And
+    // none must not turn into "None" or 0.
+    for (name, filter, input) in [
+        ("upper", Jinja::from_function(filters::upper), Input::Text),
+        ("lower", Jinja::from_function(filters::lower), Input::Text),
+        ("title", Jinja::from_function(filters::title), Input::Text),
+        ("capitalize", Jinja::from_function(filters::capitalize), Input::Text),
+        ("replace", Jinja::from_function(filters::replace), Input::Text),
+        ("split", Jinja::from_function(filters::split), Input::Text),
+        ("trim", Jinja::from_function(filters::trim), Input::Layout),
+        ("indent", Jinja::from_function(filters::indent), Input::Layout),
+        ("length", Jinja::from_function(filters::length), Input::Size),
+        ("count", Jinja::from_function(filters::length), Input::Size),
+        ("int", Jinja::from_function(filters::int), Input::Value),
+        ("float", Jinja::from_function(filters::float), Input::Value),
+        ("urlencode", Jinja::from_function(filters::urlencode), Input::Value),
+    ] {
+        env.add_filter(name, move |state: &mut State, value: Jinja, rest: Rest<ValueOrKwargs>| {
+            let value = match input {
+                _ if value.is_none() || value.is_undefined() => {
+                    return Err(ErrorKind::UndefinedError.into());
+                }
+                Input::Text | Input::Layout | Input::Value if Off::is(&value) => return Ok(value),
+                Input::Text => spelled(state, &with_values(value)?)?,
+                Input::Layout => spelled(state, &value)?,
+                Input::Size | Input::Value => with_values(value)?,
+            };
+            if name == "indent" {
+                let arguments: Vec<Jinja> =
+                    rest.iter().map(|argument| Jinja::clone(argument)).collect();
+                guard::check_indent(&value, &arguments)?;
+            }
+            call(&filter, state, value, rest)
+        });
+    }
+}
+
+fn add_join(env: &mut Environment) {
+    let join = Jinja::from_function(filters::join);
+    env.add_filter("join", move |state: &mut State, value: Jinja, rest: Rest<ValueOrKwargs>| {
+        let by_attribute = rest.len() > 1 || rest.iter().any(|argument| argument.is_kwargs());
+        let value = match value.is_undefined() || value.is_none() || by_attribute {
+            true if value.is_none() => return Err(ErrorKind::UndefinedError.into()),
+            true => value,
+            false => value
+                .try_iter()?
+                .take(limits::NODES)
+                .map(|item| spelled(state, &item))
+                .collect::<Result<_, _>>()?,
+        };
+        let length = |value: &Jinja| value.as_str().map_or(0, str::len);
+        let joiner = rest.first().map_or(0, |joiner| length(joiner));
+        guard::charge(
+            state,
+            value.try_iter()?.take(limits::NODES).map(|item| length(&item) + joiner).sum(),
+        )?;
+        call(&join, state, value, rest)
+    });
+}
+
+fn call(
+    filter: &Jinja,
+    state: &mut State,
+    value: Jinja,
+    rest: Rest<ValueOrKwargs>,
+) -> Result<Jinja, Error> {
+    let arguments: Vec<Jinja> = std::iter::once(value).chain(rest.into_values()).collect();
+    filter.call(state, &arguments)
+}
+
+/// A value as text, where minijinja would write `True` and `None`.
+fn spelled(state: &State, value: &Jinja) -> Result<Jinja, Error> {
+    if value.as_str().is_some() {
+        return Ok(value.clone());
+    }
+    if value.is_none() {
+        return Err(ErrorKind::UndefinedError.into());
+    }
+    let text = if Off::is(value) { value.to_string() } else { to_node(value)?.text() };
+    guard::charge(state, text.len())?;
+    Ok(text.into())
+}
+
+fn tojson(
+    state: &State,
+    value: Jinja,
+    indent: Option<usize>,
+    options: Kwargs,
+) -> Result<Jinja, Error> {
+    let indent = indent.or(options.get("indent")?);
+    options.assert_all_used()?;
+    if Off::is(&value) {
+        return Ok(value);
+    }
+    let node = to_node(&value)?;
+    let text = match indent {
+        None => node.json(),
+        Some(width) => {
+            let indent = " ".repeat(width.min(16));
+            let mut bytes = Bounded::default();
+            let pretty = serde_json::ser::PrettyFormatter::with_indent(indent.as_bytes());
+            node.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, pretty))
+                .map_err(|_| ErrorKind::OutOfFuel)?;
+            String::from_utf8_lossy(&bytes.0).into_owned()
+        }
+    };
+    guard::charge(state, text.len())?;
+    Ok(Jinja::from_safe_string(json::yaml_safe(&text)))
+}
