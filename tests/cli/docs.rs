@@ -48,6 +48,10 @@ fn run_in_copy(script: &str) -> Outcome {
             None => shell.env_remove(name),
         };
     }
+    // Inside a Git hook, these would lead the docs' commits into the developer's repository.
+    for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+        shell.env_remove(name);
+    }
     shell
         .env("PATH", format!("{folder}:{}", std::env::var("PATH").unwrap()))
         .env("TMPDIR", project.root())
