@@ -104,8 +104,8 @@ fn synthesize<'a>(
     faults: Diagnostics,
 ) -> Result<(Summary<'a>, Diagnostics)> {
     let synthesizer = Synthesizer::new(project);
-    let (results, warnings) =
-        session.each(&synthesizer, faults, |plan| (synthesizer.bundle(&plan), Facts::of(plan)))?;
+    let (results, warnings) = session
+        .each(&synthesizer, faults, |plan| (synthesizer.compact_bundle(&plan), Facts::of(plan)))?;
     let (bundles, facts): (Vec<_>, Vec<_>) = results.into_iter().unzip();
     let keep = |region: &str| project.is_partial || project.fleet.contains(region);
     let files = match mode {

@@ -27,7 +27,7 @@ impl Synthesizer<'_> {
             .files
             .iter_mut()
             .flat_map(|file| &mut file.objects)
-            .filter(|object| !object.node.holes().is_empty())
+            .filter(|object| !object.deferred.is_empty())
         {
             *object =
                 Rendered::new(Object { id: object.id.clone(), node: fill(&object.node) }, &writer);
@@ -46,7 +46,7 @@ impl Synthesizer<'_> {
         }
 
         let mut index = plan.index();
-        let mut texts = plan.texts(&writer, index.clone());
+        let mut texts = plan.texts(&writer);
         for step in &mut index.steps {
             step.sha256 = step.action.file().map(|file| bundle::hex(&Sha256::digest(&texts[file])));
         }

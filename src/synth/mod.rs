@@ -19,7 +19,7 @@ use rayon::prelude::*;
 pub use order::{Item, Providers};
 pub use plan::{Plan, PlannedFile, PlannedRelease, PlannedStep, Rendered};
 
-use crate::bundle::{Bundle, Texts};
+use crate::bundle::{Bundle, INDEX, Text, Texts};
 use crate::diagnostic::{Diagnostics, RegionFaults};
 use crate::kube::schema::Values;
 use crate::project::Project;
@@ -138,13 +138,22 @@ impl<'a> Synthesizer<'a> {
         plan
     }
 
-    /// The plan's bundle, sharing with other regions what their files have in common.
+    /// The plan's bundle, for a caller that is done with one region before the next.
     pub fn bundle(&self, plan: &Plan) -> Bundle {
-        let files = plan.texts(&self.writer, plan.index());
-        let share = |(path, text): (String, String)| {
-            let text = self.texts.share(&path, text);
+        self.bundle_with(plan, |_, text| text.into())
+    }
+
+    /// Like [`Self::bundle`], for a caller that holds a whole fleet: slower, but far smaller.
+    pub fn compact_bundle(&self, plan: &Plan) -> Bundle {
+        self.bundle_with(plan, |path, text| self.texts.share(path, text))
+    }
+
+    fn bundle_with(&self, plan: &Plan, store: impl Fn(&str, String) -> Text) -> Bundle {
+        let index = (INDEX.to_owned(), plan.index().text());
+        let files = plan.texts(&self.writer).into_iter().chain([index]).map(|(path, text)| {
+            let text = store(&path, text);
             (path, text)
-        };
-        Bundle { region: plan.region.name.clone(), files: files.into_iter().map(share).collect() }
+        });
+        Bundle { region: plan.region.name.clone(), files: files.collect() }
     }
 }

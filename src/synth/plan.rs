@@ -35,7 +35,7 @@ pub struct PlannedFile<'a> {
 pub struct Rendered {
     object: Object,
     pub text: String,
-    deferred: Vec<String>,
+    pub(super) deferred: Vec<String>,
     /// Set if it is a CRD.
     pub(super) defines: Option<Arc<CustomKind>>,
     pub(super) checked: OnceLock<Checked>,
@@ -143,9 +143,9 @@ impl Plan<'_> {
         }
     }
 
-    /// The text of every file, by path.
-    pub(super) fn texts(&self, writer: &Writer, index: Index) -> BTreeMap<String, String> {
-        let mut texts = BTreeMap::from([(bundle::INDEX.to_owned(), index.text())]);
+    /// The text of every file but the index, by path.
+    pub(super) fn texts(&self, writer: &Writer) -> BTreeMap<String, String> {
+        let mut texts = BTreeMap::new();
         for file in &self.files {
             texts.insert(
                 file.path(),
