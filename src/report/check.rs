@@ -216,14 +216,9 @@ impl Check {
                 Status::Changed => (Impact::Changing, "changed"),
                 Status::Missing => (Impact::Adding, "missing"),
             };
-            Finding {
-                target: problem.target,
-                label: Label { impact, name },
-                subject: problem.file,
-                weight: 1,
-                family: None,
-                blocks: problem.excerpt.into_iter().chain([Block::note(&problem.fix)]).collect(),
-            }
+            let blocks: Vec<_> =
+                problem.excerpt.into_iter().chain([Block::note(&problem.fix)]).collect();
+            Finding::new(&problem.target, Label { impact, name }, problem.file, &blocks)
         };
         let entries: Vec<Finding> = self.problems.into_iter().map(entry).collect();
         format!("{}{out} is out of date: {count}\n", Digest::new(&names, &entries).text())

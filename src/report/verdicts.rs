@@ -144,19 +144,11 @@ fn digest(verdicts: &[Verdict]) -> Digest {
     let entries = verdicts.iter().filter(|verdict| verdict.message.is_none()).flat_map(|verdict| {
         verdict.resources.iter().filter_map(|resource| {
             let label = Label { impact: resource.status.impact?, name: resource.status.name };
-            Some(Finding {
-                target: verdict.target.clone(),
-                label,
-                subject: resource.id.to_string()
-                    + &resource
-                        .release
-                        .as_ref()
-                        .map(|name| format!(" of release/{name}"))
-                        .unwrap_or_default(),
-                weight: 1,
-                family: None,
-                blocks: resource.blocks(),
-            })
+            let subject = match &resource.release {
+                Some(name) => format!("{} of release/{name}", resource.id),
+                None => resource.id.to_string(),
+            };
+            Some(Finding::new(&verdict.target, label, subject, &resource.blocks()))
         })
     });
     Digest::new(&names(verdicts), &entries.collect::<Vec<_>>())

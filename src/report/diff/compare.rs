@@ -12,6 +12,7 @@ use super::inputs::DeferredSource;
 use super::releases;
 use crate::deployment::{Deployment, Release, ResourceId, Target};
 use crate::redact::{Secrecy, Secrets};
+use crate::report::digest::Forms;
 use crate::synth::Rendered;
 use crate::yaml::Node;
 
@@ -20,13 +21,14 @@ pub struct Comparer {
     sources: Vec<DeferredSource>,
     wants_patches: bool,
     crds: CrdDifferences,
+    forms: Forms,
 }
 
 impl Comparer {
     /// `wants_patches` is for JSON. Without it, a cluster's changes are summed up at once, and their
     /// trees are let go.
     pub fn new(sources: Vec<DeferredSource>, wants_patches: bool) -> Self {
-        Self { sources, wants_patches, crds: CrdDifferences::default() }
+        Self { sources, wants_patches, crds: CrdDifferences::default(), forms: Forms::default() }
     }
 
     /// `base` is `None` for a cluster that is new. `note` says what could not be compared.
@@ -78,6 +80,7 @@ impl Comparer {
             TargetDiff { target, presence, changes: changes.list, findings: Vec::new(), note };
         if !self.wants_patches {
             diff.findings = diff.summed_up();
+            diff.findings.iter_mut().for_each(|finding| self.forms.share(&mut finding.blocks));
             diff.changes.iter_mut().for_each(|change| change.difference = Arc::default());
         }
         diff

@@ -55,14 +55,7 @@ impl TargetDiff {
         weight: usize,
         blocks: Vec<Block>,
     ) -> Finding {
-        Finding {
-            target: self.target.clone(),
-            label: action.label(),
-            subject,
-            weight,
-            blocks,
-            family: None,
-        }
+        Finding { weight, ..Finding::new(&self.target, action.label(), subject, &blocks) }
     }
 
     fn each(&self) -> Vec<Finding> {

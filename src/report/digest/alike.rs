@@ -1,7 +1,8 @@
 //! Tells what regions have in common, though each spells it with its own names.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::deployment::Target;
 use crate::diagnostic::words;
@@ -11,16 +12,40 @@ use crate::report::group;
 const REGION: &str = "\u{1}";
 const CLUSTER: &str = "\u{2}";
 
-/// A name that is empty is not known, or is itself the news and must be spelled out.
-fn generalized(target: &Target, text: &str) -> String {
-    let names = [(&target.cluster_name, CLUSTER), (&target.region, REGION)];
-    let known = names.into_iter().filter(|(name, _)| !name.is_empty());
-    known.fold(text.to_owned(), |text, (name, mark)| words::replace_word(&text, name, mark))
+/// A text with placeholders for one region's names. With those names, it is that text again.
+#[derive(Clone)]
+pub struct Form(Arc<str>);
+
+impl Form {
+    /// A name that is empty is not known, or is itself the news and must be spelled out.
+    pub(super) fn new(target: &Target, text: &str) -> Self {
+        let names = [(&target.cluster_name, CLUSTER), (&target.region, REGION)];
+        let known = names.into_iter().filter(|(name, _)| !name.is_empty());
+        let replace =
+            |text: String, (name, mark): (&Arc<str>, _)| words::replace_word(&text, name, mark);
+        Self(known.fold(text.to_owned(), replace).into())
+    }
+}
+
+/// Keeps each form once: a change that reaches all regions would else fill the memory with copies.
+#[derive(Default)]
+pub struct Forms(Mutex<HashSet<Arc<str>>>);
+
+impl Forms {
+    pub fn share(&self, forms: &mut [Form]) {
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        for Form(text) in forms {
+            match known.get(text) {
+                Some(same) => *text = same.clone(),
+                None => _ = known.insert(text.clone()),
+            }
+        }
+    }
 }
 
 /// `text`, with `{region}` and `{cluster_name}` in place of the target's names.
 pub fn with_placeholders(target: &Target, text: &str) -> String {
-    spelled_out(&generalized(target, text))
+    spelled_out(&Form::new(target, text).0)
 }
 
 fn particular(target: &Target, text: &str) -> String {
@@ -33,12 +58,12 @@ fn spelled_out(form: &str) -> String {
 
 /// Groups texts that are the same, or the same but for their regions' names, and gives each
 /// group's text with the positions of its members.
-pub fn alike(texts: &[(&Target, &str)]) -> Vec<(String, Vec<usize>)> {
-    let general: Vec<String> =
-        texts.iter().map(|(target, text)| generalized(target, text)).collect();
+pub fn alike(forms: &[(&Target, &Form)]) -> Vec<(String, Vec<usize>)> {
+    let texts: Vec<String> =
+        forms.iter().map(|(target, form)| particular(target, &form.0)).collect();
     let mut counts: HashMap<&str, usize> = HashMap::new();
-    for ((_, own), general) in texts.iter().zip(&general) {
-        for form in std::iter::once(*own).chain((general != own).then_some(general.as_str())) {
+    for (own, (_, Form(general))) in texts.iter().zip(forms) {
+        for form in std::iter::once(&**own).chain((**general != **own).then_some(&**general)) {
             *counts.entry(form).or_default() += 1;
         }
     }
@@ -48,7 +73,7 @@ pub fn alike(texts: &[(&Target, &str)]) -> Vec<(String, Vec<usize>)> {
     popular.sort_by_key(|(form, count)| (Reverse(*count), *form));
     popular.truncate(16);
     let form = |at: usize| {
-        let ((target, own), general) = (texts[at], general[at].as_str());
+        let (target, general, own) = (forms[at].0, &*forms[at].1.0, &*texts[at]);
         // A text may name one region for all, as a global table's. In that region both the name
         // that varies and the one that does not became placeholders.
         let shared = popular
@@ -62,7 +87,7 @@ pub fn alike(texts: &[(&Target, &str)]) -> Vec<(String, Vec<usize>)> {
     };
     let groups = group((0..texts.len()).map(|at| (form(at), at))).into_iter();
     let shown = |form: &str, members: &[usize]| match members {
-        [only] => texts[*only].1.to_owned(),
+        [only] => texts[*only].clone(),
         _ => spelled_out(form),
     };
     groups.map(|(form, members)| (shown(form, &members), members)).collect()

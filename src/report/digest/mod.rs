@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use alike::alike;
-pub use alike::with_placeholders;
+pub use alike::{Form, Forms, with_placeholders};
 use anstyle::Style;
 pub use lines::Block;
 pub use markdown::escape;
@@ -44,9 +44,18 @@ pub struct Finding {
     pub subject: String,
     /// How many changes it stands for: more than one if it is about a whole region.
     pub weight: usize,
-    pub blocks: Vec<Block>,
+    /// Its blocks of lines.
+    pub blocks: Vec<Form>,
     /// The release that it is shown with, and where among that one's findings.
     pub family: Option<(String, Rank)>,
+}
+
+impl Finding {
+    /// One that stands for one change, and belongs to no release.
+    pub fn new(target: &Arc<Target>, label: Label, subject: String, blocks: &[Block]) -> Self {
+        let blocks = blocks.iter().map(|block| Form::new(target, &block.0)).collect();
+        Self { target: target.clone(), label, subject, weight: 1, blocks, family: None }
+    }
 }
 
 /// The order of a release's findings: what a reviewer must not miss comes first.
@@ -77,12 +86,12 @@ impl Digest {
     pub fn new<'a>(names: &TargetNames, findings: impl IntoIterator<Item = &'a Finding>) -> Self {
         let mut sections = Vec::new();
         for (_, findings) in group(findings.into_iter().map(|finding| (finding.label, finding))) {
-            let subjects: Vec<_> =
-                findings.iter().map(|finding| words::printable(&finding.subject)).collect();
+            let subject = |own: &&Finding| Form::new(&own.target, &words::printable(&own.subject));
+            let subjects: Vec<_> = findings.iter().map(subject).collect();
             let texts: Vec<_> = findings
                 .iter()
                 .zip(&subjects)
-                .map(|(finding, subject)| (&*finding.target, &**subject))
+                .map(|(finding, subject)| (&*finding.target, subject))
                 .collect();
             for (subject, members) in alike(&texts) {
                 let members: Vec<&Finding> = members.into_iter().map(|at| findings[at]).collect();
@@ -151,7 +160,7 @@ impl Section {
         let all = regions(&mut findings.iter().map(|finding| &*finding.target));
         let blocks: Vec<_> = findings
             .iter()
-            .flat_map(|finding| finding.blocks.iter().map(|block| (&*finding.target, &*block.0)))
+            .flat_map(|finding| finding.blocks.iter().map(|block| (&*finding.target, block)))
             .collect();
         let with_regions = alike(&blocks)
             .into_iter()
