@@ -105,11 +105,12 @@ impl Cli {
         let matches = Self::command().try_get_matches_from(&arguments)?;
         // Of a flag repeated before and after the command, clap would keep only the later values.
         // With the command moved to the front, all are on one side.
-        let is_command = |at: &usize| {
-            let is_value = Self::command().try_get_matches_from(&arguments[..*at]);
-            let is_value =
-                is_value.is_err_and(|error| error.kind() == clap::error::ErrorKind::InvalidValue);
-            arguments[*at].to_str() == matches.subcommand_name() && !is_value
+        let is_value = |at: usize| {
+            let before = Self::command().try_get_matches_from(&arguments[..at]);
+            before.is_err_and(|error| error.kind() == clap::error::ErrorKind::InvalidValue)
+        };
+        let is_command = |&at: &usize| {
+            arguments[at].to_str() == matches.subcommand_name() && (at == 1 || !is_value(at))
         };
         match (1..arguments.len()).find(is_command) {
             Some(at @ 2..) => {

@@ -22,7 +22,8 @@ fn inert(text: &str) -> Cow<'_, str> {
     if !text.contains("::") && !text.contains("##[") {
         return text.into();
     }
-    static COMMAND: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\s*::[A-Za-z][\w-]*( .*)?::"));
+    static COMMAND: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^\s*::[A-Za-z][[:word:]-]*( .*)?::"));
     let line = |line: &str| match line.contains("::") && COMMAND.is_match(line) {
         true => line.replacen("::", "\\::", 1),
         false => line.to_owned(),

@@ -58,7 +58,7 @@ fn is_path(text: &str) -> bool {
 fn is_host(text: &str) -> bool {
     static HOST: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^([^@\s]*@)?([[:word:].-]+|\[[[:word:]:.%]+\])(:[0-9]*)?$"));
-    // With Unicode's `\w`, the pattern takes a millisecond to compile.
+    // The pattern knows only ASCII's letters.
     HOST.is_match(&text.replace(|c: char| !c.is_ascii() && c.is_alphanumeric(), "a"))
 }
 

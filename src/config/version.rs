@@ -8,13 +8,11 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use semver::{BuildMetadata, Prerelease, Version};
 
+use crate::diagnostic::pattern;
+
 /// A version in which numbers may be missing or wildcards, such as `v1.2.3-rc.1+a`, `1.2` or `1.x`.
 const BOUND: &str = r"v?[0-9xX*]+(?:\.[0-9xX*]+){0,2}(?:-[0-9A-Za-z.-]+)?(?:\+[0-9A-Za-z.-]+)?";
 const OPERATOR: &str = r"!=|>=|=>|<=|=<|~>|[=<>~^]|";
-
-fn compile(pattern: &str) -> Regex {
-    Regex::new(pattern).expect("our own patterns are valid")
-}
 
 /// A release's `version`: one version of its chart, or a range of them.
 #[derive(Clone, Debug)]
@@ -28,12 +26,15 @@ impl Wanted {
     /// `None` if Helm would refuse `text`.
     pub fn parse(text: &str) -> Option<Self> {
         static SPAN: LazyLock<Regex> =
-            LazyLock::new(|| compile(&format!(r"\s*({BOUND})\s+-\s+({BOUND})\s*")));
+            LazyLock::new(|| pattern(&format!(r"\s*({BOUND})\s+-\s+({BOUND})\s*")));
         let text = text.trim();
+        if let Some(bound) = Bound::parse(text).filter(|bound| bound.given == Given::Patch) {
+            let alternatives = vec![vec![Term { operator: Operator::Equal, bound }]];
+            return Some(Self { alternatives, is_exact: true });
+        }
         let spelt_out = SPAN.replace_all(text, ">= $1, <= $2 ");
         let alternatives = spelt_out.split("||").map(Term::parse_all).collect::<Option<_>>()?;
-        let is_exact = Bound::parse(text).is_some_and(|bound| bound.given == Given::Patch);
-        Some(Self { alternatives, is_exact })
+        Some(Self { alternatives, is_exact: false })
     }
 
     /// Whether it names one version, such as `1.2.3` or `v1.2.3-rc.1`. `1.2` is a range.
@@ -90,6 +91,9 @@ impl Bound {
         let (text, build) = cut(text.strip_prefix('v').unwrap_or(text), '+')?;
         let (numbers, pre) = cut(text, '-')?;
         let parts: Vec<&str> = numbers.split('.').collect();
+        if parts.len() > 3 {
+            return None;
+        }
         let given = parts.iter().take_while(|part| !["x", "X", "*"].contains(part));
         let given: Vec<u64> = given.map(|part| part.parse().ok()).collect::<Option<_>>()?;
         let number = |at: usize| given.get(at).copied().unwrap_or(0);
@@ -128,9 +132,9 @@ impl Term {
     /// Terms with spaces or a comma between them.
     fn parse_all(text: &str) -> Option<Vec<Self>> {
         static TERM: LazyLock<Regex> =
-            LazyLock::new(|| compile(&format!(r"({OPERATOR})\s*({BOUND})")));
+            LazyLock::new(|| pattern(&format!(r"({OPERATOR})\s*({BOUND})")));
         static LIST: LazyLock<Regex> = LazyLock::new(|| {
-            compile(&format!(r"^\s*{term}(?:\s*[\s,]\s*{term})*\s*$", term = TERM.as_str()))
+            pattern(&format!(r"^\s*{term}(?:\s*[\s,]\s*{term})*\s*$", term = TERM.as_str()))
         });
         LIST.is_match(text).then(|| TERM.captures_iter(text).map(Self::new).collect())?
     }

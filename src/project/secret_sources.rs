@@ -23,6 +23,9 @@ pub struct SecretSources {
 
 impl SecretSources {
     pub fn new(definition: &Definition, templates: &Templates) -> Self {
+        // A Secret may hold the repository's URL, say, and no part of that is secret.
+        let built_in = definition.context.built_ins().tokens();
+        let is_built_in = |name: &str| built_in.iter().any(|(own, _)| *own == name);
         let mut sources = Self::default();
         for values in definition.catalog.values() {
             sources.add_holes(values);
@@ -30,16 +33,16 @@ impl SecretSources {
         for (_, template) in templates.all() {
             template.plain_documents().for_each(|document| sources.add_holes(document));
             sources.read.extend(template.context_paths.iter().cloned());
-            for (path, _) in template.named.iter().filter(|(_, span)| redact::hides_place(span)) {
+            for (path, span) in &template.named {
                 let root = path.split('.').next().unwrap_or(path);
-                sources.tokens.extend(hole::is_token_name(root).then(|| root.to_owned()));
-                sources.paths.extend(path.strip_prefix("context.").map(str::to_owned));
+                if hole::is_token_name(root) && !is_built_in(root) && redact::hides_place(span) {
+                    sources.tokens.insert(root.to_owned());
+                }
+                let key = path.strip_prefix("context.").filter(|_| redact::hides_place(span));
+                sources.paths.extend(key.map(str::to_owned));
             }
         }
-        // A Secret may hold the repository's URL, say, and no part of that is secret.
-        for (name, _) in definition.context.built_ins().tokens() {
-            sources.tokens.remove(*name);
-        }
+        sources.tokens.retain(|name| !is_built_in(name));
         for token in definition.inputs.declarations.values() {
             let paths = token.from.iter().flat_map(|from| &from.paths);
             let paths = paths.filter(|path| !is_name_of_target(path));

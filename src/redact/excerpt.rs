@@ -18,7 +18,7 @@ fn in_secret(source: &Source, offset: usize) -> bool {
             // Data above the kind, data below it, the kind alone, or a field of Secrets only.
             r#"(?m)^[ -]*["']?(data|stringData)["']? *:[\s\S]*^ *kind: *["']?Secret\b"#,
             r#"|(^|[{,] *|- |^ +)["']?kind["']? *: *["']?Secret\b"#,
-            r#"[\s\S]*\b(data|stringD\w+|Data)\b"#,
+            r#"[\s\S]*\b(data|stringD[[:word:][:^ascii:]]+|Data)\b"#,
             r#"|^kind: *["']?Secret\b"#,
             r"|\bstringData\b",
         ))
@@ -182,7 +182,7 @@ pub fn line(
 ) -> String {
     static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r#"^(\{% raw %\})?["']?\{\{([A-Z][A-Z0-9_]*| [\w.]+ )\}\}["']?(\{% endraw %\})?\s*$"#,
+            r#"^(\{% raw %\})?["']?\{\{([A-Z][A-Z0-9_]*| [[:word:].]+ )\}\}["']?(\{% endraw %\})?\s*$"#,
         )
     });
 

@@ -1,6 +1,7 @@
 //! The expressions of the inputs file: `from`, `when` and rules.
 
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, OnceLock};
 
 use minijinja::{Environment, Error, ErrorKind, Value as Jinja, machinery};
 
@@ -15,14 +16,20 @@ use crate::yaml::Node;
 static PLAIN: LazyLock<Environment<'static>> = LazyLock::new(engine::for_expressions);
 static SWITCH: LazyLock<Environment<'static>> = LazyLock::new(switch::environment);
 
-/// One minijinja expression, compiled.
+/// minijinja takes 20 kB for the code of even the shortest expression, so that is kept only for
+/// one that has run this often.
+const RUNS_TO_KEEP: usize = 4;
+
+/// One minijinja expression, which is known to compile.
 pub struct Expression {
     pub text: String,
     pub span: Span,
     /// The dotted paths that it names, in the order in which it has them.
     pub paths: Vec<String>,
     rewritten: Rewritten,
-    compiled: minijinja::Expression<'static, 'static>,
+    env: &'static Environment<'static>,
+    runs: AtomicUsize,
+    compiled: OnceLock<minijinja::Expression<'static, 'static>>,
 }
 
 /// What a `from` gave.
@@ -73,8 +80,9 @@ impl Expression {
             }
         });
         let rewritten = Rewritten::expression(&text, mode).map_err(invalid)?;
-        let compiled = env.compile_expression_owned(rewritten.text.clone()).map_err(invalid)?;
-        Ok(Self { text, span, paths, rewritten, compiled })
+        env.compile_expression(&rewritten.text).map_err(invalid)?;
+        let (runs, compiled) = Default::default();
+        Ok(Self { text, span, paths, rewritten, env, runs, compiled })
     }
 
     /// The first key of each path that it names. It can read nothing else.
@@ -93,7 +101,19 @@ impl Expression {
             root,
             Jinja::from_pairs([(switch::READ_BLANK, read_blank)]),
         ]);
-        to_node(&self.compiled.eval(root)?)
+        to_node(&self.run(root)?)
+    }
+
+    fn run(&self, root: Jinja) -> Result<Jinja, Error> {
+        if let Some(compiled) = self.compiled.get() {
+            return compiled.eval(root);
+        }
+        let compiled = self.env.compile_expression_owned(self.rewritten.text.clone())?;
+        let result = compiled.eval(root);
+        if self.runs.fetch_add(1, Ordering::Relaxed) >= RUNS_TO_KEEP {
+            self.compiled.get_or_init(|| compiled);
+        }
+        result
     }
 
     pub fn value(&self, scope: &Scope) -> Result<Evaluation, Diagnostic> {

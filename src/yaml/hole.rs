@@ -97,7 +97,8 @@ pub fn tokens(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
 
 /// Each marker in `text`, with its name.
 pub fn markers(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
-    names(text, "\u{378}", "\u{379}")
+    // Nearly all text is ASCII, which is much sooner seen than searched.
+    (!text.is_ascii()).then(|| names(text, "\u{378}", "\u{379}")).into_iter().flatten()
 }
 
 pub fn marker(name: impl fmt::Display) -> String {

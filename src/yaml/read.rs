@@ -1,9 +1,9 @@
 //! Builds trees from YAML, as kubectl and Helm would read it.
 
-use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::{HashMap, HashMapExt, HashSet};
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
 
 use super::ambiguous::{check_breaks, check_flow};
@@ -89,6 +89,7 @@ fn parse(
         duplicates,
         dialect,
         open: Vec::new(),
+        children: Vec::new(),
         anchors: HashMap::new(),
         budget: Budget::default(),
         documents: Vec::new(),
@@ -113,6 +114,8 @@ struct Builder<'a> {
     duplicates: Duplicates,
     dialect: Dialect,
     open: Vec<Collection>,
+    /// Those of all that are `open`, in turn. A map has keys and values in turn.
+    children: Vec<Node>,
     anchors: HashMap<usize, Node>,
     budget: Budget,
     documents: Vec<Node>,
@@ -126,9 +129,9 @@ struct Collection {
     is_flow: bool,
     anchor: usize,
     span: Span,
-    /// In a map, keys and values in turn.
-    children: Vec<Node>,
-    /// The positions in `children` of unquoted `<<`.
+    /// Where its own start among the builder's children.
+    start: usize,
+    /// The positions of unquoted `<<` among its own.
     merges: Vec<usize>,
 }
 
@@ -184,16 +187,15 @@ impl Builder<'_> {
                 {
                     self.faults.push(unknown_tag().at(&span));
                 }
-                let (children, merges) = Default::default();
-                let anchor = *anchor_id;
-                self.open.push(Collection { is_map, is_flow, anchor, span, children, merges });
+                let (anchor, start, merges) = (*anchor_id, self.children.len(), Vec::new());
+                self.open.push(Collection { is_map, is_flow, anchor, span, start, merges });
                 return Ok(());
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                 let Some(done) = self.open.pop() else { return Ok(()) };
                 let value = match done.is_map {
-                    true => Value::Map(self.entries(done.children, &done.merges).into()),
-                    false => Value::List(done.children.into()),
+                    true => Value::Map(self.entries(&done).into()),
+                    false => Value::List(self.children.drain(done.start..).collect()),
                 };
                 (Node { value, span: done.span }, done.anchor)
             }
@@ -202,8 +204,8 @@ impl Builder<'_> {
         if anchor != 0 {
             self.anchors.insert(anchor, node.clone());
         }
-        match self.open.last_mut() {
-            Some(parent) => parent.children.push(node),
+        match self.open.last() {
+            Some(_) => self.children.push(node),
             None if node.is_null() => {}
             None => self.documents.push(node),
         }
@@ -224,7 +226,7 @@ impl Builder<'_> {
         let absent = matches!(style, ScalarStyle::Plain { implicit: true, .. });
         let text = if absent { "" } else { value };
         if let Some(parent) = self.open.last_mut().filter(|_| plain && text == "<<") {
-            parent.merges.push(parent.children.len());
+            parent.merges.push(self.children.len() - parent.start);
         }
         let is_helms = self.dialect == Dialect::Helm;
         if plain && !absent && self.in_flow() && !is_helms {
@@ -259,7 +261,8 @@ impl Builder<'_> {
     }
 
     fn awaits_key(&self) -> bool {
-        self.open.last().is_some_and(|parent| parent.is_map && parent.children.len() % 2 == 0)
+        let count = |parent: &Collection| self.children.len() - parent.start;
+        self.open.last().is_some_and(|parent| parent.is_map && count(parent).is_multiple_of(2))
     }
 
     fn in_flow(&self) -> bool {
@@ -267,13 +270,14 @@ impl Builder<'_> {
     }
 
     /// Pairs a map's children, resolves merge keys and refuses duplicates.
-    fn entries(&mut self, children: Vec<Node>, merges: &[usize]) -> Vec<Entry> {
+    fn entries(&mut self, map: &Collection) -> Vec<Entry> {
+        let children = self.children.drain(map.start..);
         let mut entries: Vec<Entry> = Vec::with_capacity(children.len() / 2);
         // Each key's position, and whether a merge key brought it.
         let mut seen: HashMap<Arc<str>, (usize, bool)> = HashMap::with_capacity(entries.capacity());
-        let mut children = children.into_iter().enumerate();
+        let mut children = children.enumerate();
         while let (Some((position, key)), Some((_, value))) = (children.next(), children.next()) {
-            if merges.binary_search(&position).is_err() {
+            if map.merges.binary_search(&position).is_err() {
                 let Some(entry) = self.faults.take(entry(key, value)) else { continue };
                 match seen.get_mut(&entry.key) {
                     Some((at, merged @ true)) => (entries[*at], *merged) = (entry, false),
