@@ -4,7 +4,7 @@ use std::process::{Command, ExitCode, Stdio};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-const RUNS: usize = 5;
+pub const RUNS: usize = 5;
 
 /// The seconds that a command takes. It must succeed.
 pub fn time(command: &mut Command) -> f64 {

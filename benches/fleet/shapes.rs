@@ -5,13 +5,12 @@ use std::path::Path;
 use serde_json::{Map, Value, json};
 
 use crate::fleet::{Fleet, region, regions, write};
-use crate::measure::{Ratio, Report, Target, Usage, time, usage};
+use crate::measure::{RUNS, Ratio, Report, Target, Usage, time, usage};
 use crate::platform::{crd, yaml};
 
 /// Writes a project of some size into a folder.
 type Shape = fn(&Path, usize) -> Fleet;
 
-const RUNS: usize = 3;
 const LINEAR: Target = Target::AtMost(12.0);
 
 pub fn measure(scratch: &Path, report: &mut Report) {
@@ -49,8 +48,11 @@ fn compare(
     status: i32,
     report: &mut Report,
 ) -> Usage {
-    let [small, large] = fleets.each_ref().map(|fleet| {
-        let mut runs = [(); RUNS].map(|()| usage(&mut fleet.helmsynth(args), status));
+    // In turn, so that both see the same machine.
+    let run = |fleet: &Fleet| usage(&mut fleet.helmsynth(args), status);
+    let pairs = [(); RUNS].map(|()| fleets.each_ref().map(run));
+    let [small, large] = [0, 1].map(|side| {
+        let mut runs = pairs.map(|pair| pair[side]);
         runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
         runs[RUNS / 2]
     });

@@ -58,24 +58,39 @@ impl Text {
         if **base == *text {
             return Some(Self::Lines { base: base.clone(), edits: None });
         }
-        let mut lines = text.split_inclusive('\n');
-        let (mut edits, mut start, mut size) = (Vec::<Edit>::new(), 0, 0);
-        for old in base.split_inclusive('\n') {
-            let new = lines.next()?;
-            if new != old {
-                size += new.len() + size_of::<Edit>();
-                if size > text.len() / 2 {
-                    return None;
-                }
-                edits.push((start..start + old.len(), new.into()));
+        let (mut old, mut new) = (&**base, text);
+        let (mut edits, mut size) = (Vec::<Edit>::new(), 0);
+        loop {
+            let same = same_lines(old, new);
+            (old, new) = (&old[same..], &new[same..]);
+            if old.is_empty() && new.is_empty() {
+                return Some(Self::Lines { base: base.clone(), edits: Some(edits.into()) });
             }
-            start += old.len();
+            let (was, is) = (first_line(old)?, first_line(new)?);
+            size += is.len() + size_of::<Edit>();
+            if size > text.len() / 2 {
+                return None;
+            }
+            let start = base.len() - old.len();
+            edits.push((start..start + was.len(), is.into()));
+            (old, new) = (&old[was.len()..], &new[is.len()..]);
         }
-        lines
-            .next()
-            .is_none()
-            .then(|| Self::Lines { base: base.clone(), edits: Some(edits.into()) })
     }
+}
+
+fn first_line(text: &str) -> Option<&str> {
+    text.split_inclusive('\n').next()
+}
+
+/// The length of the whole lines with which both texts start.
+fn same_lines(old: &str, new: &str) -> usize {
+    // Equal blocks are passed much sooner than their lines or bytes would be.
+    const BLOCK: usize = 32;
+    let [old, new] = [old, new].map(str::as_bytes);
+    let blocks = old.as_chunks::<BLOCK>().0.iter().zip(new.as_chunks::<BLOCK>().0);
+    let mut same = BLOCK * blocks.take_while(|(old, new)| old == new).count();
+    same += old[same..].iter().zip(&new[same..]).take_while(|(old, new)| old == new).count();
+    old[..same].iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1)
 }
 
 fn all_of(mut reader: impl Read) -> Vec<u8> {
