@@ -61,7 +61,7 @@ impl<'a> Sources<'a> {
             faults.extend(own);
             files.into_iter().for_each(|files| release.set_files(files));
         } else if self.has_lock() && self.locked(&address).is_none() {
-            faults.push(self.lacking(&address, &release.span).about(&release.id()));
+            faults.push(self.lacking(&address, &release.version_span).about(&release.id()));
         }
         if let Some(hydration) = &release.hydration {
             hydrate::refuse_deferred_values(release, faults);

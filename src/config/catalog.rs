@@ -300,14 +300,21 @@ impl Catalog {
     }
 
     pub fn unknown(&self, name: &str, subject: impl std::fmt::Display) -> Diagnostic {
-        Diagnostic::error(format!(
+        let error = Diagnostic::error(format!(
             "{subject} names the release `{name}`, which is not in the catalog"
-        ))
-        .hint(
-            "add an entry to the `helmsynth.charts` file; one that is going away needs \
+        ));
+        // helmfile writes `NAMESPACE/NAME`.
+        if let Some((_, own)) =
+            name.rsplit_once('/').filter(|(_, own)| self.position(own).is_some())
+        {
+            return error.hint(format!("write `{own}`: a release is named without its namespace"));
+        }
+        error
+            .hint(
+                "add an entry to the `helmsynth.charts` file; one that is going away needs \
              `enabled: false` and its `namespace`",
-        )
-        .suggest(name, self.names())
+            )
+            .suggest(name, self.names())
     }
 }
 

@@ -35,6 +35,8 @@ pub struct Release {
     /// These go between the catalogs' values and the values template.
     pub values_files: Vec<PathPattern>,
     pub span: Span,
+    /// The place that decided its version, which may be a pin in an override.
+    pub version_span: Span,
 }
 
 /// `pins` is `helmsynth.releases`, and takes the faults.
@@ -139,6 +141,7 @@ fn release(
         let address = ChartAddress { release: &name, repo_url, chart, version, use_oci };
         address.errors().for_each(|error| faults.report(error));
     }
+    let version_span = entry.version.as_ref().map_or(&span, |version| &version.span).clone();
     let chart = Chart {
         use_oci,
         digest: None,
@@ -165,6 +168,7 @@ fn release(
         catalog_values: entry.values,
         pinned_values,
         span,
+        version_span,
     }
 }
 

@@ -20,6 +20,8 @@ pub struct Release {
     pub values: Arc<Values>,
     /// Its entry in the catalog.
     pub span: Span,
+    /// The place that decided its version.
+    pub version_span: Span,
     /// Whether the chart's `crds/` folder is applied in a step of its own, before the release.
     pub applies_crds: bool,
     /// Where the project has its chart, if that is local. A bundle holds only the `files`.

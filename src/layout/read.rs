@@ -106,6 +106,7 @@ impl BundleReader {
                         chart,
                         values,
                         span: Span::default(),
+                        version_span: Span::default(),
                         applies_crds,
                         path: None,
                         files: None,

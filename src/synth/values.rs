@@ -60,6 +60,7 @@ impl Synthesizer<'_> {
             chart: release.chart.clone(),
             values: self.values[&*release.name].get(scope, &key, faults, render),
             span: release.span.clone(),
+            version_span: release.version_span.clone(),
             applies_crds: release.applies_crds.is_some(),
             path: release.path.clone(),
             files: None,

@@ -80,7 +80,8 @@ pub fn explain(error: &Error) -> Diagnostic {
             "minijinja has filters where Python has methods: `| items`, `| upper`"
         }
         ErrorKind::SyntaxError => {
-            "check the syntax; another tool's braces go inside {% raw %}…{% endraw %}"
+            "the syntax is Jinja's and not Go's: `context.a`, not `.Values.a`; another tool's braces \
+             go inside {% raw %}…{% endraw %}"
         }
         _ => "check the spelling, and the types of the values here",
     };
@@ -96,10 +97,14 @@ pub fn missing_key(root: &Node, path: &str) -> Option<Diagnostic> {
         let Some(child) = node.get(key) else {
             let parent = &path[..end - key.len()];
             let known = node.entries().iter().map(|entry| &*entry.key);
+            let hint = match path.split_at(end) {
+                (_, "") => "set it, or give a fallback with `| default(…)`".to_owned(),
+                (map, rest) => format!(
+                    "there is no `{map}`: set it, or write `({map} | default({{}})){rest} | default(…)`"
+                ),
+            };
             let hint = words::nearest(key, known)
-                .map_or("set it, or give a fallback with `| default(…)`".to_owned(), |near| {
-                    format!("did you mean `{parent}{near}`?")
-                });
+                .map_or(hint, |near| format!("did you mean `{parent}{near}`?"));
             return Some(Diagnostic::error(format!("`{path}` is undefined")).hint(hint));
         };
         node = child;

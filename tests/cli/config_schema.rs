@@ -94,7 +94,7 @@ fn it_agrees_on_the_settings() {
     assert_agreement(&table, Project::new);
     // One `json!` cannot take more rows.
     let more = json!({
-        "helmsynth.kube_version": [["1.33", 1.33, "v1.33.2", null], ["", "latest", "2.0", 2.1, true]],
+        "helmsynth.kube_version": [["1.33", 1.33, "v1.33.2", null], ["", "latest", "2.0", 2.1, true, "1.30", 1.29]],
         "helmsynth.clusters": [[null], [{"a": {"region": "b"}}]],
         "helmsynth.allow": [[[{"code": "redundant-pin", "id": "release/*"}]], [[{"id": "*"}], ["a"]]],
         "helmsynth.tenancy.prefix": [["acme", "kubeflow"], ["", "A", "a.b", "kube", "kube-a", 1]],

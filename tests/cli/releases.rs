@@ -22,6 +22,7 @@ fn needs_that_cannot_be_met_are_spelt_out() {
         ("needs: [web]", "web -> cache -> web"),
         ("enabled: false", "`web` needs `cache`, which is disabled"),
         ("needs: [wbe]", "did you mean `web`?"),
+        ("needs: [shop/web]", "write `web`"),
     ] {
         let charts = [("web", "needs: [cache]"), ("cache", second)];
         Project::new().charts(&charts).validate().fails_with(&[message, "charts.yaml:"]);

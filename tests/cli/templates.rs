@@ -94,6 +94,8 @@ fn minijinja_refuses_what_it_would_get_wrong() {
         ("  {{ 1 if true else CUONT }}", "did you mean `COUNT`?"),
         ("  {{ context.project_nmae }}", "did you mean `context.project_name`?"),
         ("  {{ context.nothing | length }}", "`context.nothing` is undefined"),
+        ("  {{ context.no.key | default(1) }}", "`(context.no | default({})).key | default(…)`"),
+        ("  {{ .Values.a }}", "`context.a`, not `.Values.a`"),
         ("  {{ LATER }}", "{% raw %}{{LATER}}{% endraw %}"),
         ("  {{ LATER | default('x') }}", "`LATER` is deferred"),
         ("{% set x %}{% raw %}{{LATER}}{% endraw %}{% endset %}  {{ x | lower }}", "filled later"),

@@ -54,6 +54,9 @@ fn what_is_committed_must_be_locked_but_a_bump_can_be_tried() {
     }
     shop.run(&["diff"]).warns(&["unlocked-chart"]).stdout_has(&["+ data.a: c"]);
     shop.run(&["lock"]).stdout_has(&["Dropped app 1.0.0", "Locked app 2.0.0"]);
+    // The place to look at is the one that chose the version.
+    shop.set("helmsynth.releases.app.version", json!("1.0.0"));
+    shop.run(&["synth"]).fails_with(&["lacks app 1.0.0", "cdk.json:"]);
 }
 
 #[test]
