@@ -1,4 +1,4 @@
-//! helmsynth turns one `cdk.json` into one deployment bundle per region.
+//! helmsynth turns one config into one deploy bundle per cluster.
 //!
 //! The command line is the interface, so the library offers only [`run`].
 

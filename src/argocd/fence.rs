@@ -30,7 +30,7 @@ pub struct Refusal {
     pub way_out: String,
 }
 
-fn for_the_platform(rule: String) -> Refusal {
+pub(super) fn for_the_platform(rule: String) -> Refusal {
     let way_out = "ask the platform team to add it to the platform's templates".to_owned();
     Refusal { rule, way_out }
 }

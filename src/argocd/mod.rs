@@ -1,4 +1,5 @@
-//! The `helm.argocd` block, repository admission, and the fence.
+//! What helmsynth knows of Argo CD: the `helm.argocd` block, the fence around tenants, and the
+//! Applications that deliver a bundle.
 
 mod admission;
 pub mod application;

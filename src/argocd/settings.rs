@@ -4,12 +4,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::delivery::DeliverySettings;
+use super::fence::for_the_platform;
 use super::{Refusal, pattern};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::kube::ObjectId;
 use crate::yaml::{self, Dialect, Node};
 
-const IN_CLUSTER: &str = "https://kubernetes.default.svc";
 const SIZE: &str = "reposerver.max.combined.directory.manifests.size";
 const USUAL_SIZE: u64 = 10_000_000;
 
@@ -41,7 +42,7 @@ impl Filter {
         }
         let globs = |entry, key| texts(entry, key).map(pattern::compile).collect::<Vec<_>>();
         list.iter()
-            .filter(|entry| admits(&globs(entry, "clusters"), IN_CLUSTER))
+            .filter(|entry| admits(&globs(entry, "clusters"), DeliverySettings::OWN_CLUSTER))
             .map(|entry| Self {
                 groups: globs(entry, "apiGroups"),
                 kinds: texts(entry, "kinds").map(str::to_owned).collect(),
@@ -86,10 +87,10 @@ impl Settings {
         } else {
             return None;
         };
-        Some(Refusal {
-            rule: format!("Argo CD drops every {}, because the kind is {why}", id.kind),
-            way_out: "ask the platform team to add it to the platform's templates".to_owned(),
-        })
+        Some(for_the_platform(format!(
+            "Argo CD drops every {}, because the kind is {why}",
+            id.kind
+        )))
     }
 }
 

@@ -2,13 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::io::Read;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::apis::Questions;
-use crate::deployment::ChartFiles;
-use crate::diagnostic::{Source, limits};
-use crate::yaml::{self, Dialect, Node};
+use super::documents::{self, OwnSources};
+use crate::deployment::{ChartFiles, chart_document, chart_text};
+use crate::diagnostic::{limits, pattern};
+use crate::yaml::Node;
+
+static HOLDS_DATA: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r#"PersistentVolume|helm\.sh/resource-policy|kind["']?[\s:]+["']?Namespace"#)
+});
 
 /// A chart's files, by their paths inside it.
 type Files = BTreeMap<String, Vec<u8>>;
@@ -26,6 +33,7 @@ pub struct Facts {
     pub may_define_crds: bool,
     /// The same for an object that holds data, or asks to be kept.
     pub may_hold_data: bool,
+    pub own_sources: OwnSources,
 }
 
 /// The `values.yaml` of the chart, or of the subchart whose values stand under `keys`.
@@ -42,8 +50,8 @@ impl Facts {
         let mut room = limits::CHART_BYTES as u64;
         let files = unpack(archive, &mut room)?;
         let metadata = metadata(&files).ok_or("it has no readable Chart.yaml")?;
-        let mut facts = Self { version: text_at(&metadata, "version"), ..Self::default() };
-        facts.read(files, &[], &text_at(&metadata, "name"), &mut room)?;
+        let mut facts = Self { version: chart_text(&metadata, "version"), ..Self::default() };
+        facts.read(files, &[], &chart_text(&metadata, "name"), &mut room)?;
         Ok(facts)
     }
 
@@ -67,16 +75,18 @@ impl Facts {
                 Some((file, None)) if file.ends_with(".tgz") => {
                     drop(subcharts.insert(file.into(), unpack(&bytes, room)?))
                 }
-                _ if path.starts_with("crds/") => self.may_define_crds = true,
+                _ if path.starts_with("crds/") => {
+                    self.may_define_crds = true;
+                    let own = documents::own_sources(&String::from_utf8_lossy(&bytes));
+                    self.own_sources
+                        .extend((!own.is_empty()).then(|| (format!("{name}/{path}"), own)));
+                }
                 _ if path.ends_with(".md") => {}
                 _ => {
                     let text = String::from_utf8_lossy(&bytes);
                     self.questions.add(&text);
                     self.may_define_crds |= text.contains("CustomResourceDefinition");
-                    self.may_hold_data |=
-                        ["PersistentVolume", "kind: Namespace", "helm.sh/resource-policy"]
-                            .iter()
-                            .any(|word| text.contains(word));
+                    self.may_hold_data |= HOLDS_DATA.is_match(&text);
                     self.tells_time |= path.starts_with("templates/")
                         && text.split(|c: char| !c.is_alphanumeric()).any(|word| word == "now");
                     if path == "values.yaml" {
@@ -86,7 +96,7 @@ impl Facts {
             }
         }
         for files in subcharts.into_values() {
-            let subchart = text_at(&metadata(&files).unwrap_or_default(), "name");
+            let subchart = chart_text(&metadata(&files).unwrap_or_default(), "name");
             let uses = own
                 .items_at("dependencies")
                 .iter()
@@ -96,7 +106,7 @@ impl Facts {
             aliases.extend(aliases.is_empty().then_some(&*subchart));
             for alias in aliases {
                 let keys = [keys, &[alias.to_owned()]].concat();
-                self.read(files.clone(), &keys, &format!("{name}/charts/{subchart}"), room)?;
+                self.read(files.clone(), &keys, &format!("{name}/charts/{alias}"), room)?;
             }
         }
         self.values_files.push(ValuesFile {
@@ -110,7 +120,7 @@ impl Facts {
     /// The default values, with their lines. A file that we cannot read counts as empty.
     pub fn defaults(&self) -> Node {
         self.values_files.iter().fold(Node::map([]), |all, file| {
-            let values = read(&file.name, file.text.as_bytes())
+            let values = chart_document(&file.name, file.text.as_bytes())
                 .filter(Node::is_map)
                 .unwrap_or_else(|| Node::map([]));
             // Any chart may read the `global` values of the top one.
@@ -123,20 +133,8 @@ impl Facts {
     }
 }
 
-fn read(name: &str, bytes: &[u8]) -> Option<Node> {
-    yaml::read_as(&Source::decode(name, bytes).ok()?, Dialect::Helm, |_| false)
-        .ok()?
-        .into_iter()
-        .next()
-}
-
 fn metadata(files: &Files) -> Option<Node> {
-    read("Chart.yaml", files.get("Chart.yaml")?)
-}
-
-/// `version: 1.10` is a number to YAML, but Helm takes its text.
-fn text_at(metadata: &Node, key: &str) -> String {
-    metadata.get(key).map(|value| value.keeping_spellings().text()).unwrap_or_default()
+    chart_document("Chart.yaml", files.get("Chart.yaml")?)
 }
 
 /// `room` is how many more bytes may be unpacked.

@@ -7,9 +7,8 @@ use super::archive::{self, Facts};
 use super::cache::{Cache, Key, Shelf};
 use super::helm::{Failure, Helm};
 use super::lock::{Address, Locked};
-use super::shared::Shared;
 use crate::deployment::ChartFiles;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, OnceMap};
 use crate::yaml::Node;
 
 /// One version of one chart.
@@ -30,13 +29,13 @@ pub struct Archives {
     pub helm: Box<dyn Helm>,
     pub cache: Arc<Cache>,
     is_offline: bool,
-    resolved: Shared<Address, Result<Locked, Diagnostic>>,
-    opened: Shared<(Address, Key), Result<Arc<Archive>, Diagnostic>>,
+    resolved: OnceMap<Address, Result<Locked, Diagnostic>>,
+    opened: OnceMap<(Address, Key), Result<Arc<Archive>, Diagnostic>>,
 }
 
 impl Archives {
     pub fn new(helm: Box<dyn Helm>, cache: Arc<Cache>, is_offline: bool) -> Self {
-        let (resolved, opened) = (Shared::with_capacity(0), Shared::with_capacity(0));
+        let (resolved, opened) = Default::default();
         Self { helm, cache, is_offline, resolved, opened }
     }
 
@@ -49,7 +48,7 @@ impl Archives {
             let version = if address.is_exact() { address.version.clone() } else { facts.version };
             Ok(Locked { version, digest: key.digest() })
         };
-        self.resolved.get(address, || (resolve(), 0)).0
+        self.resolved.get(address.clone(), resolve)
     }
 
     /// The archive that `address` was resolved to.
@@ -73,7 +72,7 @@ impl Archives {
                 file: OnceLock::new(),
             }))
         };
-        self.opened.get(&(address.clone(), key.clone()), || (open(), 0)).0
+        self.opened.get((address.clone(), key.clone()), open)
     }
 
     pub fn open_local(&self, chart: &ChartFiles) -> Result<Arc<Archive>, Diagnostic> {
@@ -94,7 +93,7 @@ impl Archives {
                 file: OnceLock::new(),
             }))
         };
-        self.opened.get(&(address.clone(), Key::of([&*chart.hash])), || (open(), 0)).0
+        self.opened.get((address.clone(), Key::of([&*chart.hash])), open)
     }
 
     /// The bytes of the archive that `address` was resolved to.

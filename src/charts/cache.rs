@@ -14,7 +14,10 @@ use sha2::{Digest, Sha256};
 use crate::diagnostic::{Diagnostic, digest};
 
 /// Part of every key. Raise it when what an entry holds, or how it is made, changes.
-const REVISION: &str = "1";
+const REVISION: &str = "2";
+
+/// How the name of an entry starts while it is being written.
+const TEMPORARY: &str = ".helmsynth-tmp-";
 
 /// The name of an entry: a SHA-256 in hexadecimal.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
@@ -143,7 +146,7 @@ impl Cache {
             std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
             builder.recursive(true).create(folder)?;
             // Such a file is for its owner alone.
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            let mut file = tempfile::NamedTempFile::with_prefix_in(TEMPORARY, folder)?;
             file.write_all(bytes)?;
             file.persist(path).map(drop).map_err(|error| error.error)
         };
@@ -166,7 +169,9 @@ impl Cache {
             for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
                 let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
                 let stem = name.trim_end_matches(".tgz");
-                if Key::of_digest(&format!("sha256:{stem}")).is_some() || name.starts_with(".tmp") {
+                if Key::of_digest(&format!("sha256:{stem}")).is_some()
+                    || name.starts_with(TEMPORARY)
+                {
                     freed += entry.metadata().map_or(0, |file| file.len());
                     fs::remove_file(&path)
                         .map_err(|error| Diagnostic::io("remove", &path, &error))?;

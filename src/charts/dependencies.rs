@@ -75,7 +75,8 @@ pub fn read(folder: &Path, has: impl Fn(&str) -> bool) -> Result<Vec<Dependency>
         }
         let source = files::read(&folder.join(file))?;
         source.merge_conflict().map_or(Ok(()), Err)?;
-        let root = yaml::read_as(&source, Dialect::Helm, |_| false)?.pop().unwrap_or_default();
+        let documents = yaml::read_as(&source, Dialect::Helm, |_| false)?;
+        let root = documents.into_iter().next().unwrap_or_default();
         Ok(Some(
             root.items_at("dependencies")
                 .iter()

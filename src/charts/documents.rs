@@ -1,5 +1,6 @@
 //! What `helm template` printed, as objects.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::deployment::{Manifest, Role};
@@ -7,27 +8,58 @@ use crate::diagnostic::{Diagnostics, Result, Source};
 use crate::kube::Object;
 use crate::yaml::{self, Dialect, Node};
 
+/// For each file of `crds/` that has any, by Helm's name for it, the names in its own lines that
+/// look like Helm's `# Source:`. A file that was made with `helm template` has such lines.
+pub type OwnSources = BTreeMap<String, Vec<String>>;
+
 /// Helm's output as its YAML documents, each with the chart's file that it came from.
-pub fn split(output: &str) -> Vec<(&str, &str)> {
+pub fn split<'a>(output: &'a str, own: &OwnSources) -> Vec<(&'a str, &'a str)> {
+    let mut documents = Vec::new();
+    // Helm prints a file of CRDs whole, and names it only before its first document.
+    let (mut file, mut to_come) = ("", &[][..]);
+    for mut text in parts(output) {
+        match (source(text), to_come) {
+            (Some((name, _)), [next, rest @ ..]) if name == next => to_come = rest,
+            (Some((name, rest)), _) => {
+                (file, text) = (name, rest);
+                to_come = own.get(name).map_or(&[], Vec::as_slice);
+            }
+            (None, _) => {}
+        }
+        documents.push((file, text));
+    }
+    documents.retain(|(_, text)| !text.trim().is_empty());
+    documents
+}
+
+/// The names in those lines of a file that [`split`] could take for Helm's.
+pub fn own_sources(text: &str) -> Vec<String> {
+    parts(text).into_iter().skip(1).filter_map(source).map(|(name, _)| name.to_owned()).collect()
+}
+
+/// What stands between the lines that separate documents.
+fn parts(text: &str) -> Vec<&str> {
     let is_separator = |line: &str| {
         line.strip_prefix("---")
             .is_some_and(|rest| rest.trim().is_empty() || rest.starts_with(" #"))
     };
-    let mut documents = Vec::new();
-    // A file of CRDs may hold several documents, and Helm names it only before the first.
-    let (mut file, mut start, mut end) = ("", 0, 0);
-    for line in output.split_inclusive('\n') {
-        let named = line.strip_prefix("# Source: ").filter(|_| start == end);
-        if is_separator(line) || named.is_some() {
-            documents.push((file, &output[start..end]));
+    let (mut parts, mut start, mut end) = (Vec::new(), 0, 0);
+    for line in text.split_inclusive('\n') {
+        if is_separator(line) {
+            parts.push(&text[start..end]);
             start = end + line.len();
         }
-        file = named.map_or(file, str::trim_end);
         end += line.len();
     }
-    documents.push((file, &output[start..]));
-    documents.retain(|(_, text)| !text.trim().is_empty());
-    documents
+    parts.push(&text[start..]);
+    parts
+}
+
+/// The file that the first line of a part names, and the rest of the part.
+fn source(part: &str) -> Option<(&str, &str)> {
+    let named = part.strip_prefix("# Source: ")?;
+    let (name, rest) = named.split_once('\n').unwrap_or((named, ""));
+    Some((name.trim_end(), rest))
 }
 
 /// The objects of one document. Those that may need a namespace and have none get `namespace`.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use crate::kube::schema::StandIns;
 use rayon::prelude::*;
 
 use super::apis::Apis;
@@ -55,7 +56,8 @@ impl<'a> Charts<'a> {
             return;
         }
         let pin = |release: &mut &mut Release| {
-            let archive = self.sources.archive(release).map_err(|error| placed(error, release))?;
+            let archive =
+                self.sources.archive(release).map_err(|error| error.or_at(&release.span))?;
             if !release.is_local() {
                 (release.chart.version, release.chart.digest) =
                     (archive.address.version.clone(), Some(archive.key.digest()));
@@ -104,6 +106,12 @@ impl<'a> Charts<'a> {
         let Some(round) = faults.take(settle::settle(&self.renderer, &jobs, &known)) else {
             return Vec::new();
         };
+
+        for job in jobs.iter().filter(|job| job.release.hydration.is_some()) {
+            if let Some(crd) = round.lost_crd(&self.renderer, job, &known) {
+                faults.push(hydrate::loses(job.release, &crd));
+            }
+        }
 
         let (mut contents, mut so_far) =
             (Vec::new(), deployment.api_versions.iter().cloned().collect::<Apis>());
@@ -162,7 +170,7 @@ impl<'a> Charts<'a> {
             may_hold_data: job.archive.facts.may_hold_data,
             defaults: job.archive.defaults.clone(),
             apis: job.apis,
-            stand_ins: job.stand_ins,
+            stand_ins: StandIns(job.stand_ins),
         }
     }
 
@@ -238,13 +246,8 @@ impl<'a> Charts<'a> {
 fn explain(job: &Job, failure: Failure) -> Diagnostics {
     match failure {
         Failure::Refused(said) => refusal::explain(job, &said),
-        Failure::Broken(error) => placed(error, job.release).into(),
+        Failure::Broken(error) => error.or_at(&job.release.span).into(),
     }
-}
-
-/// An error that ends the run is the same for every release, and is reported once.
-fn placed(error: Diagnostic, release: &Release) -> Diagnostic {
-    if error.is_over_limit() || error.span().is_known() { error } else { error.at(&release.span) }
 }
 
 /// Adds the charts' CRDs to the kinds, and takes the namespace off objects that these call cluster-scoped.

@@ -63,6 +63,17 @@ pub fn hydrate(deployment: &mut Deployment, writer: &Writer, faults: &mut Diagno
     }
 }
 
+/// The error for a chart that renders `crd` only while the cluster lacks it.
+pub fn loses(release: &Release, crd: &ObjectId) -> Diagnostic {
+    let message = format!(
+        "{} cannot be hydrated: its chart renders {crd} only while the cluster lacks it",
+        release.id()
+    );
+    Diagnostic::error(message).at(&release.span).hint(
+        "apply that CRD from a manifest of your own, or name it in `helmsynth.crds` if the cluster has it",
+    )
+}
+
 fn to_hydrate(step: &Step) -> Option<Release> {
     let Step::Helm(release) = step else { return None };
     (release.hydration.is_some() && release.contents.is_some()).then(|| Release::clone(release))

@@ -239,8 +239,7 @@ impl Gatherer<'_, '_> {
         }
         let address =
             Address { chart: name.clone(), repo_url: repository.clone(), version: version.clone() };
-        let bytes = (self.fetch)(&address, span)
-            .map_err(|fault| if fault.is_over_limit() { fault } else { fault.at(span) })?;
+        let bytes = (self.fetch)(&address, span).map_err(|fault| fault.or_at(span))?;
         Ok(bytes
             .map(|bytes| self.unpack(&bytes, &address.to_string()).map_err(|fault| fault.at(span)))
             .transpose()?)

@@ -24,6 +24,10 @@ pub fn explain(job: &Job, said: &str) -> Diagnostics {
         complaints.push(Complaint { paths: named_in(&text, values), text });
     }
     let is_of_version = said.starts_with("chart requires kubeVersion");
+    // No value can cause these.
+    let is_of_chart = is_of_version
+        || said.starts_with("parse error")
+        || said.contains("but missing in charts/ directory");
     let explain = |Complaint { text, paths }: Complaint| {
         let chart = format!("{} {}", release.chart.chart, release.chart.version);
         let message = format!(
@@ -39,18 +43,25 @@ pub fn explain(job: &Job, said: &str) -> Diagnostics {
         // A schema says which value it means. A template's own message need not.
         let may_be_stand_in = match is_of_schema {
             true => paths.iter().any(|path| is_deferred(values, path)),
-            false => !is_of_version && !release.values.deferred.is_empty(),
+            false => !is_of_chart && !release.values.deferred.is_empty(),
         };
         if may_be_stand_in {
             let tokens = words::some(&release.values.deferred, 3);
             let hint = format!(
                 "the stand-in for {tokens} may be the cause: declare `examples` that the chart takes"
             );
-            return error.downgraded(Code::StandInRefused).hint(hint);
+            // Under `crds: apply` the bundle needs a part of the render, so that cannot wait.
+            let error = error.hint(hint);
+            return if release.applies_crds {
+                error
+            } else {
+                error.downgraded(Code::StandInRefused)
+            };
         }
         match paths.first().and_then(|path| near_default(&job.archive.defaults, path)) {
             _ if is_of_version => error
                 .hint("check the cluster's `kube_version`, or pick another version of the chart"),
+            _ if is_of_chart => error.hint("mend the chart, or pick another version of it"),
             Some(near) => error.hint(format!("did you mean `{near}`?")),
             None => error.hint("change the values; after a bump, read the chart's upgrade notes"),
         }

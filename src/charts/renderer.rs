@@ -101,7 +101,10 @@ impl Renderer {
             text: Some(text.to_owned()),
         };
         let mut documents: Vec<Document> =
-            documents::split(&output).into_iter().map(document).collect();
+            documents::split(&output, &job.archive.facts.own_sources)
+                .into_iter()
+                .map(document)
+                .collect();
         drop(output);
         let made = self.objects(job, &documents).expect("every document has its text");
         if !job.release.values.is_finalized {

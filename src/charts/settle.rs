@@ -12,6 +12,7 @@ use super::job::Job;
 use super::renderer::{Render, Renderer};
 use crate::deployment::{ChartObject, Role};
 use crate::diagnostic::Diagnostic;
+use crate::kube::ObjectId;
 
 /// One round: the APIs that the charts were told of, and what came of each.
 pub struct Round {
@@ -54,6 +55,20 @@ impl Round {
 
     fn is_complete(&self) -> bool {
         self.renders.iter().all(Result::is_ok)
+    }
+
+    /// A CRD that the chart of `job` renders only while the cluster lacks it, and that nothing else
+    /// brings. This round has told the chart of it, and so does not have it.
+    pub fn lost_crd(&self, renderer: &Renderer, job: &Job, known: &Apis) -> Option<ObjectId> {
+        let brought = known.with(&self.found(|_, _| true));
+        if !self.is_complete() || job.answers(&brought) == job.answers(&self.apis) {
+            return None;
+        }
+        let untold = renderer.render_or_recall_refusal(&job.among(&brought)).ok()?;
+        let is_new = |api: String| brought.iter().all(|own| own != api);
+        let mut manifests = untold.iter().map(|own| &own.manifest);
+        let lost = manifests.find(|own| own.defines.iter().flat_map(|crd| crd.apis()).any(is_new));
+        lost.map(|crd| crd.id.clone())
     }
 }
 

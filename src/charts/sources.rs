@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use super::archives::{Archive, Archives};
 use super::lock::{Address, Lock, Locked};
-use super::shared::Shared;
 use super::{hydrate, local};
 use crate::deployment::{ChartFiles, Release};
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Located, Span};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Located, OnceMap, Span};
 use crate::project::Project;
 
 /// What to do about a chart that the lock file lacks.
@@ -27,7 +26,7 @@ pub struct Sources<'a> {
     lock: Option<Lock>,
     unlocked: Unlocked,
     /// By the catalog's `path`.
-    local: Shared<String, (Option<Arc<ChartFiles>>, Diagnostics)>,
+    local: OnceMap<String, (Option<Arc<ChartFiles>>, Diagnostics)>,
 }
 
 impl<'a> Sources<'a> {
@@ -37,7 +36,7 @@ impl<'a> Sources<'a> {
         unlocked: Unlocked,
         archives: Archives,
     ) -> Self {
-        Self { project, archives: archives.into(), lock, unlocked, local: Shared::with_capacity(0) }
+        Self { project, archives: archives.into(), lock, unlocked, local: OnceMap::default() }
     }
 
     pub fn has_lock(&self) -> bool {
@@ -57,7 +56,7 @@ impl<'a> Sources<'a> {
     pub fn prepare(&self, release: &mut Release, faults: &mut Diagnostics) {
         let address = Address::of(&release.chart);
         if let Some(path) = &release.path {
-            let (files, own) = self.local.get(&path.value, || (self.gather(path), 0)).0;
+            let (files, own) = self.local.get(path.value.clone(), || self.gather(path));
             faults.extend(own);
             files.into_iter().for_each(|files| release.set_files(files));
         } else if self.has_lock() && self.locked(&address).is_none() {

@@ -67,8 +67,12 @@ pub fn is_same(object: &ChartObject, other: &Object) -> bool {
     let agrees = |path: &Path| {
         let [steady, other] = [&object.steady.node, &other.node]
             .map(|side| side.at_path(path).and_then(Node::as_str));
-        let mut lines = steady.unwrap_or(VOLATILE).split('\n').zip(other.unwrap_or("").split('\n'));
-        object.volatile.contains(path) && lines.all(|(own, other)| own == VOLATILE || own == other)
+        let [steady, other] = [steady.unwrap_or(VOLATILE), other.unwrap_or("")]
+            .map(|text| text.split('\n').collect::<Vec<_>>());
+        let is_alike = |(own, other): (&&str, &&str)| *own == VOLATILE || own == other;
+        object.volatile.contains(path)
+            && (steady == [VOLATILE]
+                || steady.len() == other.len() && steady.iter().zip(&other).all(is_alike))
     };
     differences.iter().all(agrees)
         && other.node.places_unlike(&object.manifest.node).len() == differences.len()

@@ -1,12 +1,12 @@
 //! The exit codes.
 
-/// How a command ended, if not with an error.
+/// How a command ended. The number is its exit code.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Outcome {
     Success = 0,
     /// What the command looks for was found: stale output, a change, a refusal.
     Finding = 1,
-    /// The report is out, but part of the work failed.
+    /// An error, or part of the work failed.
     Failure = 2,
 }
 

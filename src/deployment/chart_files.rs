@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::diagnostic::{Source, digest, limits};
-use crate::yaml::{self, Dialect};
+use crate::yaml::{self, Dialect, Node};
 
 /// What Helm would package of a chart's folder, with its dependencies unpacked under `charts/`.
 pub struct ChartFiles {
@@ -21,13 +21,10 @@ impl ChartFiles {
     pub fn new(files: BTreeMap<String, Arc<[u8]>>) -> Arc<Self> {
         let lines = files.iter().map(|(path, bytes)| format!("{} {path}\n", digest::sha256(bytes)));
         let hash = digest::sha256(lines.collect::<String>().as_bytes());
-        let source = files.get("Chart.yaml").and_then(|bytes| Source::decode("", bytes).ok());
         let metadata =
-            source.and_then(|own| yaml::read_as(&own, Dialect::Helm, |_| false).ok()?.pop());
-        let [name, version] = ["name", "version"].map(|key| {
-            let value = metadata.as_ref().and_then(|metadata| metadata.get(key));
-            value.map(|value| value.keeping_spellings().text()).unwrap_or_default()
-        });
+            files.get("Chart.yaml").and_then(|bytes| chart_document("Chart.yaml", bytes));
+        let metadata = metadata.unwrap_or_default();
+        let [name, version] = ["name", "version"].map(|key| chart_text(&metadata, key));
         Arc::new(Self { files, hash, name, version })
     }
 
@@ -38,4 +35,15 @@ impl ChartFiles {
             && path.split('/').all(|part| !["", ".", "..", ".git"].contains(&part))
             && path.split('/').count() < limits::NESTING / 2
     }
+}
+
+/// A file such as `Chart.yaml` or `values.yaml`, of which Helm reads the first document.
+pub fn chart_document(name: &str, bytes: &[u8]) -> Option<Node> {
+    let source = Source::decode(name, bytes).ok()?;
+    yaml::read_as(&source, Dialect::Helm, |_| false).ok()?.into_iter().next()
+}
+
+/// A field of `Chart.yaml`. `version: 1.10` is a number to YAML, but Helm takes its text.
+pub fn chart_text(metadata: &Node, key: &str) -> String {
+    metadata.get(key).map(|value| value.keeping_spellings().text()).unwrap_or_default()
 }

@@ -3,6 +3,8 @@
 
 use std::sync::Arc;
 
+use crate::kube::schema::StandIns;
+
 use super::manifest::Manifest;
 use crate::yaml::{Node, Path};
 
@@ -23,7 +25,7 @@ pub struct Contents {
     /// The default values of the chart and its subcharts, merged.
     pub defaults: Node,
     /// The texts that stood in for deferred tokens.
-    pub stand_ins: Vec<String>,
+    pub stand_ins: StandIns,
 }
 
 /// One object of a chart.

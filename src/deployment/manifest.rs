@@ -71,7 +71,7 @@ pub struct Manifest {
     pub defines: Option<Arc<CustomKind>>,
     /// What `validate` found in it, and under which conditions.
     pub checked: ByVersion<(Option<Arc<CustomKind>>, Sender, Diagnostics)>,
-    /// What the rules of that CRD say of it.
+    /// The CRD of its own kind, and what the rules in that say of it.
     pub ruled: OnceLock<(Arc<CustomKind>, Ruling)>,
     /// The same with the annotations that keep Argo CD from pruning it.
     pub spared: OnceLock<Arc<Manifest>>,

@@ -15,7 +15,7 @@ mod resource_id;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub use chart_files::ChartFiles;
+pub use chart_files::{ChartFiles, chart_document, chart_text};
 pub use contents::{ChartObject, Contents, Role, VOLATILE};
 pub use delivery::{Application, Delivery, Part, Pruning};
 pub use manifest::{Manifest, Manifests, Origin};

@@ -1,7 +1,9 @@
-//! Sources, spans, the one error type and its rendering.
+//! Sources, spans, the one error type and its rendering; and the small things that every module
+//! needs: limits, progress, hashes and work that is done once.
 
 mod code;
 pub mod digest;
+mod fleet;
 pub mod limits;
 mod once;
 mod pattern;
@@ -10,12 +12,13 @@ mod render;
 mod source;
 pub mod words;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
 pub use code::Code;
+pub use fleet::FleetFaults;
 pub use once::OnceMap;
 pub use pattern::pattern;
 pub use progress::{Activity, Progress, announce};
@@ -49,7 +52,7 @@ struct Details {
     related: Vec<(Span, String)>,
     hint: Option<String>,
     regions: Vec<Arc<str>>,
-    over_limit: bool,
+    ends_the_run: bool,
     /// Whether its line holds a secret that no rule could tell.
     is_concealed: bool,
 }
@@ -65,7 +68,7 @@ impl Diagnostic {
             related: Vec::new(),
             hint: None,
             regions: Vec::new(),
-            over_limit: false,
+            ends_the_run: false,
             is_concealed: false,
         }))
     }
@@ -78,7 +81,7 @@ impl Diagnostic {
     pub fn over_limit(message: impl Display) -> Self {
         let mut error = Self::error(message.to_string())
             .hint("look for a loop or an alias that multiplies the input, or split the file");
-        error.0.over_limit = true;
+        error.0.ends_the_run = true;
         error
     }
 
@@ -103,8 +106,14 @@ impl Diagnostic {
 
     /// Makes this error end the run at once, since every other cluster would only meet it again.
     pub fn ending_the_run(mut self) -> Self {
-        self.0.over_limit = true;
+        self.0.ends_the_run = true;
         self
+    }
+
+    /// Places this at `span`, unless it has a place. One that ends the run gets none: it is the
+    /// same for every release, and so is reported once.
+    pub fn or_at(self, span: &Span) -> Self {
+        if self.ends_the_run() || self.span().is_known() { self } else { self.at(span) }
     }
 
     /// Moves this to `span`, and keeps its old place as a second one.
@@ -181,8 +190,8 @@ impl Diagnostic {
         (&self.0.message, self.0.hint.as_deref().unwrap_or(""))
     }
 
-    pub fn is_over_limit(&self) -> bool {
-        self.0.over_limit
+    pub fn ends_the_run(&self) -> bool {
+        self.0.ends_the_run
     }
 
     pub fn is_error(&self) -> bool {
@@ -195,7 +204,7 @@ impl Diagnostic {
 pub struct Diagnostics {
     all: Vec<Diagnostic>,
     errors: usize,
-    over_limit: bool,
+    ends_the_run: bool,
 }
 
 impl Diagnostics {
@@ -215,7 +224,7 @@ impl Diagnostics {
             fault = last.at(&fault.0.span).hint("mend the earlier ones to see the rest");
         }
         self.errors += usize::from(is_error);
-        self.over_limit |= fault.0.over_limit;
+        self.ends_the_run |= fault.0.ends_the_run;
         self.all.push(fault);
     }
 
@@ -241,8 +250,8 @@ impl Diagnostics {
         self.errors > 0
     }
 
-    pub fn is_over_limit(&self) -> bool {
-        self.over_limit
+    pub fn ends_the_run(&self) -> bool {
+        self.ends_the_run
     }
 
     /// Runs `find`, and records what it finds as being about the object or release `id`.
@@ -273,7 +282,9 @@ impl Diagnostics {
     /// Drops each fault that repeats an earlier one.
     pub fn dedup(&mut self) {
         let mut seen = HashSet::new();
-        self.all.retain(|fault| seen.insert((fault.0.span.key(), fault.0.message.clone())));
+        self.all.retain(|fault| {
+            seen.insert((fault.0.severity, fault.0.span.key(), fault.0.message.clone()))
+        });
         self.errors = self.iter().filter(|fault| fault.is_error()).count();
     }
 
@@ -303,43 +314,5 @@ impl From<Diagnostic> for Diagnostics {
 impl From<&Diagnostics> for Diagnostics {
     fn from(diagnostics: &Diagnostics) -> Self {
         diagnostics.clone()
-    }
-}
-
-/// Gathers the regions' faults so that one shared by many regions is reported once.
-#[derive(Default)]
-pub struct FleetFaults {
-    faults: Vec<Diagnostic>,
-    /// By place and message, both as it is and with the region's name taken out.
-    seen: HashMap<(String, String), usize>,
-}
-
-impl FleetFaults {
-    pub fn add(&mut self, region: &Arc<str>, diagnostics: Diagnostics) {
-        for fault in diagnostics.all {
-            let place = fault.0.span.key();
-            let general = words::replace_word(&fault.0.message, region, "\0");
-            let keys = [(place.clone(), fault.0.message.clone()), (place, general)];
-            let known = keys.iter().find_map(|key| self.seen.get(key).copied());
-            let index = known.unwrap_or_else(|| {
-                self.faults.push(fault);
-                self.faults.len() - 1
-            });
-            self.seen.extend(keys.map(|key| (key, index)));
-            let regions = &mut self.faults[index].0.regions;
-            if regions.last() != Some(region) {
-                regions.push(region.clone());
-            }
-        }
-    }
-
-    /// A fault that all `total` regions have needs no list of them.
-    pub fn finish(mut self, total: usize) -> Diagnostics {
-        for fault in &mut self.faults {
-            if fault.0.regions.len() == total {
-                fault.0.regions.clear();
-            }
-        }
-        self.faults.into_iter().collect()
     }
 }

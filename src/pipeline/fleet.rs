@@ -85,7 +85,7 @@ impl<'a> Pipeline<'a> {
         // The first goes alone: it fills the memos, and meets a runaway template only once.
         let (first, rest) = selected.split_at(selected.len().min(1));
         // An input past a limit is slow to refuse, and every cluster may have it.
-        let stop = AtomicBool::new(faults.is_over_limit());
+        let stop = AtomicBool::new(faults.ends_the_run());
         let stopped = || stop.load(Ordering::Relaxed);
         for batch in first.chunks(1).chain(rest.chunks(BATCH)).take_while(|_| !stopped()) {
             let prepared = prepare(&batch.iter().map(|at| &fleet.targets[*at]).collect::<Vec<_>>());
@@ -98,7 +98,7 @@ impl<'a> Pipeline<'a> {
                 let profile = config.profile.clone();
                 let result = work(&prepared, config, &mut own);
                 own.allow(|warning| profile.settings.allow.covers(warning));
-                stop.fetch_or(own.is_over_limit(), Ordering::Relaxed);
+                stop.fetch_or(own.ends_the_run(), Ordering::Relaxed);
                 progress.count((result, own))
             };
             for (position, (result, own)) in

@@ -24,9 +24,7 @@ pub fn run(
     let progress = Progress::start("locking", wanted.len(), "chart");
     let lock = |(address, span): (&Address, &Span)| {
         let locked = progress.count(lock(&archives, address, known.get(address), update));
-        locked
-            .map(|locked| (address.clone(), locked))
-            .map_err(|error| if error.is_over_limit() { error } else { error.at(span) })
+        locked.map(|locked| (address.clone(), locked)).map_err(|error| error.or_at(span))
     };
     let results: Vec<_> = wanted.par_iter().map(lock).collect();
     // A run for some clusters cannot tell what the others need.

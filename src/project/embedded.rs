@@ -45,7 +45,7 @@ impl ProjectFiles {
             return Err(error.hint("name a file in it, or read them all with `files`"));
         }
         self.by_real_path.get(real, || {
-            let source = files::read(&path).map_err(|fault| match fault.is_over_limit() {
+            let source = files::read(&path).map_err(|fault| match fault.ends_the_run() {
                 true => fault.hint("a file this large does not fit into a Kubernetes object"),
                 false => fault,
             })?;

@@ -38,7 +38,7 @@ impl<'a> Synthesizer<'a> {
                         reason: None,
                     }));
                 }
-                if faults.is_over_limit() || !check_size(total, &group.span, faults) {
+                if faults.ends_the_run() || !check_size(total, &group.span, faults) {
                     return Vec::new();
                 }
             }

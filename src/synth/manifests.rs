@@ -54,7 +54,7 @@ pub fn check_values<'a>(
     }
     // No value is written in less than a byte, so a small file needs no count.
     let most = limits::NODES;
-    if bytes > most && !faults.is_over_limit() && documents.map(count).sum::<usize>() > most {
+    if bytes > most && !faults.ends_the_run() && documents.map(count).sum::<usize>() > most {
         let error = format!("this renders past the limit of {most} values");
         faults.push(Diagnostic::over_limit(error).at(span));
     }
@@ -80,12 +80,12 @@ impl<'a> Synthesizer<'a> {
                 switched_off.extend(&off_manifest(manifest, memos, None, config, &off, faults));
                 skipped.push(Skipped { template: manifest.name.clone(), off, reason: None });
             }
-            if total > limits::BUNDLE_BYTES && !faults.is_over_limit() {
+            if total > limits::BUNDLE_BYTES && !faults.ends_the_run() {
                 let most = limits::BUNDLE_BYTES / limits::MIB;
                 let error = format!("this renders past the limit of {most} MiB for one bundle");
                 faults.push(Diagnostic::over_limit(error).at(&manifest.span));
             }
-            if faults.is_over_limit() {
+            if faults.ends_the_run() {
                 return Default::default();
             }
         }
@@ -128,13 +128,13 @@ impl<'a> Synthesizer<'a> {
                 (written.collect(), spent)
             });
             let (rendered, spent) = &*known;
-            if !faults.is_over_limit() {
+            if !faults.ends_the_run() {
                 faults.take(budget.add(*spent).map_err(|fault| fault.at(&manifest.span)));
             }
             bytes +=
                 rendered.iter().map(|object| object.text().len() + "---\n".len()).sum::<usize>();
             objects.extend(rendered.iter().cloned());
-            if faults.is_over_limit() || !check_size(bytes, &manifest.span, faults) {
+            if faults.ends_the_run() || !check_size(bytes, &manifest.span, faults) {
                 break;
             }
         }
@@ -167,7 +167,7 @@ pub fn off_manifest(
     for (piece, memo) in manifest.template.pieces.iter().zip(memos) {
         let find = |reader: &_, faults: &mut _| SwitchedOff::of(piece, namespace, reader, faults);
         all.extend(&memo.off.get(&config.scope, &[], &mut own, find));
-        if own.is_over_limit() {
+        if own.ends_the_run() {
             break;
         }
     }

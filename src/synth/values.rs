@@ -24,7 +24,7 @@ impl Synthesizer<'_> {
     ) -> Vec<deployment::Release> {
         let mut enabled = Vec::new();
         for release in &config.profile.releases {
-            if faults.is_over_limit() {
+            if faults.ends_the_run() {
                 break;
             } else if release.enabled.value {
                 enabled.push(self.release(release, config, faults));
@@ -154,7 +154,7 @@ fn template_layers(
     for piece in &template.pieces {
         let documents = piece.render(reader, &mut budget, faults);
         layers.extend(documents.into_iter().map(|values| ValuesLayer { name, values }));
-        if faults.is_over_limit() {
+        if faults.ends_the_run() {
             return Vec::new();
         }
     }

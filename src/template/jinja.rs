@@ -65,7 +65,7 @@ impl JinjaTemplate {
             done += 1;
             let output = match output {
                 // No id is proven if one way cannot be followed to its end.
-                Err(error) if done > 1 && !error.is_over_limit() => {
+                Err(error) if done > 1 && !error.ends_the_run() => {
                     outcomes.push(Vec::new());
                     continue;
                 }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::kube::schema::StandIns;
+
 use super::objects::is_exempt;
 use crate::config::Settings;
 use crate::deployment::{Deployment, Manifest, Release};
@@ -20,7 +22,8 @@ pub fn ruling(
         return Ruling::default();
     };
     let contents = release.and_then(|release| release.contents.as_ref());
-    let judge = || crd.ruling(object, contents.map_or(&[], |own| &own.stand_ins), values);
+    let none = StandIns::default();
+    let judge = || crd.ruling(object, contents.map_or(&none, |own| &own.stand_ins), values);
     let (under, known) = object.ruled.get_or_init(|| (crd.clone(), judge()));
     if Arc::ptr_eq(under, crd) { known.clone() } else { judge() }
 }

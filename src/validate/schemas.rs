@@ -122,7 +122,7 @@ pub fn of_chart(
     let span = fault.span();
     let line =
         span.source().map_or("", |source| &source.text[source.line_at(span.range().start).1]);
-    let has_stand_in = contents.stand_ins.iter().any(|text| line.contains(text));
+    let has_stand_in = contents.stand_ins.are_in(line);
     let message =
         format!("the release `{}`, in {}: {}", release.name, object.file, fault.words().0);
     let mut fault = fault.reworded(message).about(&object.manifest.id);

@@ -148,7 +148,7 @@ impl Builder<'_> {
                 }
             };
             let step = self.event(event, original(range.start)..original(range.end));
-            if self.faults.take(step).is_none() || self.faults.is_over_limit() {
+            if self.faults.take(step).is_none() || self.faults.ends_the_run() {
                 break;
             }
         }

@@ -6,10 +6,10 @@ use foldhash::HashMap;
 
 use super::defaults::Defaults;
 use super::ruling::Rules;
-use super::{Doubt, Leniency, Ruling, Schemas, Values};
+use super::{Doubt, Leniency, Ruling, Schemas, StandIns, Values};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::kube::{Object, ObjectId, references};
-use crate::yaml::{Hole, Node, Value};
+use crate::yaml::Node;
 
 /// What one CRD says of the kind that it defines: its scope, versions and schemas.
 pub struct CustomKind {
@@ -86,7 +86,7 @@ impl CustomKind {
 
     /// What `oneOf` and its kin, and the CEL rules, say of an object whose shape is right.
     /// A scalar that holds one of `stand_ins` counts as deferred.
-    pub fn ruling(&self, object: &Object, stand_ins: &[String], values: Values) -> Ruling {
+    pub fn ruling(&self, object: &Object, stand_ins: &StandIns, values: Values) -> Ruling {
         let Some(Extras { defaults, rules: Some(rules), drops_status }) =
             self.extras(object.id.version())
         else {
@@ -96,9 +96,7 @@ impl CustomKind {
         if *drops_status {
             node = node.without(&["status"]);
         }
-        if !stand_ins.is_empty() {
-            node = reopened(&node, stand_ins);
-        }
+        node = stand_ins.reopened(&node);
         match defaults.as_ref().map_or(Some(node.clone()), |defaults| defaults.applied_to(&node)) {
             Some(node) => rules.judge(object, &node, values),
             None => {
@@ -133,21 +131,6 @@ impl CustomKind {
             }
             schemas
         }))
-    }
-}
-
-/// `node` with a hole for each scalar and key that a stand-in went into.
-fn reopened(node: &Node, stand_ins: &[String]) -> Node {
-    let is_made_up = |text: &str| stand_ins.iter().any(|own| text.contains(own));
-    let is_open = match node.is_map() || node.is_list() {
-        true => node.entries().iter().any(|entry| is_made_up(&entry.key)),
-        false => is_made_up(&node.text()),
-    };
-    match is_open {
-        true => {
-            Node::new(Value::Hole(Arc::new(Hole { bare: false, parts: Vec::new() })), &node.span)
-        }
-        false => node.map_children(|_, child| Some(reopened(child, stand_ins))),
     }
 }
 

@@ -18,12 +18,14 @@ mod model;
 mod needs;
 mod ruling;
 mod selector;
+mod stand_ins;
 mod text;
 mod value;
 
 pub use custom::{CustomKind, CustomKinds};
 pub use merge::{ListMerge, MergeRules};
 pub use ruling::{Doubt, Ruling};
+pub use stand_ins::StandIns;
 
 use super::{KubeVersion, Object, kinds, rules, versions};
 use crate::diagnostic::{Code, Diagnostics};

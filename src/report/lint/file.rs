@@ -19,7 +19,7 @@ pub fn objects(source: &Arc<Source>, faults: &mut Diagnostics) -> Vec<Object> {
     }
     let mut documents = Vec::new();
     let Err(fault) = read_yaml(source, &mut documents) else { return collect(&documents, faults) };
-    if !documents.is_empty() || looks_like_a_manifest(&source.text) || fault.is_over_limit() {
+    if !documents.is_empty() || looks_like_a_manifest(&source.text) || fault.ends_the_run() {
         faults.extend(fault);
     } else {
         faults.push(
@@ -50,7 +50,7 @@ fn looks_like_a_manifest(text: &str) -> bool {
 fn read_yaml(source: &Arc<Source>, documents: &mut Vec<Node>) -> Result<(), Diagnostics> {
     // Only for the limits on a whole file, which its pieces could each stay under.
     if let Err(fault) = yaml::read(source)
-        && fault.is_over_limit()
+        && fault.ends_the_run()
     {
         return Err(fault);
     }

@@ -4,6 +4,7 @@ use super::file;
 use crate::argocd::Refusal;
 use crate::config::Target;
 use crate::diagnostic::Diagnostic;
+use crate::kube::schema::StandIns;
 use crate::kube::schema::{self, Sender, Values};
 use crate::kube::{IdGlob, Kinds, Object, ObjectId};
 use crate::validate::Policies;
@@ -43,7 +44,7 @@ impl Server<'_> {
         let mut faults =
             schema::validate(object, crd, Values::Hidden, Sender::Helm, self.target.kube_version);
         if let Some(crd) = crd.filter(|_| !faults.has_errors()) {
-            faults = crd.ruling(object, &[], Values::Hidden).faults;
+            faults = crd.ruling(object, &StandIns::default(), Values::Hidden).faults;
         }
         let errors = faults.iter().filter(|fault| fault.is_error()).cloned();
         errors.chain(self.policies.faults(object, &object.id.namespace)).next()

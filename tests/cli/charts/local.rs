@@ -136,6 +136,11 @@ fn a_file_that_git_ignores_is_never_committed_through_its_copy() {
     Outcome::of(shop.command_of("git").args(["init", "-q"])).succeeds();
     shop.write("charts/app/.gitignore", "*.dec.yaml").write("charts/app/secrets.dec.yaml", "a: b");
     shop.run(&["synth"]).fails_with(&["Git ignores charts/app/secrets.dec.yaml", ".helmignore"]);
+    // Git answers for no path that leads through a symlink.
+    symlink("../../shared", shop.write("shared/a.txt", "").path("charts/app/files")).unwrap();
+    shop.run(&["synth"]).fails_with(&["Git ignores charts/app/secrets.dec.yaml"]);
+    shop.write(".gitignore", "/shared/a.txt");
+    shop.run(&["synth"]).fails_with(&["Git ignores charts/app/files/a.txt"]);
 }
 
 #[test]

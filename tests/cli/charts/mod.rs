@@ -8,6 +8,7 @@ mod live;
 mod local;
 mod lock;
 mod objects;
+mod unusual;
 mod values;
 
 use std::fs;

@@ -1,0 +1,38 @@
+//! The texts that a chart got in place of deferred tokens, and where they may have landed.
+
+use std::sync::Arc;
+
+use crate::diagnostic::words;
+use crate::yaml::{Hole, Node, Value};
+
+/// A text of this many bytes is hardly part of a longer word by chance, as `1` is of `v1`.
+const UNMISTAKABLE: usize = 8;
+
+/// What is found in a chart's objects that holds one of these may be gone at deploy time.
+#[derive(Clone, Default)]
+pub struct StandIns(pub Vec<String>);
+
+impl StandIns {
+    pub fn are_in(&self, text: &str) -> bool {
+        self.0.iter().any(|own| match own.len() >= UNMISTAKABLE {
+            true => text.contains(own),
+            false => words::replace_word(text, own, "") != text,
+        })
+    }
+
+    /// `node` with a hole for each scalar and key that one went into.
+    pub(super) fn reopened(&self, node: &Node) -> Node {
+        if self.0.is_empty() {
+            return node.clone();
+        }
+        let is_open = match node.is_map() || node.is_list() {
+            true => node.entries().iter().any(|entry| self.are_in(&entry.key)),
+            false => self.are_in(&node.text()),
+        };
+        if is_open {
+            let hole = Hole { bare: false, parts: Vec::new() };
+            return Node::new(Value::Hole(Arc::new(hole)), &node.span);
+        }
+        node.map_children(|_, child| Some(self.reopened(child)))
+    }
+}
