@@ -129,7 +129,9 @@ impl Constraint {
             })
             .collect();
         // JSON Schema counts 2.0 as an integer, but in a string it would be written with its point.
-        if broken.is_empty() && self.schema.str_at("type") == Some("integer") && json.is_f64() {
+        let wants_integer =
+            self.admits_type("integer") == Some(true) && self.admits_type("number") == Some(false);
+        if broken.is_empty() && wants_integer && json.is_f64() {
             broken.push((String::new(), "/type".into(), "it is not of type \"integer\"".into()));
         }
         for (inside, rule, reason) in &broken {
@@ -200,6 +202,8 @@ fn check_nested_keywords(schema: &Field) {
             "items"
             | "contains"
             | "additionalProperties"
+            | "unevaluatedProperties"
+            | "unevaluatedItems"
             | "propertyNames"
             | "not"
             | "if"

@@ -66,6 +66,7 @@ fn unwrapped(
     // A context file that copies the config's wrapper would otherwise change nothing, silently.
     let Some(context) = root.get("context").filter(|_| is_config || root.entries().len() == 1)
     else {
+        warn_if_wrapped(&root, faults);
         duplicates.extend(document.duplicates);
         return Ok(root);
     };
@@ -91,6 +92,19 @@ fn unwrapped(
         faults.push(warning.at(&entry.key_span).hint("move it into the `context` object"));
     }
     Ok(context.clone())
+}
+
+/// Beside another key, `context` is a key like any other, though it may be meant as the wrapper.
+fn warn_if_wrapped(root: &Node, faults: &mut Diagnostics) {
+    let Some(wrapper) = root.entry("context").filter(|entry| entry.value.is_map()) else { return };
+    let is_remark = |key: &str| yaml::is_comment(key) || key == "$schema";
+    let stands_alone = root.entries().iter().filter(|entry| !is_remark(&entry.key)).count() == 1;
+    if stands_alone || own_names().any(|name| wrapper.value.get(name).is_some()) {
+        let message =
+            "`context` is not the only key of this file, so it is not read as the context";
+        let warning = Diagnostic::warning(Code::UnreadKey, message).at(&wrapper.key_span);
+        faults.push(warning.hint("move its keys to the top level, or the others into it"));
+    }
 }
 
 /// Gives each scalar of a file the meaning that its place calls for.

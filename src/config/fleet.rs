@@ -22,8 +22,6 @@ pub struct Selection<'a> {
 
 /// All of a project's targets, in the config's order. A target's *position* is its place in that.
 pub struct Fleet {
-    /// The targets' names.
-    pub regions: Vec<Arc<str>>,
     pub targets: Vec<Target>,
     /// Whether the targets come from `helmsynth.clusters` rather than from a list of regions.
     pub has_clusters: bool,
@@ -58,10 +56,8 @@ impl Fleet {
                 let own = item.get("context").required("\"context\": {\"helm\": {}}");
                 overrides.push(read_overlay(&own, "an override"));
             }
-            let regions: Vec<_> = targets.iter().map(|target| target.name.clone()).collect();
-            let names = regions.iter().cloned().collect();
+            let names = targets.iter().map(|target| target.name.clone()).collect();
             Self {
-                regions,
                 targets,
                 has_clusters,
                 overrides,

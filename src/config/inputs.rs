@@ -74,6 +74,11 @@ impl Inputs {
             .collect()
     }
 
+    /// Whether no message may quote the value of this token, as holds for every deferred one.
+    pub(super) fn is_secret(&self, name: &str) -> bool {
+        self.declarations.get(name).is_some_and(|own| own.is_secret)
+    }
+
     /// The dotted paths that the expressions read.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         let declared = self.declarations.values().flat_map(Declaration::expressions);

@@ -1,13 +1,12 @@
 //! Reads the list of a project's targets: `deployment_regions.regional`, or `helmsynth.clusters`.
 
 use super::keys::read_overlay;
-use super::selector::is_label_key;
 use super::target::{Labels, Target, read_kube_version};
 use crate::diagnostic::{Span, words};
 use crate::kube::names;
 use crate::yaml::{Field, Node};
 
-const LABEL_HINT: &str =
+pub(super) const LABEL_HINT: &str =
     "use at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit first and last";
 
 /// What an entry of `helmsynth.clusters` holds beside its [`Target`].
@@ -114,7 +113,7 @@ impl Listing {
     fn labels(&mut self, field: &Field) -> Labels {
         let mut labels = Labels::new();
         for (key, label) in field.entries() {
-            if !is_label_key(key) {
+            if !names::is_label_key(key) {
                 let hint = format!("{LABEL_HINT}; a DNS name and `/` may come before");
                 label.report(label.key_error("is not a valid label key").hint(hint));
             }

@@ -6,6 +6,7 @@ use super::Group;
 use super::catalog::Catalog;
 use super::context::{Context, is_project_name};
 use super::inputs::Inputs;
+use super::listing::LABEL_HINT;
 use super::releases::{self, Release};
 use super::resolve;
 use super::settings::Settings;
@@ -51,14 +52,14 @@ pub struct Profile {
     pub(super) tokens: Arc<TokensByName>,
 }
 
-/// `top` over `defaults`, where `null` in `top` means the default.
-fn with_defaults(defaults: &Node, top: Option<&Node>) -> Node {
-    match top {
-        Some(top) if defaults.is_map() => {
-            defaults.map_children(|key, value| Some(with_defaults(value, top.get(key?))))
+/// `parsed`, with the place of each value that the config has `written` just so.
+fn with_places(parsed: &Node, written: Option<&Node>) -> Node {
+    match written {
+        Some(written) if parsed.is_map() => {
+            parsed.map_children(|key, value| Some(with_places(value, written.get(key?))))
         }
-        Some(top) if top == defaults => top.clone(),
-        _ => defaults.clone(),
+        Some(written) if written == parsed => written.clone(),
+        _ => parsed.clone(),
     }
 }
 
@@ -66,7 +67,7 @@ fn check_project_name(root: &Field) {
     root.get("project_name").string_that(
         is_project_name,
         "a name that can be a Kubernetes label's value",
-        "use at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit first and last",
+        LABEL_HINT,
     );
 }
 
@@ -95,7 +96,7 @@ impl Definition {
         });
         let mut context = self.context.as_data(&stack.merged);
         if built_ins.argocd {
-            let block = with_defaults(&Node::of(&argocd), context.at("helm.argocd"));
+            let block = with_places(&Node::of(&argocd), context.at("helm.argocd"));
             context = context.merged(&block.nested(&["helm", argocd::RELEASE]));
         }
         let tokens = self.shared_tokens(&settings, &context, &mut faults);

@@ -33,15 +33,6 @@ impl Requirement {
     }
 }
 
-/// A name, with or without a DNS name and `/` before it.
-pub fn is_label_key(key: &str) -> bool {
-    let is_name = |name: &str| !name.is_empty() && names::is_label_value(name);
-    match key.split_once('/') {
-        Some((prefix, name)) => names::is_dns_subdomain(prefix) && is_name(name),
-        None => is_name(key),
-    }
-}
-
 /// A selector's requirements, or what is wrong with it.
 pub fn parse(selector: &str) -> Result<Vec<Requirement>, String> {
     let mut in_list = false;
@@ -64,7 +55,7 @@ fn requirement(text: &str) -> Result<Requirement, String> {
             (key, test(rest.trim_start())?)
         }
     };
-    match is_label_key(key) {
+    match names::is_label_key(key) {
         true => Ok(Requirement { key: key.to_owned(), test }),
         false => Err(format!("{key:?} is not a label's key")),
     }

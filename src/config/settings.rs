@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use super::built_in::BuiltIns;
 use super::keys::FLEET_KEYS;
+use super::releases::Release;
 use super::target::read_kube_version;
 use crate::argocd::Tenancy;
 use crate::argocd::delivery::DeliverySettings;
 use crate::diagnostic::{Code, Diagnostic, Located};
+use crate::kube::Kinds;
 use crate::kube::{IdGlob, KubeVersion, ObjectId, kinds, names, versions};
 use crate::yaml::{Field, Node, json};
 
@@ -128,6 +130,16 @@ impl Settings {
         self.removed
             .iter()
             .any(|own| matches!(&own.value, Removal::Release(name) if name == release))
+    }
+
+    /// Whether the release's chart must be rendered: to install it, or to prune what it had hydrated.
+    pub fn opens(&self, release: &Release) -> bool {
+        release.enabled.value || release.hydration.is_some() && self.removes(&release.name)
+    }
+
+    /// Whether no deploy may delete the object `id`, even if it does not ask to be kept.
+    pub fn retains(&self, id: &ObjectId, kinds: &Kinds) -> bool {
+        id.holds_data() || kinds.any_matches(&self.retain, id)
     }
 
     pub fn read(field: Field, built_ins: BuiltIns) -> Self {

@@ -75,8 +75,7 @@ impl Definition {
         faults: &mut Diagnostics,
     ) {
         let is_own = |name: &str| TARGET_VARIABLES.contains(&name) || tokens.own.contains_key(name);
-        let is_secret =
-            |name: &str| self.inputs.declarations.get(name).is_some_and(|own| own.is_secret);
+        let is_secret = |name: &str| self.inputs.is_secret(name);
         let check = |rules: Vec<&Rule>| {
             let mut broken = Diagnostics::default();
             rules.iter().for_each(|rule| rule.check(tokens, variables, &is_secret, &mut broken));
@@ -139,7 +138,7 @@ impl Definition {
         let tokens = Arc::new(Tokens { shared: config.scope.tokens.shared.clone(), own });
         let is_deferred = |name: &str| wanted.contains(name);
         for rule in self.inputs.rules.iter().filter(|rule| rule.assert.names().any(is_deferred)) {
-            rule.check(&tokens, &variables.variables, &is_deferred, faults);
+            rule.check(&tokens, &variables.variables, &|name| self.inputs.is_secret(name), faults);
         }
         tokens
     }

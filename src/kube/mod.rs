@@ -1,7 +1,9 @@
-//! What helmsynth knows of Kubernetes: ids, scopes, schemas and immutable fields.
+//! What helmsynth knows of Kubernetes: ids, kinds and their versions, schemas, rules for values,
+//! Pod Security, patches and immutable fields.
 
 pub mod aggregation;
 mod by_version;
+mod go;
 mod id;
 pub mod immutable;
 pub mod kinds;

@@ -15,6 +15,10 @@ fn is_lower(byte: &u8) -> bool {
     byte.is_ascii_lowercase() || byte.is_ascii_digit()
 }
 
+pub fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
 pub fn is_dns_label(text: &str) -> bool {
     text.len() <= 63 && is_word(text, is_lower, b"-")
 }
@@ -26,6 +30,15 @@ pub fn is_dns_subdomain(text: &str) -> bool {
 pub fn is_label_value(text: &str) -> bool {
     text.is_empty() || text.len() <= 63 && is_word(text, u8::is_ascii_alphanumeric, b"-_.")
 }
+
+/// A name, with or without a DNS name and `/` before it.
+pub fn is_label_key(text: &str) -> bool {
+    let (prefix, name) = text.split_once('/').unwrap_or(("a", text));
+    is_dns_subdomain(prefix) && !name.is_empty() && is_label_value(name)
+}
+
+/// The release of Kubernetes from which, by default, a Service's name may start with a digit.
+pub const DIGIT_FIRST_SERVICES: u32 = 36;
 
 /// `version` or `group/version`.
 pub fn is_api_version(text: &str) -> bool {

@@ -67,7 +67,7 @@ pub fn open(
     charts.hydrate(deployment, faults);
 
     for own in config.profile.releases.iter().filter(|own| !own.enabled.value) {
-        let must_prune = own.hydration.is_some() && config.profile.settings.removes(&own.name);
+        let must_prune = config.profile.settings.opens(own);
         let is_at_hand =
             own.path.is_some() || charts.sources.locked(&Address::of(&own.chart)).is_some();
         // Its CRDs may be needed; and before Argo CD uninstalls it, we must see what else it has.
@@ -137,9 +137,8 @@ fn prune(
     objects.retain(|own| !taken.contains(&kinds.identity(&own.id)));
     hydrate::sort(&mut objects);
     for object in objects.iter().rev() {
-        let is_kept = object.asks_to_be_kept()
-            || object.id.holds_data()
-            || kinds.any_matches(&config.profile.settings.retain, &object.id);
+        let is_kept =
+            object.asks_to_be_kept() || config.profile.settings.retains(&object.id, kinds);
         if is_kept { &mut deployment.retained } else { &mut deployment.prune }
             .push(object.id.clone());
     }
@@ -150,9 +149,7 @@ fn refuse_what_needs_a_lock(config: &TargetConfig, faults: &mut Diagnostics) {
     for release in config.profile.releases.iter().filter(|release| release.path.is_none()) {
         let hydrate = release.hydration.as_ref().map(|own| ("hydrate", &own.span));
         let crds = release.applies_crds.as_ref().map(|span| ("crds: apply", span));
-        let is_opened =
-            release.enabled.value || hydrate.is_some() && settings.removes(&release.name);
-        if let Some((key, span)) = hydrate.or(crds).filter(|_| is_opened) {
+        if let Some((key, span)) = hydrate.or(crds).filter(|_| settings.opens(release)) {
             let error = format!("`{key}` needs to open the chart, but there is no lock file");
             faults.push(Diagnostic::error(error).at(span).hint("run `helmsynth lock`"));
         }

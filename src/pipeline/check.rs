@@ -40,7 +40,7 @@ fn other_problems(project: &Project, folder: &Folder) -> Result<Vec<Problem>, Di
         })
     };
     let mut problems = Vec::new();
-    for (position, name) in project.fleet.regions.iter().enumerate() {
+    for (position, Target { name, .. }) in project.fleet.targets.iter().enumerate() {
         let path = folder.path.join(&**name);
         if project.selected.binary_search(&position).is_err() && !folder.has_index(name) {
             problems.push(Problem::no_bundle(&target(name), &path));

@@ -7,7 +7,6 @@ use super::Pipeline;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result, words};
 use crate::layout::{self, Bundle, INDEX, Index};
 use crate::project::{Project, files};
-use crate::redact::Secrets;
 use crate::store::{self, Folder};
 use crate::synth::Rendered;
 use crate::validate;
@@ -27,6 +26,7 @@ pub fn run(
     let finalize = |rendered: Rendered, faults: &mut Diagnostics| {
         let outputs = outputs?;
         faults.take(check_committed(project, &rendered));
+        let mut secrets = rendered.secrets().clone();
         let Rendered { config, deployment, .. } = rendered;
         let deferred = deployment.deferred();
         let tokens = project.definition.deferred_tokens(&config, &deferred, outputs, faults);
@@ -39,7 +39,6 @@ pub fn run(
             charts.expand(&mut filled, faults);
         }
         validate::check_filled([&deployment, &filled], &tokens, &config.profile.settings, faults);
-        let mut secrets = Secrets::default();
         deferred
             .iter()
             .filter_map(|name| tokens.state(name)?.value())

@@ -105,7 +105,7 @@ impl<'a> Pipeline<'a> {
                 batch.iter().zip(batch.par_iter().map(one).collect::<Vec<_>>())
             {
                 results.extend(result);
-                found.add(&fleet.regions[*position], own);
+                found.add(&fleet.targets[*position].name, own);
             }
             done += batch.len();
         }

@@ -63,11 +63,8 @@ fn needs(project: &Project, faults: &mut Diagnostics) -> Needs {
     let (mut needs, mut folders) = (Needs::default(), BTreeMap::new());
     for profile in &profiles {
         for release in &profile.releases {
-            // To prune a hydrated release, its chart is opened once more.
-            let is_hydrated = release.hydration.is_some();
-            let is_opened =
-                release.enabled.value || is_hydrated && profile.settings.removes(&release.name);
-            needs.hydrates |= is_opened && is_hydrated;
+            let is_opened = profile.settings.opens(release);
+            needs.hydrates |= is_opened && release.hydration.is_some();
             match (&release.path, is_opened) {
                 (Some(path), true) => drop(folders.insert(&path.value, path)),
                 (Some(_), false) => {}

@@ -36,5 +36,5 @@ impl Unlisted {
 /// Two projects without names cannot be told apart, so such a project removes nothing from a folder
 /// that it has not written to before.
 fn is_in_use(folder: &Folder, project: &Project) -> bool {
-    project.fleet.regions.iter().any(|name| folder.index(name).is_some())
+    project.fleet.targets.iter().any(|target| folder.index(&target.name).is_some())
 }

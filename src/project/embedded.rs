@@ -1,6 +1,6 @@
 //! Reads the files that templates ask for with `file` and `files`, each once in a run.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{files, inside};
@@ -84,9 +84,8 @@ impl ProjectFiles {
 
     /// The path from the root, with `/` on every system.
     fn name_of(&self, path: &Path) -> Result<String, Diagnostic> {
-        let parts = path.strip_prefix(&self.root).unwrap_or(path).components();
-        let parts = parts.filter(|part| *part != Component::CurDir);
-        let parts: Option<Vec<&str>> = parts.map(|part| part.as_os_str().to_str()).collect();
+        let inner = files::from_root(&self.root, path);
+        let parts: Option<Vec<&str>> = inner.iter().map(|part| part.to_str()).collect();
         parts.map(|parts| parts.join("/")).ok_or_else(|| {
             Diagnostic::error(format!("the name of {} is not UTF-8", path.display()))
                 .hint("rename it")

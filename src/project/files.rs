@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use glob::Pattern;
@@ -193,4 +193,10 @@ impl Search<'_> {
         self.ancestors.pop();
         Ok(())
     }
+}
+
+/// `path` as it starts at `root`, which is the same wherever the command runs: it has no `./`.
+pub fn from_root(root: &Path, path: &Path) -> PathBuf {
+    let parts = path.strip_prefix(root).unwrap_or(path).components();
+    parts.filter(|part| *part != Component::CurDir).collect()
 }

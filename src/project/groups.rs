@@ -38,8 +38,8 @@ pub fn load(
             Some(Ignored { file: path.display().to_string(), reason })
         }));
     }
-    paths.sort();
-    paths.dedup();
+    paths.sort_by_cached_key(|path| files::from_root(root, path));
+    paths.dedup_by_key(|path| files::from_root(root, path));
 
     let read = |path: &PathBuf| {
         let source = files::read(path).map_err(|fault| fault.at(&group.span))?;
@@ -51,9 +51,8 @@ pub fn load(
     for (path, result) in paths.iter().zip(read) {
         let Some((source, plain)) = faults.take(result) else { continue };
         let span = source.span(0..0);
-        let parts =
-            path.strip_prefix(root).unwrap_or(path).iter().map(|part| part.to_string_lossy());
-        let name = parts.collect::<Vec<_>>().join("/");
+        let inner = files::from_root(root, path);
+        let name = inner.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
         let template = plain.or_else(|| jinja(path, source, readable, faults));
         manifests.extend(template.map(|template| ManifestTemplate {
             name,

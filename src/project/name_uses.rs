@@ -15,6 +15,8 @@ pub struct NameUses {
     everywhere: Option<Span>,
     /// In the values of each release, which count only where it is enabled.
     by_release: HashMap<String, Span>,
+    /// In each of the `values_files`, by its path.
+    by_file: HashMap<String, Span>,
 }
 
 impl NameUses {
@@ -31,6 +33,11 @@ impl NameUses {
         Self {
             everywhere: manifests.chain(rules.map(|rule| &rule.span)).next().cloned(),
             by_release: by_release.collect(),
+            by_file: (templates.values_files.iter())
+                .filter_map(|(path, own)| {
+                    Some((path.clone(), own.template.tokens.get(TOKEN)?.clone()))
+                })
+                .collect(),
         }
     }
 
@@ -42,7 +49,9 @@ impl NameUses {
         let in_values = |release: &Release| {
             let pinned =
                 || template::tokens_in(&release.pinned_values.as_ref()?.values).remove(TOKEN);
-            self.by_release.get(&release.name).cloned().or_else(pinned)
+            let in_file =
+                || release.values_files.iter().find_map(|own| self.by_file.get(&own.text));
+            self.by_release.get(&release.name).or_else(in_file).cloned().or_else(pinned)
         };
         let mut enabled = profile.releases.iter().filter(|release| release.enabled.value);
         self.everywhere.clone().or_else(|| enabled.find_map(in_values))

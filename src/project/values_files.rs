@@ -1,6 +1,6 @@
 //! Reads the files that releases name in `values_files`.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -21,19 +21,27 @@ pub fn load(
     faults: &mut Diagnostics,
 ) -> BTreeMap<String, ValuesTemplate> {
     let patterns = patterns(definition, fleet);
-    let (mut loaded, mut seen) = (BTreeMap::new(), HashSet::new());
+    let labels = fleet.targets.iter().flat_map(|target| target.labels.keys().map(String::as_str));
+    let placeholders: BTreeSet<&str> = labels.chain(["region", "cluster_name"]).collect();
+    let (mut loaded, mut written) = (BTreeMap::new(), HashSet::new());
     for pattern in &patterns {
-        faults.take(check_labels(pattern, fleet));
+        faults.take(check_placeholders(pattern, &placeholders));
         let is_optional = pattern.placeholders().next().is_some();
-        for path in fleet.targets.iter().filter_map(|target| pattern.path_for(target)) {
+        let paths: Vec<String> = match is_optional {
+            true => fleet.targets.iter().filter_map(|target| pattern.path_for(target)).collect(),
+            false => vec![pattern.text.clone()],
+        };
+        for path in paths {
             let is_absent = || root.join(&path).symlink_metadata().is_err();
-            if is_optional && is_absent() || !seen.insert(root.join(&path)) {
+            if is_optional && is_absent() || !written.insert(path.clone()) {
                 continue;
             }
             let template = read(root, &path, pattern, readable, faults);
             loaded.extend(template.map(|template| (path, template)));
         }
     }
+    // Here two spellings of a path, such as `a` and `./a`, are one file.
+    let mut seen: HashSet<PathBuf> = written.iter().map(|path| root.join(path)).collect();
     for pattern in patterns.iter().filter(|own| own.placeholders().next().is_some()) {
         let fixed = pattern.text.split('{').next().and_then(|start| start.rsplit_once('/'));
         if let Some((folder, _)) = fixed.filter(|(folder, _)| !root.join(folder).is_dir()) {
@@ -70,10 +78,8 @@ fn patterns(definition: &Definition, fleet: &Fleet) -> Vec<PathPattern> {
 }
 
 /// A misspelt label would leave the file out everywhere.
-fn check_labels(pattern: &PathPattern, fleet: &Fleet) -> Result<(), Diagnostic> {
-    let labels = fleet.targets.iter().flat_map(|target| target.labels.keys().map(String::as_str));
-    let known = ["region", "cluster_name"].into_iter().chain(labels);
-    match pattern.placeholders().find(|name| !known.clone().any(|own| own == *name)) {
+fn check_placeholders(pattern: &PathPattern, known: &BTreeSet<&str>) -> Result<(), Diagnostic> {
+    match pattern.placeholders().find(|name| !known.contains(name)) {
         Some(name) => Err(Diagnostic::error(format!("no cluster has the label `{name}`"))
             .at(&pattern.span)
             .hint("in braces, write a label's key, `region` or `cluster_name`")

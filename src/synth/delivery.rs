@@ -128,9 +128,7 @@ fn is_safe_to_uninstall(release: &Release, config: &TargetConfig, deployment: &D
 }
 
 fn must_stay(object: &Object, config: &TargetConfig, deployment: &Deployment) -> bool {
-    object.id.holds_data()
-        || object.asks_to_be_kept()
-        || deployment.scopes.any_matches(&config.profile.settings.retain, &object.id)
+    object.asks_to_be_kept() || config.profile.settings.retains(&object.id, &deployment.scopes)
 }
 
 /// Makes Argo CD treat our objects as any deploy must: it spares what must stay, and a key that

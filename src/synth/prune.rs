@@ -103,9 +103,9 @@ fn sort_out(
     for object in applied.iter().filter(|object| kinds.crd(&object.id).is_none()) {
         by_name.entry((&object.id.kind, &object.id.name)).or_default().push(object);
     }
-    let retain = &config.profile.settings.retain;
+    let settings = &config.profile.settings;
     let kept: HashSet<_> = (candidates.iter())
-        .filter(|(id, _, is_kept)| *is_kept || id.holds_data() || kinds.any_matches(retain, id))
+        .filter(|(id, _, is_kept)| *is_kept || settings.retains(id, kinds))
         .map(|(id, ..)| kinds.identity(id))
         .collect();
     for (id, span, _) in candidates.iter().filter(|(id, ..)| seen.insert(kinds.identity(id))) {

@@ -91,6 +91,11 @@ pub fn pointer_keys(pointer: &str) -> impl Iterator<Item = String> {
     pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"))
 }
 
+/// The step of a JSON pointer that leads to `key`.
+pub fn pointer_step(key: &str) -> String {
+    format!("/{}", key.replace('~', "~0").replace('/', "~1"))
+}
+
 /// JSON that a YAML reader also takes for the same value.
 pub fn yaml_safe(json: &str) -> String {
     let mut safe = String::with_capacity(json.len());

@@ -246,9 +246,11 @@ impl Builder<'_> {
             self.faults.push(error.hint("replace it with a space, or put the text in quotes"));
         }
         let is_typed_key = is_config && holes.is_empty() && self.awaits_key();
-        let tag = tag.filter(|tag| !is_helms || tag.core_suffix().is_some());
-        let value = if is_helms { Ok(()) } else { check_breaks(written, style) }
-            .and_then(|()| scalar(text, &holes, plain && !is_typed_key, tag));
+        let value = match tag.filter(|tag| is_helms && tag.core_suffix().is_none()) {
+            Some(tag) => scalar::under_other_tag(text, tag),
+            None => if is_helms { Ok(()) } else { check_breaks(written, style) }
+                .and_then(|()| scalar(text, &holes, plain && !is_typed_key, tag)),
+        };
         let value = match self.faults.take(value.map_err(|fault| fault.at(&span))) {
             Some(Value::Number(number, _)) if self.dialect != Dialect::Kubernetes && !is_helms => {
                 Value::Number(number, Some(Arc::new(text.to_owned())))

@@ -1,5 +1,8 @@
 //! What a plain scalar means to kubectl and Helm, and which strings are safe to write plain.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use granit_parser::Tag;
 use serde_json::Number;
 
 use super::{Entry, Node, Value};
@@ -19,6 +22,17 @@ pub fn resolve(text: &str) -> Option<Value> {
         _ if matches!(unsigned(text), ".inf" | ".Inf" | ".INF") => return None,
         _ => number(text).map_or_else(|| Value::Str(text.into()), Value::from),
     })
+}
+
+/// What Helm and kubectl make of a scalar whose tag is none of JSON's types: text.
+pub fn under_other_tag(text: &str, tag: &Tag) -> Result<Value, Diagnostic> {
+    if tag.suffix_in_namespace("tag:yaml.org,2002:").as_deref() != Some("binary") {
+        return Ok(Value::Str(text.into()));
+    }
+    let bytes = STANDARD.decode(text.replace(['\n', '\r'], "")).map_err(|_| {
+        Diagnostic::error("this `!!binary` value is not base64").hint("remove the tag")
+    })?;
+    Ok(Value::Str(String::from_utf8_lossy(&bytes).into()))
 }
 
 fn unsigned(text: &str) -> &str {

@@ -62,6 +62,8 @@ fn cases() -> Vec<(String, &'static str, &'static str)> {
         (text("format: mac"), "0a-00-00-00-00-01", "0a-00"),
         (text("format: uuid"), "123e4567e89b12d3a456426614174000", "123e-4567"),
         (text("format: date"), "'2028-02-29'", "'2029-02-29'"),
+        (text("format: date-time"), "'2030-01-02T23:59:59Z'", "'2030-02-30T03:04:05Z'"),
+        (text("format: date-time"), "'2030-01-02T03:04:05+02:00'", "'2030-01-02T24:04:05Z'"),
         (text("format: duration"), "3 days", "soon"),
         (text(r"pattern: '^\<a\>$'"), "<a>", "a"),
         (text("pattern: '^[a&&b]+$'"), "a&b", "c"),
@@ -132,6 +134,10 @@ fn a_broken_rule_gives_its_message_and_defaults_stay_out_of_the_bundle() {
         .run(&["validate"])
         .succeeds()
         .never_says("Not checked");
+    // This one the server runs even when it creates the object.
+    let on_create =
+        ruled("oldSelf.hasValue()").replace("message:", "optionalOldSelf: true, message:");
+    project(&on_create, "{a: 1}").run(&["validate"]).succeeds().stdout_has(&["Not checked"]);
 }
 
 #[test]

@@ -106,3 +106,11 @@ fn diff_gives_the_line_that_lets_a_deploy_recreate() {
     project.run(&["diff"]).stdout_has(&["replaced", "as `helmsynth.recreate` allows"]);
     assert_eq!(project.synth().index()["recreate"], json!(["*/StorageClass/*"]));
 }
+
+#[test]
+fn the_order_of_files_does_not_depend_on_the_working_folder() {
+    let project =
+        vendored(json!({"path": ["vendor/a/x.yaml", "./vendor/b/x.json"], "namespace": "default"}));
+    project.synth();
+    project.run(&["check", "--config", project.path("cdk.json").to_str().unwrap()]).succeeds();
+}

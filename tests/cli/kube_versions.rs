@@ -247,3 +247,11 @@ fn the_apis_that_pass_are_those_that_the_server_serves() {
         assert!(disputed.is_empty(), "{version}: {disputed:?}");
     }
 }
+
+#[test]
+fn a_services_name_may_start_with_a_digit_from_1_36() {
+    let service = "{apiVersion: v1, kind: Service, metadata: {name: 3scale, namespace: default}, \
+                   spec: {ports: [{port: 80}]}}";
+    validate("1.35", service).fails_with(&["start with a letter"]);
+    validate("1.36", service).succeeds();
+}

@@ -151,3 +151,19 @@ fn a_unit_without_a_number_is_zero_with_a_warning() {
                  spec: {hard: {memory: Gi}}\n";
     Project::new().template("quota.yaml", quota).run(&["validate"]).warns(&["must be a quantity"]);
 }
+
+#[test]
+fn durations_and_base64_are_read_as_go_reads_them() {
+    let pod = "{spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}";
+    let texts = [
+        format!(
+            "{{apiVersion: batch/v1, kind: CronJob, metadata: {{name: a, namespace: default}}, \
+             spec: {{schedule: '@every 1.2.3h', jobTemplate: {{spec: {{template: {pod}}}}}}}}}"
+        ),
+        "{apiVersion: v1, kind: Secret, metadata: {name: a, namespace: default}, \
+         type: kubernetes.io/dockerconfigjson, data: {.dockerconfigjson: \"bm90\\nanNvbg==\\n\"}}"
+            .to_owned(),
+    ];
+    let errors = first_errors(&Project::new(), &texts);
+    assert!(errors[&0].contains("schedule") && errors[&1].contains("JSON"), "{errors:#?}");
+}

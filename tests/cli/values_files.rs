@@ -56,3 +56,21 @@ fn a_slip_in_a_name_does_not_pass_in_silence() {
         project.validate().fails_with(&[cause, "cdk.json:"]);
     }
 }
+
+#[test]
+fn two_spellings_of_one_path_both_count_from_any_folder() {
+    let project = project();
+    project.charts(&[
+        ("a", "values_files: [values/app.prod.yaml]"),
+        ("b", "values_files: [./values/app.prod.yaml]"),
+    ]);
+    project.run(&["synth", "--config", project.path("cdk.json").to_str().unwrap()]).succeeds();
+    assert_eq!(project.bundle("a").values("b"), json!({"size": 3}));
+}
+
+#[test]
+fn a_missing_project_name_is_asked_for() {
+    let project = project();
+    project.write("values/app.yaml.j2", "name: {{ PROJECT_NAME }}");
+    project.validate().fails_with(&["`project_name`"]);
+}

@@ -1,5 +1,7 @@
 //! CRDs, and the updates that a CRD forbids its objects.
 
+use std::collections::HashMap;
+
 use super::{Obstacle, RECREATE, Update, stored};
 use crate::yaml::Node;
 
@@ -69,11 +71,12 @@ fn each_change(
     }
     let keys = schema.items_at("x-kubernetes-list-map-keys");
     let Some(items) = schema.get("items").filter(|_| !keys.is_empty()) else { return };
+    let key_of = |item: &Node| -> Vec<_> {
+        keys.iter().filter_map(Node::as_str).map(|key| item.get(key).map(Node::json)).collect()
+    };
+    let by_key: HashMap<_, _> = new.items().iter().rev().map(|item| (key_of(item), item)).collect();
     for old in old.items() {
-        let has_its_keys = |new: &&Node| {
-            keys.iter().filter_map(Node::as_str).all(|key| old.get(key) == new.get(key))
-        };
-        if let Some(new) = new.items().iter().find(has_its_keys) {
+        if let Some(new) = by_key.get(&key_of(old)) {
             each_change(items, [old, new], &format!("{path}[]"), visit);
         }
     }

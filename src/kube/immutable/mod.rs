@@ -58,6 +58,7 @@ pub fn obstacles<'a>(
     obstacles.extend(workload::pod_template(&update));
     obstacles.extend(match id.kind.as_str() {
         "Deployment" => workload::deployment(&update),
+        "ServiceCIDR" => network::service_ranges(&update),
         "StatefulSet" => workload::stateful_set(&update),
         "Job" => workload::job(&update),
         "Pod" => workload::pod(&update),

@@ -34,7 +34,33 @@ pub fn service(update: &Update) -> Vec<Obstacle> {
         let what_happens = "stays `None`, so the Service stays headless";
         obstacles.push(Obstacle::new("spec.clusterIP", what_happens, RECREATE));
     }
+    let leaves_open = |service: &Node, key| {
+        service.at("spec").and_then(|own| own.get(key)).is_none_or(Node::is_null)
+    };
+    // The server gives both families to a headless Service that selects nothing.
+    let was_given_both = was_headless
+        && ["selector", "ipFamilies", "ipFamilyPolicy"]
+            .iter()
+            .all(|key| leaves_open(update.old, key));
+    if was_given_both
+        && update.new.items_at("spec.ipFamilies").len() == 1
+        && leaves_open(update.new, "ipFamilyPolicy")
+    {
+        let what_happens =
+            "drops the second family that the server gave it, which the server refuses";
+        obstacles.push(Obstacle::new(
+            "spec.ipFamilies",
+            what_happens,
+            "add `ipFamilyPolicy: SingleStack`",
+        ));
+    }
     obstacles
+}
+
+/// A ServiceCIDR may only gain a range.
+pub fn service_ranges(update: &Update) -> Vec<Obstacle> {
+    let [old, new] = [update.old, update.new].map(|own| own.items_at("spec.cidrs"));
+    update.immutable([("spec.cidrs", !new.starts_with(old))])
 }
 
 /// The server works out absent `policyTypes` only once, from whether there are egress rules.

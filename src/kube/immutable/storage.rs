@@ -1,9 +1,8 @@
 //! The kinds that hold data: volumes, their claims, and Secrets and ConfigMaps.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-
 use super::{Obstacle, Update, stored};
 use crate::kube::Object;
+use crate::kube::secret;
 use crate::yaml::Node;
 
 const ATTRIBUTES_CLASS: &str = "spec.volumeAttributesClassName";
@@ -87,9 +86,8 @@ pub fn sealed_data(update: &Update) -> Vec<Obstacle> {
 fn secret_data(secret: &Node) -> Node {
     let given = |key| secret.get(key).filter(|data| !data.is_null()).cloned();
     let [data, text] = ["data", "stringData"].map(|key| given(key).unwrap_or(Node::map([])));
-    let encoded = |text: &Node| Node::from(BASE64_STANDARD.encode(text.text()).as_str());
     match data.is_map() && text.is_map() {
-        true => data.merged(&text.map_children(|_, value| Some(encoded(value)))),
+        true => secret::as_sent(secret).get("data").cloned().unwrap_or_default(),
         // A deferred token stands for one of the two.
         false => Node::map([("data", data), ("stringData", text)]),
     }

@@ -2,6 +2,7 @@
 
 use super::Field;
 use super::forms::{Form, form};
+use crate::kube::go;
 
 /// One of a schedule's five fields.
 struct Unit {
@@ -56,7 +57,7 @@ pub fn schedule(field: Field) {
     if text.contains("TZ") {
         field.must_be("without a time zone, which goes in `timeZone`");
     } else if text.starts_with('@') {
-        if !text.strip_prefix("@every ").is_some_and(is_duration) {
+        if !text.strip_prefix("@every ").is_some_and(go::is_duration) {
             field.one_of(WORDS);
         }
     } else if text.split_whitespace().count() != UNITS.len() {
@@ -70,17 +71,6 @@ pub fn schedule(field: Field) {
             "a schedule whose {what} are from {least} to {most}, as `*`, `a`, `a-b`, `a,b` or `*/step`"
         ));
     }
-}
-
-/// As Go writes them: `1h30m`.
-fn is_duration(text: &str) -> bool {
-    let is_numeric = |c: char| c.is_ascii_digit() || c == '.';
-    let text = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let mut units = text.split(is_numeric).filter(|unit| !unit.is_empty());
-    text == "0"
-        || text.starts_with(is_numeric)
-            && !text.ends_with(is_numeric)
-            && units.all(|unit| matches!(unit, "ns" | "us" | "µs" | "μs" | "ms" | "s" | "m" | "h"))
 }
 
 /// The first parts of the time zone database's names. Its cities change, so they are not checked.

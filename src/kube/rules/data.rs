@@ -1,12 +1,11 @@
 //! ConfigMaps and Secrets.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use foldhash::HashSet;
 use serde::de::IgnoredAny;
 
 use super::table::Rule::*;
 use super::{Field, Table};
+use crate::kube::go;
 
 pub const CONFIG_MAP: Table = &[("", With(config_map))];
 pub const SECRET: Table = &[("", With(secret))];
@@ -70,9 +69,7 @@ fn secret(secret: Field) {
 
 fn json<'a>(plain: Field<'a>, encoded: Field<'a>, key: &'a str) {
     let (field, bytes) = match (plain.key(key), encoded.key(key)) {
-        (plain, encoded) if plain.is_absent() => {
-            (encoded, encoded.text().and_then(|text| STANDARD.decode(text).ok()))
-        }
+        (plain, encoded) if plain.is_absent() => (encoded, encoded.text().and_then(go::base64)),
         (plain, _) => (plain, plain.text().map(Vec::from)),
     };
     let Some(bytes) = bytes else { return };

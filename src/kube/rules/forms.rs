@@ -67,7 +67,3 @@ fn has_backstep(path: &str) -> bool {
 fn is_descending(path: &str) -> bool {
     !path.starts_with('/') && !has_backstep(path)
 }
-
-pub fn is_digits(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
-}

@@ -3,10 +3,10 @@
 use super::forms::{
     ABSOLUTE, DOMAIN_PATH, Form, LABEL, LETTER_LABEL, NAME, PORT_NAME, SEGMENT, form,
 };
-use super::network::address;
 use super::table::OPTIONAL_PORT;
 use super::table::Rule::*;
 use super::{Field, Table};
+use crate::kube::go::address;
 use crate::kube::names;
 
 const TLS_HOST: Form = form("a lower-case host name, which may start with `*.`", |text| {
@@ -53,8 +53,7 @@ const BACKEND: Table = &[
 ];
 
 fn service_name(name: Field) {
-    // By default a Service's name may start with a digit from 1.36 on.
-    name.has_form(if name.is_since(36) { LABEL } else { LETTER_LABEL });
+    name.has_form(if name.is_since(names::DIGIT_FIRST_SERVICES) { LABEL } else { LETTER_LABEL });
 }
 
 fn path(path: Field) {

@@ -1,9 +1,10 @@
 //! Metadata, label selectors, and Namespaces, which are little else.
 
-use super::forms::{Form, LABEL_VALUE, QUALIFIED, form, is_digits, is_qualified};
+use super::forms::{Form, LABEL_VALUE, QUALIFIED, form, is_qualified};
 use super::table::Rule::*;
 use super::{Field, Table};
 use crate::kube::kinds::RBAC;
+use crate::kube::names::is_digits;
 
 const FINALIZER: Form = form("a name with a domain, like `example.com/cleanup`", |text| {
     is_qualified(text)

@@ -6,10 +6,11 @@ use foldhash::HashSet;
 
 use super::containers::PORT_OR_NAME;
 use super::forms::{Form, NAME, QUALIFIED, form};
-use super::network::{CIDR, IP, address};
+use super::network::{CIDR, IP};
 use super::table::Rule::*;
 use super::table::{OPTIONAL_PORT, PORT, PROTOCOL};
 use super::{Field, Table};
+use crate::kube::go::address;
 use crate::kube::names;
 
 const CLUSTER_IP: Form =

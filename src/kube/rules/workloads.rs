@@ -1,8 +1,9 @@
 //! The workloads that keep pods running, and their disruption budgets.
 
-use super::forms::{LABEL, is_digits};
+use super::forms::LABEL;
 use super::table::Rule::*;
 use super::{Field, Table, metadata, pods, storage};
+use crate::kube::names::is_digits;
 
 const SPEC: Table = &[
     ("replicas|minReadySeconds", AtLeast(0)),

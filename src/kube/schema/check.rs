@@ -90,9 +90,10 @@ impl<'a> Checker<'a> {
 
     fn names(&mut self) {
         let id = &self.object.id;
-        for (key, text, name) in
-            [("name", Text::of_name(id), &id.name), ("namespace", Text::Label, &id.namespace)]
-        {
+        for (key, text, name) in [
+            ("name", Text::of_name(id, self.version), &id.name),
+            ("namespace", Text::Label, &id.namespace),
+        ] {
             if !name.is_empty() && !text.accepts(name) {
                 let (wanted, hint) = text.describe();
                 let message =

@@ -1,11 +1,8 @@
-//! Reads an OpenAPI schema, as CRDs and Kubernetes' own definitions write it.
+//! Reads a CRD's OpenAPI schema. The server refuses a `$ref` in one, so that has no meaning here.
 
 use super::format::Format;
 use super::{Bounds, Leniency, Schema, SchemaId, Schemas, Shape, Text};
 use crate::yaml::Node;
-
-/// Gives the position for a `$ref` to a definition's name.
-pub type Resolve<'a> = dyn FnMut(&mut Schemas, &str) -> SchemaId + 'a;
 
 impl Schemas {
     /// A position whose schema is yet to come, so that it can refer to itself.
@@ -27,17 +24,9 @@ impl Schemas {
         self.0[owner].properties.insert(field.to_owned(), own);
     }
 
-    fn add(&mut self, node: &Node, resolve: &mut Resolve) -> SchemaId {
-        if let Some(reference) = node.str_at("$ref") {
-            return resolve(self, reference.rsplit('/').next().unwrap_or(reference));
-        }
-        let id = self.reserve();
-        self.compile(id, node, resolve);
-        id
-    }
-
     /// Whatever is not understood, a deferred token included, accepts any value.
-    pub fn compile(&mut self, id: SchemaId, node: &Node, resolve: &mut Resolve) {
+    pub fn add(&mut self, node: &Node) -> SchemaId {
+        let id = self.reserve();
         let flag = |key| node.get(key).and_then(Node::as_bool) == Some(true);
         let strings = |key| node.items_at(key).iter().filter_map(Node::as_str).map(str::to_owned);
         let shape = match (node.str_at("type"), node.str_at("format")) {
@@ -74,10 +63,10 @@ impl Schemas {
             shape,
             definition: None,
             properties: properties
-                .map(|entry| (entry.key.to_string(), self.add(&entry.value, resolve)))
+                .map(|entry| (entry.key.to_string(), self.add(&entry.value)))
                 .collect(),
             required: strings("required").filter(|key| !has_default(key)).collect(),
-            elements: elements.map(|elements| self.add(elements, resolve)),
+            elements: elements.map(|elements| self.add(elements)),
             open: keeps_unknown || flag("additionalProperties") || is_deferred,
             needs: Vec::new(),
             custom: true,
@@ -102,6 +91,7 @@ impl Schemas {
             list_merge: Default::default(),
             bounds: bounds.map(Box::new),
         };
+        id
     }
 }
 

@@ -101,7 +101,6 @@ const LIST_KEYS: &[(&str, &str, &[&str])] = &[
     ("ValidatingWebhook", "matchConditions", &["name"]),
     ("ValidatingAdmissionPolicySpec", "matchConditions", &["name"]),
     ("ValidatingAdmissionPolicySpec", "variables", &["name"]),
-    ("JSONSchemaProps", "x-kubernetes-validations", &["rule"]),
     ("CSINodeSpec", "drivers", &["name"]),
     ("PodStatus", "conditions", &["type"]),
     ("DeploymentStatus", "conditions", &["type"]),

@@ -120,10 +120,8 @@ impl CustomKind {
         };
         Ok(built.get_or_init(|| {
             let mut schemas = Schemas::default();
-            let root = schemas.reserve();
-            // The server refuses a `$ref` in a CRD, so one needs no meaning here.
             let schema = entry.at("schema.openAPIV3Schema").cloned().unwrap_or_default();
-            schemas.compile(root, &schema, &mut |schemas, _| schemas.reserve());
+            let root = schemas.add(&schema);
             schemas.0[root].resource = true;
             if entry.at("subresources.status").is_some_and(|status| !status.is_null()) {
                 let leniency = Leniency { discarded: true, text: true, fields: false };

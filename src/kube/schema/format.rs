@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::Text;
 use crate::diagnostic::pattern;
+use crate::kube::go;
 
 /// One format that the server checks.
 #[derive(Clone, Copy)]
@@ -28,9 +29,11 @@ macro_rules! is_match {
 impl Format {
     pub fn named(name: &str) -> Option<Self> {
         let (wanted, accepts): (_, fn(&str) -> Option<bool>) = match &*name.replace('-', "") {
-            "ipv4" => ("an IPv4 address", |text| Some(text.contains('.') && bits(text).is_some())),
+            "ipv4" => {
+                ("an IPv4 address", |text| Some(text.contains('.') && go::address(text).is_some()))
+            }
             "ipv6" => ("an IPv6 address", |text| Some(text.parse::<Ipv6Addr>().is_ok())),
-            "cidr" => ("a CIDR like 10.0.0.0/16", |text| Some(is_cidr(text))),
+            "cidr" => ("a CIDR like 10.0.0.0/16", |text| Some(go::Block::parse(text).is_some())),
             "mac" => ("a MAC address", |text| Some(is_mac(text))),
             "hostname" => ("a host name", |text| Some(is_hostname(text))),
             "uri" => ("an absolute URI or path", |text| {
@@ -44,7 +47,7 @@ impl Format {
             "date" => ("a date like 2030-01-02", |text| Some(is_date(text))),
             "datetime" => ("an RFC 3339 time", |text| Text::DateTime.accepts(text).then_some(true)),
             "byte" => ("base64", |text| Text::Base64.accepts(text).then_some(true)),
-            "duration" => ("a duration like 1h30m", |text| match is_go_duration(text) {
+            "duration" => ("a duration like 1h30m", |text| match go::is_duration(text) {
                 true => Some(true),
                 // The server also finds "3 days" anywhere in the text.
                 false => is_match!(text, r"(?s).*[0-9]\s*[A-Za-zµ].*").refusal(),
@@ -82,35 +85,6 @@ impl Necessary for bool {
     }
 }
 
-pub fn is_go_duration(text: &str) -> bool {
-    is_match!(text, r"[+-]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|μs|ms|s|m|h))+)")
-}
-
-/// A number of digits only. Zeros may lead, as they could in Go before 1.17.
-fn number(text: &str) -> Option<u32> {
-    text.parse().ok().filter(|_| !text.starts_with('+'))
-}
-
-/// The length of the IP address `text`, if it is one.
-fn bits(text: &str) -> Option<u32> {
-    let is_v4 = |text: &str| {
-        text.split('.').count() == 4
-            && text.split('.').all(|part| number(part).is_some_and(|byte| byte < 256))
-    };
-    let Some((head, last)) = text.rsplit_once(':') else { return is_v4(text).then_some(32) };
-    let whole = if is_v4(last) { format!("{head}:0:0") } else { text.to_owned() };
-    let groups = whole.split(':').map(|group| match group.trim_start_matches('0') {
-        "" if !group.is_empty() => "0",
-        rest => rest,
-    });
-    groups.collect::<Vec<_>>().join(":").parse::<Ipv6Addr>().ok().map(|_| 128)
-}
-
-fn is_cidr(text: &str) -> bool {
-    let sizes = text.split_once('/').and_then(|(ip, prefix)| number(prefix).zip(bits(ip)));
-    sizes.is_some_and(|(prefix, bits)| prefix <= bits)
-}
-
 fn is_mac(text: &str) -> bool {
     [(':', 2), ('-', 2), ('.', 4)].into_iter().any(|(separator, digits)| {
         let is_hex = |group: &str| group.bytes().all(|c| c.is_ascii_hexdigit());
@@ -136,7 +110,7 @@ fn is_uuid(text: &str, version: Option<u8>) -> bool {
         })
 }
 
-fn is_date(text: &str) -> bool {
+pub fn is_date(text: &str) -> bool {
     is_match!(text, "[0-9]{4}-[0-9]{2}-[0-9]{2}") && {
         let [year, month, day] = [0..4, 5..7, 8..10].map(|at| text[at].parse::<u16>().unwrap_or(0));
         let is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);

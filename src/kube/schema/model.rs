@@ -38,7 +38,8 @@ pub struct Schema {
     pub open: bool,
     /// It is a whole object, with `apiVersion`, `kind` and `metadata`.
     pub resource: bool,
-    /// `null` is refused here, where elsewhere it means absence.
+    /// `null` is refused, and does not mean absence: in a CRD, for a field that is not nullable and
+    /// has no default, or whose `enum` lacks `null`.
     pub refuses_null: bool,
     /// The fields by which server-side apply tells a list's items apart.
     pub list_keys: Vec<String>,

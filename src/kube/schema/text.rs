@@ -2,12 +2,11 @@
 
 use std::sync::LazyLock;
 
-use base64::Engine;
-use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use regex::Regex;
 
+use super::format;
 use crate::diagnostic::pattern;
-use crate::kube::{ObjectId, names};
+use crate::kube::{KubeVersion, ObjectId, go, names};
 
 /// A rule for what a string must look like.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,9 +27,12 @@ pub enum Text {
 }
 
 impl Text {
-    pub fn of_name(id: &ObjectId) -> Self {
+    pub fn of_name(id: &ObjectId, version: KubeVersion) -> Self {
         match (id.group(), id.kind.as_str()) {
             ("", "Namespace") | ("apps", "StatefulSet") => Self::Label,
+            ("", "Service") if u32::from(version.minor) >= names::DIGIT_FIRST_SERVICES => {
+                Self::Label
+            }
             ("", "Service") => Self::ServiceName,
             // Their names become part of labels, whose values are short.
             ("batch", "CronJob") => Self::Subdomain(52),
@@ -50,13 +52,10 @@ impl Text {
     }
 
     pub fn accepts(self, text: &str) -> bool {
-        // Go's decoder skips line breaks and does not mind stray bits at the end.
-        const BASE64: GeneralPurpose = GeneralPurpose::new(
-            &base64::alphabet::STANDARD,
-            GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
-        );
         static DATE_TIME: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r"(?i-u)^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$")
+            pattern(
+                r"(?i-u)^\d{4}-\d\d-\d\dT([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(Z|[+-]\d\d:\d\d)$",
+            )
         });
         match self {
             Self::Subdomain(most) => text.len() <= most && names::is_dns_subdomain(text),
@@ -65,10 +64,7 @@ impl Text {
                 names::is_dns_label(text) && !text.starts_with(|c: char| c.is_ascii_digit())
             }
             Self::PathSegment => !matches!(text, "." | "..") && !text.contains(['/', '%']),
-            Self::LabelKey => {
-                let (prefix, name) = text.split_once('/').unwrap_or(("a", text));
-                names::is_dns_subdomain(prefix) && !name.is_empty() && names::is_label_value(name)
-            }
+            Self::LabelKey => names::is_label_key(text),
             Self::LabelValue => names::is_label_value(text),
             Self::AnnotationKey => Self::LabelKey.accepts(&text.to_lowercase()),
             Self::DataKey => {
@@ -89,8 +85,10 @@ impl Text {
                     || (text.starts_with("hugepages-") || text.contains('/'))
                         && Self::LabelKey.accepts(text)
             }
-            Self::Base64 => BASE64.decode(text.replace(['\n', '\r'], "")).is_ok(),
-            Self::DateTime => DATE_TIME.is_match(text),
+            Self::Base64 => go::base64(text).is_some(),
+            Self::DateTime => {
+                DATE_TIME.is_match(text) && format::is_date(&text[.."2030-01-02".len()])
+            }
         }
     }
 

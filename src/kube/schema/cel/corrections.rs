@@ -10,9 +10,10 @@ use super::Doubt;
 use super::eval::Outcome;
 use super::functions::library;
 use crate::diagnostic::pattern;
+use crate::kube::go;
 use crate::kube::names;
 use crate::kube::schema::Text;
-use crate::kube::schema::format::{Format, is_go_duration};
+use crate::kube::schema::format::Format;
 
 const NO_VERDICT: Outcome = Err(Doubt::Unsupported);
 
@@ -69,7 +70,7 @@ pub fn call(name: &str, target: Option<&Value>, arguments: &[Value]) -> Outcome 
 pub fn duration(text: &str) -> Outcome {
     static TERM: LazyLock<Regex> = LazyLock::new(|| pattern(r"([0-9]*)(\.[0-9]*)?([^0-9.+-]+)"));
     const SECOND: u64 = 1_000_000_000;
-    if !is_go_duration(text) {
+    if !go::is_duration(text) {
         return NO_VERDICT;
     }
     let nanos = TERM.captures_iter(text).try_fold(0u64, |sum, term| {

@@ -4,11 +4,11 @@ use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use base64::Engine;
 use kube_cel::cel::Value;
 use kube_cel::cel::objects::{Key, Map, Opaque};
 
 use super::{Doubt, corrections, functions, guard};
+use crate::kube::go;
 use crate::yaml::{self, Node};
 
 /// The value that rules call `self`. It is converted when the first of them runs.
@@ -120,10 +120,7 @@ fn typed(text: &str, format: Option<&str>) -> Option<Value> {
         Some("date-time") => parse("timestamp", text),
         Some("date") => parse("timestamp", &format!("{text}T00:00:00Z")),
         Some("duration") => corrections::duration(text).ok(),
-        Some("byte") => {
-            let bytes = base64::engine::general_purpose::STANDARD.decode(text).ok()?;
-            Some(Value::Bytes(Arc::new(bytes)))
-        }
+        Some("byte") => Some(Value::Bytes(Arc::new(go::base64(text)?))),
         _ => Some(text.into()),
     }
 }

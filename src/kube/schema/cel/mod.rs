@@ -50,12 +50,17 @@ impl Rule {
         self.written.str_at("rule").unwrap_or("")
     }
 
+    /// Whether the server runs it even where there is no `oldSelf`.
+    fn runs_on_create(&self) -> bool {
+        self.written.get("optionalOldSelf").and_then(Node::as_bool) == Some(true)
+    }
+
     /// Takes the work that it does from `fuel`.
     pub fn admits(&self, subject: &Subject, fuel: &mut usize) -> Answer {
         let expression = match self.program.get_or_init(|| compile(self.text())) {
             Some(Program::Check(expression)) => expression,
-            Some(Program::Transition) => return Ok(true),
-            None => return Err(Doubt::Unsupported),
+            Some(Program::Transition) if !self.runs_on_create() => return Ok(true),
+            Some(Program::Transition) | None => return Err(Doubt::Unsupported),
         };
         let allowance = limits::CEL_RULE_FUEL.min(*fuel);
         let mut run = eval::Run::new(subject.data(), allowance);
