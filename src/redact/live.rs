@@ -4,11 +4,9 @@ use std::collections::BTreeSet;
 
 use super::position::Secrecy;
 use super::redacted::MASK;
+use super::secrets::DISTINCTIVE;
 use super::secrets::Secrets;
 use crate::yaml::{Entry, Node, Value};
-
-/// A shorter value turns up inside other text by chance.
-const DISTINCTIVE: usize = 6;
 
 /// The deploy-time values of one cluster. A live object may hold older ones, which only their
 /// places tell: those where the committed bundle has a hole.

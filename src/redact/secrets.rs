@@ -14,7 +14,7 @@ use crate::diagnostic::{Censor, Source, Span};
 use crate::yaml::{Entry, Node, Value};
 
 /// A shorter value turns up inside other words by chance, so it counts only as a word of its own.
-const DISTINCTIVE: usize = 6;
+pub(super) const DISTINCTIVE: usize = 6;
 
 /// A shorter one still would mask every `1` and `on` of a report, and give itself away by that.
 const SHORTEST: usize = 4;

@@ -30,10 +30,9 @@ pub fn credentials(text: &str, or_likely: bool) -> Vec<Range<usize>> {
         if start < done {
             continue;
         }
-        let rest = &text[start..];
+        let rest = text[start..].split("://").next().unwrap_or("");
         let ends = |c: char| c.is_whitespace() || "\"`<>".contains(c);
         let url = &rest[..rest.find(ends).unwrap_or(rest.len())];
-        let url = url.split("://").next().unwrap_or(url);
         done = start + url.len();
         let authority = url.split('/').next().unwrap_or(url);
         // A password may hold a slash, which leaves something that is no port after the colon.

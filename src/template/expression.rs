@@ -13,8 +13,16 @@ use super::{Scope, engine, errors, hooks, lookup, syntax};
 use crate::diagnostic::{Diagnostic, Located, Span, limits};
 use crate::yaml::Node;
 
-static PLAIN: LazyLock<Environment<'static>> = LazyLock::new(engine::for_expressions);
-static SWITCH: LazyLock<Environment<'static>> = LazyLock::new(switch::environment);
+static PLAIN: LazyLock<Environment<'static>> =
+    LazyLock::new(|| without_namespace(engine::for_expressions()));
+static SWITCH: LazyLock<Environment<'static>> =
+    LazyLock::new(|| without_namespace(switch::environment()));
+
+/// That function is of no use in an expression, and would stand in for an absent key of its name.
+fn without_namespace(mut env: Environment<'static>) -> Environment<'static> {
+    env.remove_global("namespace");
+    env
+}
 
 /// minijinja takes 20 kB for the code of even the shortest expression, so that is kept only for
 /// one that has run this often.

@@ -45,7 +45,7 @@ pub fn add_to(env: &mut Environment) {
         ("count", Jinja::from_function(filters::length), Input::Value),
         ("int", Jinja::from_function(filters::int), Input::Value),
         ("float", Jinja::from_function(filters::float), Input::Value),
-        ("urlencode", Jinja::from_function(filters::urlencode), Input::Value),
+        ("urlencode", Jinja::from_function(urlencode), Input::Value),
     ] {
         env.add_filter(name, move |state: &mut State, value: Jinja, rest: Rest<ValueOrKwargs>| {
             let mut arguments = rest.into_values();
@@ -83,6 +83,15 @@ fn sha256(state: &State, text: &str) -> Result<String, Error> {
     Ok(digest::sha256(unescaped(text).as_bytes()))
 }
 
+fn urlencode(state: &mut State, value: Jinja) -> Result<Jinja, Error> {
+    let value = match value.kind() {
+        ValueKind::Bool => spelled(state, &value)?,
+        ValueKind::Map => with_spelled_values(state, &value)?,
+        _ => value,
+    };
+    Jinja::from_function(filters::urlencode).call(state, &[value])
+}
+
 fn b64encode(text: &str) -> String {
     BASE64_STANDARD.encode(unescaped(text).as_bytes())
 }
@@ -104,12 +113,17 @@ fn add_format(env: &mut Environment) {
                     texts.push((position, spelled(state, &value)?));
                     number
                 }
-                // A map is keyword arguments, or that of `'%(key)s' | format(map)`.
-                (ValueKind::Number | ValueKind::Undefined | ValueKind::Map, _) => value,
+                (ValueKind::Number | ValueKind::Undefined, _) => value,
+                (ValueKind::Map, _) if value.is_kwargs() => value,
+                // It is printed whole, or is that of `'%(key)s' | format(map)`.
+                (ValueKind::Map, _) => {
+                    texts.push((position, spelled(state, &value)?));
+                    with_spelled_values(state, &value)?
+                }
                 _ => spelled(state, &with_values(value)?)?,
             });
         }
-        // Only minijinja knows which places want a number: `%s` takes the text, and `%d` does not.
+        // Only minijinja knows which places want what: `%s` takes the text, and `%d` does not.
         for (position, text) in texts {
             let number = std::mem::replace(&mut arguments[position], text);
             if format.call(state, &arguments).is_err() {
@@ -123,9 +137,18 @@ fn add_format(env: &mut Environment) {
 fn add_join(env: &mut Environment) {
     let join = Jinja::from_function(filters::join);
     env.add_filter("join", move |state: &mut State, value: Jinja, rest: Rest<ValueOrKwargs>| {
-        let by_attribute = rest.len() > 1 || rest.iter().any(|argument| argument.is_kwargs());
-        let value = match value.is_undefined() || value.is_none() || by_attribute {
-            true if value.is_none() => return Err(ErrorKind::UndefinedError.into()),
+        let mut rest = rest.into_values();
+        if value.is_none() {
+            return Err(ErrorKind::UndefinedError.into());
+        }
+        let value = match take_attribute(&mut rest)? {
+            Some(attribute) => {
+                let options = Kwargs::from_iter([("attribute", attribute)]);
+                state.apply_filter("map", &[value, options.into()])?
+            }
+            None => value,
+        };
+        let value = match value.is_undefined() {
             true => value,
             false => value
                 .try_iter()?
@@ -134,14 +157,43 @@ fn add_join(env: &mut Environment) {
                 .collect::<Result<_, _>>()?,
         };
         let length = |value: &Jinja| value.as_str().map_or(0, str::len);
-        let joiner = rest.first().map_or(0, |joiner| length(joiner));
+        let joiner = rest.first().map_or(0, length);
         guard::charge(
             state,
             value.try_iter()?.take(limits::NODES).map(|item| length(&item) + joiner).sum(),
         )?;
-        let arguments: Vec<Jinja> = std::iter::once(value).chain(rest.into_values()).collect();
+        let arguments: Vec<Jinja> = std::iter::once(value).chain(rest).collect();
         join.call(state, &arguments)
     });
+}
+
+/// Takes the `attribute` out of the arguments of `join`, be it given by name or by position.
+fn take_attribute(arguments: &mut Vec<Jinja>) -> Result<Option<Jinja>, Error> {
+    let mut attribute = None;
+    if let Some(options) = arguments.pop_if(|last| last.is_kwargs()) {
+        let options = Kwargs::try_from(options)?;
+        if arguments.is_empty() {
+            arguments.extend(options.get::<Option<Jinja>>("d")?);
+        }
+        attribute = options.get("attribute")?;
+        options.assert_all_used()?;
+    }
+    let second = (arguments.len() == 2).then(|| arguments.remove(1));
+    Ok(second.filter(|own| !own.is_none()).or(attribute))
+}
+
+/// A map for a filter that prints its values, with its booleans as text and without its `null`s.
+fn with_spelled_values(state: &State, map: &Jinja) -> Result<Jinja, Error> {
+    let mut pairs = Vec::new();
+    for key in map.try_iter()? {
+        let value = map.get_item(&key)?;
+        match value.kind() {
+            ValueKind::None => {}
+            ValueKind::Bool => pairs.push((key, spelled(state, &value)?)),
+            _ => pairs.push((key, value)),
+        }
+    }
+    Ok(Jinja::from_pairs(pairs))
 }
 
 /// A value as text, where minijinja would write `True` and `None`.

@@ -82,8 +82,11 @@ impl JinjaTemplate {
             } else if done == 1 {
                 self.warn_of_comments(&output, &turns, &outcomes[0], reader, faults);
             }
-            for fork in turns.met.into_iter().filter(|fork| seen.insert(fork.clone())) {
-                ways.push(way.iter().cloned().chain([fork]).collect());
+            for (fork, _) in turns.met.into_iter().filter(|met| seen.insert(met.clone())) {
+                let next = way.iter().cloned().chain([fork]).collect();
+                if !ways.contains(&next) {
+                    ways.push(next);
+                }
             }
             if ways.len() > limits::BRANCHES {
                 let most = limits::BRANCHES;

@@ -125,9 +125,11 @@ fn fork(state: &State, site: u32, end: u32) -> bool {
     let name = state.name().to_owned();
     with_turns(|turns| {
         turns.influences += 1;
-        turns.inside.insert((name.clone(), end));
-        turns.met.insert((name.clone(), site));
-        turns.flipped.contains(&(name, site))
+        let fork = (name.clone(), site);
+        let is_flipped = turns.flipped.contains(&fork);
+        turns.met.insert((fork.clone(), turns.inside.values().flatten().cloned().collect()));
+        turns.inside.entry((name, end)).or_default().extend(is_flipped.then_some(fork));
+        is_flipped
     })
 }
 

@@ -1,6 +1,6 @@
 //! A walk over the tree that minijinja's parser makes of a template.
 //!
-//! This is the only file that knows the shape of each statement and expression.
+//! This is the only walk that covers each kind of statement and expression.
 
 use minijinja::machinery::ast::{BinOpKind, CallArg, Expr, Macro, Stmt, UnaryOpKind};
 

@@ -1,7 +1,7 @@
 //! What one run of a switched-off template has met, and which way it goes.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// An `if` or `for`: its template's name, and an offset in it.
 pub type Fork = (String, u32);
@@ -11,12 +11,13 @@ pub type Fork = (String, u32);
 pub struct Turns {
     /// The forks at which it goes the other way than an empty value would.
     pub flipped: BTreeSet<Fork>,
-    /// All that it has come to.
-    pub met: BTreeSet<Fork>,
+    /// All that it has come to, each with the flipped ones that it was inside there. A fork in a
+    /// macro may matter only in one of the places that call it.
+    pub met: BTreeSet<(Fork, Vec<Fork>)>,
     /// Whether it has assigned an unknown value.
     pub assigned: bool,
-    /// The ends of the statements whose branches it is inside.
-    pub inside: BTreeSet<Fork>,
+    /// The ends of the statements whose branches it is inside, each with its flipped forks.
+    pub inside: BTreeMap<Fork, BTreeSet<Fork>>,
     /// How often an off token has had a say in what is printed.
     pub influences: u64,
     /// Whether the expression that is running has read something unreadable.

@@ -14,7 +14,7 @@ use super::printed::{self, escaped, unescaped};
 use super::reads::{Found, KeyPath, Reader};
 use crate::yaml::{Budget, Entry, Node, Value};
 
-/// The start of the names of our own functions, which no variable can hide.
+/// The start of the names of our own functions. Only a variable of just that name hides one.
 pub const RESERVED: &str = "__";
 
 /// The names that a render sees: those that `token` has a value for, then the reader's variables.
@@ -215,6 +215,11 @@ impl Object for Tree {
     fn get_value(self: &Arc<Self>, key: &Jinja) -> Option<Jinja> {
         match key.as_str() {
             Some(key) => self.get_value_by_str(key),
+            // The keys of a map are text, also where YAML has `80:`.
+            None if self.node.is_map() => {
+                let key = to_node(key).ok().filter(|key| !key.is_null() && !key.has_children())?;
+                self.get_value_by_str(&key.text())
+            }
             None => Some(self.child(self.node.items().get(key.as_usize()?)?, None)),
         }
     }

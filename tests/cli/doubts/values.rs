@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::builders::{PROBE_ID, object};
+use crate::builders::{PROBE_ID, SECRET, object};
 use crate::support::{Bundle, Project};
 
 #[test]
@@ -204,4 +204,68 @@ fn a_test_for_none_does_not_hide_a_later_type_error() {
     project.set("c", json!({"nil": null, "word": "a"}));
     project.inputs("tokens: {X: {from: 'c.word - 1 if c.nil is none else 0', default: 1}}");
     project.validate().fails_with(&["invalid operation"]);
+}
+
+#[test]
+fn a_number_finds_the_key_that_it_spells() {
+    let project = Project::new();
+    project.set("account", json!(1234)).set("accounts", json!({"1234": "prod"}));
+    project.inputs(
+        "tokens: {ENV: {from: 'accounts[account]', when: account in accounts, default: no}}",
+    );
+    project.probe("probe.yaml.j2", "  [{{ ENV }}, {{ context.accounts[1234] | default('no') }}]");
+    assert_eq!(project.probed(), json!(["prod", "prod"]));
+}
+
+#[test]
+fn an_absent_key_named_namespace_is_absent() {
+    let project = Project::new();
+    project.inputs("tokens: {PLACE: {from: namespace, default: apps}}");
+    assert_eq!(project.explain()["tokens"]["PLACE"]["value"], "apps");
+}
+
+#[test]
+fn no_filter_spells_a_boolean_as_python_does() {
+    for (code, text) in [
+        ("[context.item] | join(',', attribute='on')", "true"),
+        ("[context.item, context.item] | join('-', 'on')", "true-true"),
+        ("'%(on)s %(size)03d' | format(context.item)", "true 002"),
+        ("'%s' | format(context.item)", r#"{"on":true,"size":2}"#),
+        ("context.item | urlencode", "on=true&size=2"),
+        ("context.item.on | urlencode", "true"),
+    ] {
+        let project = Project::new();
+        project.set("item", json!({"on": true, "size": 2}));
+        let probed = project.probe("probe.yaml.j2", &format!("  {{{{ {code} }}}}")).probed();
+        assert_eq!(probed, text, "{code}");
+    }
+}
+
+#[test]
+fn a_float_is_no_integer_in_a_list_of_types_either() {
+    let project = Project::new();
+    project.tokens(json!({"SIZE": 2.0})).inputs("tokens: {SIZE: {type: [integer, 'null']}}");
+    project.validate().fails_with(&["SIZE", "integer"]);
+}
+
+#[test]
+fn a_context_files_wrapper_is_not_passed_over_in_silence() {
+    let project = Project::new();
+    project.write_json("prod.json", &json!({"_comment": "prod", "context": {"size": 2}}));
+    project.run(&["validate", "--context-file", "prod.json"]).warns(&["unread-key", "prod.json:"]);
+}
+
+#[test]
+fn a_rule_that_fails_at_deploy_time_quotes_no_secret() {
+    let project = Project::new();
+    project.set("db.password", json!(SECRET)).probe("probe.yaml", "  {{NEW}}");
+    project.inputs(
+        "tokens: {OLD: {from: db.password}, NEW: {deferred: true}}\n\
+         rules: [{assert: not NEW or NEW == OLD, message: they differ}]",
+    );
+    project.synth();
+    project
+        .finalize(r#"{"NEW": "other"}"#, "deploy")
+        .fails_with(&["they differ"])
+        .never_says(SECRET);
 }
