@@ -9,6 +9,7 @@ use super::api::{Api, Trouble};
 use super::fields::Fields;
 use crate::kube::secret::{as_sent, is_secret};
 use crate::yaml::Node;
+use crate::yaml::json::pointer_step;
 
 /// Whoever wrote this annotation did a client-side apply.
 const LAST_APPLIED: [&str; 3] =
@@ -91,8 +92,7 @@ fn replacement(live: &Node, pruned: &Node) -> Node {
     let metadata = ["labels", "annotations", "finalizers", "ownerReferences"];
     let mut operations = Vec::new();
     for keys in top.chain(metadata.map(|key| vec!["metadata", key])) {
-        let escaped = |key: &&str| format!("/{}", key.replace('~', "~0").replace('/', "~1"));
-        let path: String = keys.iter().map(escaped).collect();
+        let path: String = keys.iter().copied().map(pointer_step).collect();
         let value = keys.iter().try_fold(pruned, |node, key| node.get(key));
         // `add` sets a field whether or not it is there, and `remove` needs it to be.
         operations

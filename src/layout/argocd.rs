@@ -17,6 +17,7 @@ use crate::argocd::delivery::{DeliverySettings, Mode, Sync};
 use crate::deployment::{
     Application, ChartObject, Delivery, Deployment, Part, Pruning, Release, Role,
 };
+use crate::yaml::json::pointer_step;
 use crate::yaml::{Node, Writer};
 
 /// The files that delivery adds to a bundle, by path.
@@ -167,10 +168,7 @@ fn ignore_rule(object: &ChartObject) -> Option<Value> {
     let id = &object.manifest.id;
     let mut pointers = Vec::new();
     for path in &object.volatile {
-        let pointer: String = path
-            .iter()
-            .map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1")))
-            .collect();
+        let pointer: String = path.iter().map(|key| pointer_step(key)).collect();
         let stored = pointer.strip_prefix("/stringData/").filter(|_| id.is("", "Secret"));
         pointers.extend(stored.map(|key| format!("/data/{key}")));
         pointers.push(pointer);

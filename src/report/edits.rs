@@ -7,7 +7,7 @@ use serde::Serialize;
 use similar::{Algorithm, DiffOp};
 
 use crate::redact::{Redacted, Secrecy, Secrets};
-use crate::yaml::{Node, Value};
+use crate::yaml::{Node, Value, json};
 
 /// The fields that name a list's items, best first.
 const MERGE_KEYS: [&[&str]; 14] = [
@@ -99,7 +99,7 @@ impl Place<'_> {
             (true, false) => format!(".{key}"),
             (false, _) => format!("[{key:?}]"),
         };
-        let pointer = format!("{}/{}", self.pointer, key.replace('~', "~0").replace('/', "~1"));
+        let pointer = self.pointer.clone() + &json::pointer_step(key);
         Self { pointer, path: self.path.clone() + &step, secrecy: old.max(new), ..*self }
     }
 

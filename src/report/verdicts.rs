@@ -34,7 +34,7 @@ pub struct Resource {
     pub status: Status,
     /// The release whose chart has the object.
     #[serde(skip_serializing_if = "Option::is_none")]
-    release: Option<String>,
+    pub(super) release: Option<String>,
     pub message: Redacted<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     file: Option<String>,

@@ -276,6 +276,7 @@ impl Owner<'_> {
         {
             Some(FileStatus::LineEnds { new: new.clone() })
         } else if self.owns(path, Some(&old))? || text.starts_with(&old) {
+            // To replace a copy of our text that was cut short loses nothing, whoever made it.
             Some(FileStatus::Changed { old, new: new.clone() })
         } else {
             Some(FileStatus::InTheWay(describe(kind)))

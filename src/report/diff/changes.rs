@@ -83,8 +83,18 @@ impl Changes<'_> {
         self.record((&new.id).into(), [&old.node, &new.node], Secrecy::Public, notes);
     }
 
-    /// Records how something that is no object differs. `forcing` names the immutable fields.
+    /// Records how something differs that can always be updated.
     pub fn compare(
+        &mut self,
+        id: ResourceId,
+        sides: [&Node; 2],
+        secrecy: Secrecy,
+    ) -> Option<&mut Change> {
+        self.record(id, sides, secrecy, |_, _| Vec::new())
+    }
+
+    /// The same for something that is no object, and has immutable fields, which `forcing` names.
+    pub fn compare_immutable(
         &mut self,
         id: ResourceId,
         sides: [&Node; 2],

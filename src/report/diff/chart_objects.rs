@@ -11,6 +11,7 @@ use super::placed::Placed;
 use crate::deployment::{Deployment, Manifest, Release, Role, Step};
 use crate::redact::Redacted;
 use crate::report::digest::Block;
+use crate::report::ignore::without_ignored;
 use crate::yaml::Node;
 
 const FROZEN_CRDS: &str = "Helm never upgrades a chart's `crds/` folder, so no change there reaches a cluster \
@@ -144,7 +145,9 @@ impl Changes<'_> {
         let nodes = sides.map(|side| side.map(|own| &own.object.node));
         let is_crd = latest.object.id.is_crd();
         let shown = |image: Option<&&str>| image.map(|image| (self.secrets)().text(image));
-        let [old, new] = nodes.map(|node| node.filter(|_| !is_crd).map(images).unwrap_or_default());
+        let both = nodes.map(|node| node.filter(|_| !is_crd).cloned().unwrap_or_default());
+        let visible = without_ignored(both.each_ref(), &change.id.to_string(), self.ignore);
+        let [old, new] = visible.each_ref().map(images);
         let places = old.keys().chain(new.keys().filter(|place| !old.contains_key(*place)));
         let images: Vec<[Option<Redacted<String>>; 2]> = places
             .filter(|place| old.get(*place) != new.get(*place))

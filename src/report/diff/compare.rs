@@ -92,7 +92,7 @@ impl Changes<'_> {
     fn target(&mut self, sides: [&Target; 2]) -> bool {
         let mut compare = |field, values: [Node; 2], is_identity: bool| {
             let id = ResourceId::Cluster(field);
-            let change = self.compare(id, values.each_ref(), Secrecy::Public, |_, _| Vec::new());
+            let change = self.compare(id, values.each_ref(), Secrecy::Public);
             let Some(change) = change.filter(|_| is_identity) else { return false };
             change.action = Action::Replaced;
             let note =

@@ -63,9 +63,7 @@ pub fn departure(
     settings: &Settings,
 ) -> (Action, Vec<String>) {
     let id = &then.object.id;
-    let is_precious = id.holds_data()
-        || then.object.asks_to_be_kept()
-        || new.scopes.any_matches(&settings.retain, id);
+    let is_precious = then.object.asks_to_be_kept() || settings.retains(id, &new.scopes);
     let pruning = match pruning(then, old, new) {
         Ok(pruning) => pruning,
         Err(why) => {
@@ -132,9 +130,7 @@ impl Changes<'_> {
         let id = ResourceId::Cluster("deliver");
         let is_elsewhere =
             destination(old).zip(destination(new)).is_some_and(|(old, new)| old != new);
-        if let Some(change) =
-            self.compare(id, settings.each_ref(), Secrecy::Public, |_, _| Vec::new())
-        {
+        if let Some(change) = self.compare(id, settings.each_ref(), Secrecy::Public) {
             if is_elsewhere {
                 change.action = Action::Replaced;
                 change.notes.push(
@@ -156,9 +152,7 @@ impl Changes<'_> {
                 &after.settings.namespace,
                 &now.name,
             );
-            self.compare((&id).into(), [&then.overlay, &now.overlay], Secrecy::Public, |_, _| {
-                Vec::new()
-            });
+            self.compare((&id).into(), [&then.overlay, &now.overlay], Secrecy::Public);
         }
     }
 }

@@ -101,7 +101,11 @@ impl TargetDiff {
             let (action, mut block) = (all[0].action, Block::default());
             let sign = if action == Action::Created { '+' } else { '-' };
             all.iter().for_each(|own| block.names(sign, &subject(own)));
-            add(action, "objects".to_owned(), rank(action, false), all.len(), vec![block]);
+            let losses = all.iter().filter(|own| loses_data(own)).flat_map(|own| {
+                own.notes.iter().map(|note| Block::note(&format!("{}: {note}", own.id)))
+            });
+            let blocks = losses.chain([block]).collect();
+            add(action, "objects".to_owned(), rank(action, false), all.len(), blocks);
         }
         let (mut relabelled, mut said_of_crds) = (Vec::new(), HashSet::new());
         for change in single {
@@ -139,6 +143,11 @@ impl TargetDiff {
 
 fn notes(change: &Change) -> impl Iterator<Item = Block> {
     change.notes.iter().map(|note| Block::note(note))
+}
+
+fn loses_data(change: &Change) -> bool {
+    change.action == Action::Deleted
+        && matches!(&change.id, ResourceId::Object(id) if id.holds_data())
 }
 
 fn subject(change: &Change) -> String {

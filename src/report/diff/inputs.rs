@@ -17,9 +17,12 @@ impl Changes<'_> {
             let (old, new) = (Node::from(old), Node::from(new));
             let is_secret = rendered.is_secret_token(name);
             let secrecy = if is_secret { Secrecy::Data } else { Secrecy::Public };
-            self.compare(ResourceId::Input(name.clone()), [&old, &new], secrecy, |_, _| {
-                vec![name.clone()]
-            });
+            self.compare_immutable(
+                ResourceId::Input(name.clone()),
+                [&old, &new],
+                secrecy,
+                |_, _| vec![name.clone()],
+            );
         }
     }
 
@@ -28,7 +31,7 @@ impl Changes<'_> {
         for source in sources {
             if sides.iter().all(|side| side.deferred().contains(&source.token)) {
                 let id = ResourceId::Input(source.token.clone());
-                self.compare(id, [&source.old, &source.new], Secrecy::Public, |_, _| Vec::new());
+                self.compare(id, [&source.old, &source.new], Secrecy::Public);
             }
         }
     }

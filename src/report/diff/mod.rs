@@ -1,5 +1,6 @@
 //! `diff`: what changes, object by object.
 
+mod additions;
 mod change;
 mod changes;
 mod chart_objects;

@@ -20,8 +20,9 @@ impl Changes<'_> {
         // With one side closed, all the objects of a chart would seem to come or go.
         let closed = old.releases().chain(new.releases()).filter(|own| own.contents.is_none());
         let closed: HashSet<&str> = closed.map(|own| &*own.name).collect();
-        let [was, is] =
+        let [mut was, mut is] =
             [old, new].map(|side| Placed::all(side, |own: &Release| !closed.contains(&*own.name)));
+        self.additions([&mut was, &mut is], new);
         let before: HashMap<_, _> =
             was.iter().rev().map(|own| (kinds.identity(&own.object.id), *own)).collect();
         let mut seen = HashSet::new();

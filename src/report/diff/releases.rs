@@ -74,7 +74,9 @@ impl Changes<'_> {
             )
         };
         let trees = [old, new].map(as_tree);
-        let Some(change) = self.compare(new.id(), trees.each_ref(), Secrecy::Public, moved) else {
+        let Some(change) =
+            self.compare_immutable(new.id(), trees.each_ref(), Secrecy::Public, moved)
+        else {
             return;
         };
         if change.action == Action::Replaced && deployment.delivery.is_none() {

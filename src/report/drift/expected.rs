@@ -1,6 +1,6 @@
 //! What a committed deployment expects of its cluster, resource by resource.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::config::{Chart, IgnoreRule};
 use crate::deployment::{ChartObject, Deployment, Release, ResourceId, Role, Step, Uninstall};
@@ -62,11 +62,10 @@ impl Subject {
                     all.push((filled.id(), unless_open(&filled.values.deferred, installed)));
                     // Hooks come and go, and Helm does not keep them as they were.
                     let kept = filled.objects().iter().filter(|own| own.role != Role::Hook);
+                    let open: HashMap<_, _> =
+                        committed.objects().iter().rev().map(|own| (&own.steady.id, own)).collect();
                     for object in kept.filter(|_| filled.values.deferred.is_empty()) {
-                        let open = committed
-                            .objects()
-                            .iter()
-                            .find(|own| own.steady.id == object.steady.id);
+                        let open = open.get(&object.steady.id).copied();
                         all.push((
                             (&object.steady.id).into(),
                             Expectation::Rendered(filled, object, open),
@@ -85,7 +84,11 @@ impl Subject {
             self.committed.delivery.is_none() || !matches!(id, ResourceId::Release(_))
         });
         let mut seen = HashSet::new();
-        all.retain(|(id, _)| seen.insert(ResourceId::clone(id)));
+        // A template may add fields to an object that Helm owns, and then both must hold.
+        all.retain(|(id, expectation)| {
+            let is_helms = matches!(expectation, Expectation::Rendered(_, own, _) if own.role == Role::Managed);
+            seen.insert((ResourceId::clone(id), is_helms))
+        });
         all
     }
 }

@@ -1,8 +1,5 @@
 //! One look at one cluster.
 
-use std::collections::HashMap;
-use std::sync::Mutex;
-
 use futures::{StreamExt, TryStreamExt};
 
 use super::expected::{Expectation, Subject};
@@ -41,12 +38,13 @@ pub struct Inspector<'a> {
     settings: &'a Settings,
     /// Dropped after a failure, since a cluster may come back with a new address or credentials.
     connection: Option<Connection>,
-    settled: objects::Settled,
+    /// For our objects and for those of charts, which may have the same ids.
+    settled: [objects::Settled; 2],
 }
 
 impl<'a> Inspector<'a> {
     pub fn new(subject: &'a Subject, settings: &'a Settings) -> Self {
-        Self { subject, settings, connection: None, settled: Mutex::new(HashMap::new()) }
+        Self { subject, settings, connection: None, settled: Default::default() }
     }
 
     pub async fn look(&mut self) -> Verdict {
@@ -91,7 +89,7 @@ impl<'a> Inspector<'a> {
         id: ResourceId,
         expectation: Expectation<'_>,
     ) -> Result<Resource, String> {
-        let subject = self.subject;
+        let (subject, [ours, of_charts]) = (self.subject, &self.settled);
         let release = match &expectation {
             Expectation::Rendered(release, ..) => Some(release.name.clone()),
             _ => None,
@@ -113,10 +111,10 @@ impl<'a> Inspector<'a> {
                     Some(_) => Applier::ArgoCd { volatile: &[] },
                     None => Applier::Ours(&self.settings.field_manager),
                 };
-                objects::applied(api, subject, id, &content, applier, &self.settled).await
+                objects::applied(api, subject, id, &content, applier, ours).await
             }
             Expectation::Rendered(release, object, open) => {
-                chart_objects::rendered(api, subject, release, object, open, &self.settled).await
+                chart_objects::rendered(api, subject, release, object, open, of_charts).await
             }
             Expectation::Pruned(id) => objects::pruned(api, id).await,
             Expectation::Installed(name, chart, values) => {

@@ -55,8 +55,8 @@ impl Event {
 #[derive(Default)]
 struct LastReported {
     reachable: Option<bool>,
-    /// Each resource's status, and all of it as JSON.
-    resources: HashMap<ResourceId, (Status, String)>,
+    /// Each resource's status, and all of it as JSON; by its id, and its release if it has one.
+    resources: HashMap<(ResourceId, Option<String>), (Status, String)>,
 }
 
 impl LastReported {
@@ -67,7 +67,8 @@ impl LastReported {
         // What was last seen stands while the cluster is away.
         for resource in verdict.resources.iter().filter(|_| reachable) {
             let now = (resource.status, serde_json::to_string(resource).unwrap_or_default());
-            let before = self.resources.insert(resource.id.clone(), now.clone());
+            let key = (resource.id.clone(), resource.release.clone());
+            let before = self.resources.insert(key, now.clone());
             if before.as_ref().map_or(resource.status != UNCHANGED, |before| *before != now) {
                 events.push(Event::Resource {
                     region: region.clone(),

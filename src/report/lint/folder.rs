@@ -13,7 +13,7 @@ use crate::yaml::Node;
 const SKIP_MARK: &str = "+argocd:skip-file-rendering";
 const ENDINGS: [&str; 4] = [".yaml", ".yml", ".json", ".jsonnet"];
 
-/// All but the files that decides how one cluster's Argo CD reads a folder.
+/// The settings that decide how one cluster's Argo CD reads a folder.
 pub struct Reader<'a> {
     pub application: &'a str,
     /// The Application's `spec.source`.

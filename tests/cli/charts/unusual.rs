@@ -3,7 +3,9 @@
 use serde_json::json;
 
 use super::diff::{bump, changes};
+use super::live::drift;
 use super::{Shop, WIDGET, config_map, widget_crd};
+use crate::support::Cluster;
 
 /// A chart of one template, whose value `id` is a deferred token with these keys.
 fn with_deferred(template: &str, token: &str, more: &str) -> Shop {
@@ -70,4 +72,78 @@ fn a_value_that_adds_a_line_beside_a_random_one_is_used() {
         let files = [("templates/a.yaml", template), ("values.yaml", "other: 1")];
         Shop::with(&files, "values: {short: true}").synth_with(&["--strict"]);
     }
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn a_tagged_value_is_hydrated_as_helm_would_send_it() {
+    let template = config_map("a", "a: !!binary aGVsbG8=, b: !own 0123");
+    let shop = Shop::with(&[("templates/a.yaml", &template)], "hydrate: true");
+    assert_eq!(
+        shop.synth().object("v1/ConfigMap/apps/a")["data"],
+        json!({"a": "hello", "b": "0123"})
+    );
+}
+
+const ADDITION: &str =
+    "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: apps}, data: {added: x}}";
+
+/// The chart has the ConfigMap `a`, to which a template adds a key after Helm.
+fn with_addition() -> Shop {
+    let shop = Shop::with(&[("templates/a.yaml", &config_map("a", "own: x"))], "");
+    shop.set("helmsynth.skip_validation", json!(["v1/ConfigMap/apps/a"]));
+    shop.template("post-helm-a.yaml", ADDITION);
+    shop
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn a_template_that_adds_fields_does_not_hide_the_charts_object() {
+    let shop = with_addition();
+    shop.synth();
+    let gate = ["diff", "--base", "rendered", "--fail-on", "deleted,replaced,orphaned"];
+    shop.template("post-helm-a.yaml", "");
+    shop.run(&gate).succeeds().stdout_has(&["added: x", "so it stays"]);
+
+    shop.template("post-helm-a.yaml", ADDITION);
+    shop.publish("app", "2.0.0", &[("templates/a.yaml", &config_map("a", "own: z"))]);
+    shop.catalog(&[("app", "2.0.0", "")]).lock();
+    assert_eq!(changes(&shop), ["updated ConfigMap/a"]);
+    shop.publish("app", "3.0.0", &[("templates/b.yaml", &config_map("b", ""))]);
+    shop.catalog(&[("app", "3.0.0", "")]).lock();
+    shop.run(&gate).exits(1).stdout_has(&["deletes it"]);
+}
+
+#[test]
+#[ignore = "needs Helm and an API server"]
+fn drift_looks_for_the_fields_that_a_template_adds() {
+    let (shop, cluster) = (with_addition(), Cluster::start());
+    cluster.deploy(&shop.synth()).succeeds();
+    drift(&shop, &cluster, &[]).succeeds();
+    let patch = r#"{"data": {"added": null}}"#;
+    cluster.kubectl(&["patch", "configmap", "a", "-n", "apps", "-p", patch]).succeeds();
+    drift(&shop, &cluster, &[]).exits(1).stdout_has(&["added"]);
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn an_uninstall_says_which_data_goes() {
+    let claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a}, \
+                 spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}} }}";
+    let shop = Shop::with(&[("templates/a.yaml", claim)], "");
+    shop.synth();
+    shop.catalog(&[("app", "1.0.0", "enabled: false")])
+        .set("helmsynth.removed", json!(["release/app"]));
+    shop.run(&["diff"]).succeeds().stdout_has(&["apps/a: Helm deletes it, and all that it holds"]);
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn an_ignored_image_is_not_listed() {
+    let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: a, labels: {a: v{{ .Chart.Version }} }}\n\
+               spec: {containers: [{name: a, image: 'app:{{ .Chart.Version }}'}]}";
+    let shop = bump(&[("templates/a.yaml", pod)], &[("templates/a.yaml", pod)], "");
+    shop.run(&["diff"]).stdout_has(&["app:2.0.0"]);
+    shop.set("helmsynth.diff_ignore", json!([{"id": "*", "path": "/spec/containers/*/image"}]));
+    shop.run(&["diff"]).stdout_has(&["v2.0.0"]).never_says("app:2.0.0");
 }
