@@ -42,6 +42,13 @@ pub struct Chart {
     pub needs: Vec<String>,
 }
 
+impl Chart {
+    /// `repo_url` without `oci://` before it, or a slash after it.
+    pub fn bare_url(&self) -> &str {
+        self.repo_url.trim_start_matches("oci://").trim_end_matches('/')
+    }
+}
+
 /// One source of a release's values.
 #[derive(Clone, Debug)]
 pub struct ValuesLayer {

@@ -156,7 +156,7 @@ fn chart(settings: &DeliverySettings, bundle: &str, release: &Release) -> Value 
         // As text, since `valuesObject` would lose a `null`.
         helm["values"] = json!(release.values.text);
         let chart = &release.chart;
-        let url = chart.repo_url.trim_start_matches("oci://").trim_end_matches('/');
+        let url = chart.bare_url();
         json!({"repoURL": url, "chart": chart.chart, "targetRevision": chart.version})
     };
     source["helm"] = helm;

@@ -81,10 +81,7 @@ fn of(deployment: &Deployment, folders: &[&str]) -> Node {
         let chart = &release.chart;
         let source = match chart.use_oci {
             _ if release.is_local() => String::new(),
-            true => format!(
-                "oci://{}",
-                chart.repo_url.trim_start_matches("oci://").trim_end_matches('/')
-            ),
+            true => format!("oci://{}", chart.bare_url()),
             false => repository_name(&mut file.repositories, release, folders),
         };
         // helmfile installs in parallel unless each release needs the one before.

@@ -1,15 +1,15 @@
-//! Lets regions in which a render reads the same share the work, and the result.
+//! Lets clusters in which a render reads the same share the work, and the result.
 
 use std::sync::{Arc, PoisonError, RwLock};
 
 use crate::diagnostic::Diagnostics;
 use crate::template::{Reader, Reads, Scope};
 
-/// Enough for the variants that overrides make. A render that differs in every region soon fills
+/// Enough for the variants that overrides make. A render that differs in every cluster soon fills
 /// the memo, and is then done without being kept.
 const CAPACITY: usize = 16;
 
-/// Later results are kept only once a second region asks for them: one may be megabytes of CRDs.
+/// Later results are kept only once a second cluster asks for them: one may be megabytes of CRDs.
 const KEPT_AT_ONCE: usize = 2;
 
 struct Remembered<T> {
@@ -18,7 +18,7 @@ struct Remembered<T> {
     result: Option<(Arc<T>, Diagnostics)>,
 }
 
-/// The results of one render in the regions so far.
+/// The results of one render in the clusters so far.
 pub struct Memo<T>(RwLock<Vec<Remembered<T>>>);
 
 impl<T> Default for Memo<T> {

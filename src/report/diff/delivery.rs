@@ -4,10 +4,11 @@
 use super::Action;
 use super::changes::Changes;
 use super::placed::Placed;
+use super::pruned::Pruned;
 use crate::argocd::Treatment;
 use crate::argocd::application;
 use crate::argocd::delivery::Sync;
-use crate::config::{Removal, Settings};
+use crate::config::Settings;
 use crate::deployment::{Delivery, Deployment, Part, Pruning, ResourceId};
 use crate::kube::ObjectId;
 use crate::redact::Secrecy;
@@ -108,17 +109,14 @@ pub fn move_between(
 impl Changes<'_> {
     /// For an id that is newly to be pruned, and that the base does not apply.
     pub fn pruned_unseen(&mut self, id: &ObjectId, new: &Deployment, settings: &Settings) {
-        let is_it = |other: &ObjectId| new.scopes.identity(other) == new.scopes.identity(id);
-        if settings
-            .removed
-            .iter()
-            .any(|own| matches!(&own.value, Removal::Object(own) if is_it(own)))
-        {
-            let note = "if it exists, it stays: Argo CD does not read `helmsynth.removed`, so delete it by hand";
-            self.orphaned(id.into(), &id.stub(), vec![note.to_owned()]);
-        } else if !new.switched_off.iter().any(|own| is_it(&own.id)) {
-            // It is of a hydrated release, which an empty Application uninstalls.
-            self.deleted(id.into(), &id.stub());
+        match Pruned::of(id, new, settings) {
+            Pruned::ByName => {
+                let note = "if it exists, it stays: Argo CD does not read `helmsynth.removed`, so delete it by hand";
+                self.orphaned(id.into(), &id.stub(), vec![note.to_owned()]);
+            }
+            Pruned::WithItsTemplate => {}
+            // An empty Application uninstalls that.
+            Pruned::WithItsRelease => self.deleted(id.into(), &id.stub()),
         }
     }
 

@@ -11,6 +11,7 @@ mod findings;
 mod inputs;
 mod objects;
 mod placed;
+mod pruned;
 mod releases;
 
 use change::Presence;

@@ -8,7 +8,7 @@ use super::Action;
 use super::changes::Changes;
 use super::delivery;
 use super::placed::Placed;
-use crate::config::Removal;
+use super::pruned::Pruned;
 use crate::config::Settings;
 use crate::deployment::Role;
 use crate::deployment::{Deployment, Release};
@@ -55,8 +55,8 @@ impl Changes<'_> {
             } else if seen.insert(identity) && !pruned_before.contains(&identity) {
                 let old =
                     before.get(&identity).map_or_else(|| id.stub(), |old| old.object.node.clone());
-                let is_guess =
-                    !before.contains_key(&identity) && is_of_removed_chart(id, new, settings);
+                let is_guess = !before.contains_key(&identity)
+                    && Pruned::of(id, new, settings) == Pruned::WithItsRelease;
                 let note = "the base does not apply it: it is what the chart renders today, so keep the \
                             release's version and values as they were deployed";
                 let notes = Vec::from_iter(is_guess.then(|| note.to_owned()));
@@ -78,13 +78,6 @@ impl Changes<'_> {
             }
         }
     }
-}
-
-/// Whether `id` is pruned because a hydrated release is `removed`.
-fn is_of_removed_chart(id: &ObjectId, new: &Deployment, settings: &Settings) -> bool {
-    let is_it = |other: &ObjectId| new.scopes.identity(other) == new.scopes.identity(id);
-    !settings.removed.iter().any(|own| matches!(&own.value, Removal::Object(own) if is_it(own)))
-        && !new.switched_off.iter().any(|own| is_it(&own.id))
 }
 
 /// Whether it is the bare Namespace of a hydrated release, which Helm has created already.
