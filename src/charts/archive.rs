@@ -33,6 +33,8 @@ pub struct Facts {
     pub may_define_crds: bool,
     /// The same for an object that holds data, or asks to be kept.
     pub may_hold_data: bool,
+    /// Whether it, or a subchart, has a `crds/` folder.
+    pub has_crds_folder: bool,
     pub own_sources: OwnSources,
 }
 
@@ -76,8 +78,9 @@ impl Facts {
                     drop(subcharts.insert(file.into(), unpack(&bytes, room)?))
                 }
                 _ if path.starts_with("crds/") => {
-                    self.may_define_crds = true;
-                    let own = documents::own_sources(&String::from_utf8_lossy(&bytes));
+                    (self.may_define_crds, self.has_crds_folder) = (true, true);
+                    let text = String::from_utf8_lossy(&bytes);
+                    let own = documents::own_sources(text.trim_start_matches('\u{feff}'));
                     self.own_sources
                         .extend((!own.is_empty()).then(|| (format!("{name}/{path}"), own)));
                 }

@@ -107,15 +107,14 @@ impl<'a> Charts<'a> {
             return Vec::new();
         };
 
-        for job in jobs.iter().filter(|job| job.release.hydration.is_some()) {
-            if let Some(crd) = round.lost_crd(&self.renderer, job, &known) {
-                faults.push(hydrate::loses(job.release, &crd));
-            }
-        }
+        let lost = |job: &Job| {
+            job.release.hydration.as_ref().and_then(|_| round.lost_crd(&self.renderer, job, &known))
+        };
+        let lost: Vec<_> = jobs.iter().map(lost).collect();
 
         let (mut contents, mut so_far) =
             (Vec::new(), deployment.api_versions.iter().cloned().collect::<Apis>());
-        let mut renders = jobs.iter().zip(round.renders);
+        let mut renders = jobs.iter().zip(round.renders).zip(lost);
         for step in &deployment.steps {
             if let Step::Apply(own) = step {
                 own.objects
@@ -127,11 +126,11 @@ impl<'a> Charts<'a> {
             if matches!(step, Step::Helm(release) if !self.sources.can_open(release)) {
                 continue;
             }
-            contents.extend(renders.next().map(|(job, render)| {
+            contents.extend(renders.next().map(|((job, render), lost_crd)| {
                 let job = job.among(&round.apis);
                 let render =
                     render.map_err(|failure| faults.extend(explain(&job, failure))).ok()?;
-                Some(self.contents_of(job, &render, &mut so_far))
+                Some(Contents { lost_crd, ..self.contents_of(job, &render, &mut so_far) })
             }));
         }
         contents
@@ -166,6 +165,7 @@ impl<'a> Charts<'a> {
         add_crds(so_far, Role::Hook);
         Contents {
             objects,
+            lost_crd: None,
             tests_capabilities: job.questions.has_any,
             may_hold_data: job.archive.facts.may_hold_data,
             defaults: job.archive.defaults.clone(),

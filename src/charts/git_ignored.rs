@@ -14,7 +14,7 @@ pub fn among<'a>(folder: &Path, paths: impl Iterator<Item = &'a String>) -> Hash
     // about real paths, each in its own repository.
     let mut by_repository: BTreeMap<PathBuf, Vec<(String, &String)>> = BTreeMap::new();
     for path in paths {
-        for real in real_paths(&folder.join(path)) {
+        for real in real_paths(folder, path) {
             let Some(top) = real.ancestors().skip(1).find(|own| own.join(".git").exists()) else {
                 continue;
             };
@@ -32,11 +32,12 @@ pub fn among<'a>(folder: &Path, paths: impl Iterator<Item = &'a String>) -> Hash
     if ignored.contains("Chart.yaml") { HashSet::new() } else { ignored }
 }
 
-/// Where a file is, and if it is a symlink, where that leads.
-fn real_paths(file: &Path) -> impl Iterator<Item = PathBuf> {
-    let folder = file.parent().and_then(|folder| folder.canonicalize().ok());
-    let own = folder.zip(file.file_name()).map(|(folder, name)| folder.join(name));
-    own.into_iter().chain(file.is_symlink().then(|| file.canonicalize().ok()).flatten())
+/// Where the file at `path` really is, and each symlink on the way from `folder` to it.
+fn real_paths(folder: &Path, path: &str) -> Vec<PathBuf> {
+    let steps = Path::new(path).ancestors().filter(|step| *step != Path::new(""));
+    let links = steps.map(|step| folder.join(step)).filter(|step| step.is_symlink());
+    let place = |link: PathBuf| Some(link.parent()?.canonicalize().ok()?.join(link.file_name()?));
+    links.filter_map(place).chain(folder.join(path).canonicalize()).collect()
 }
 
 /// Those of `paths` that the repository at `top` ignores.

@@ -43,6 +43,9 @@ pub fn hydrate(deployment: &mut Deployment, writer: &Writer, faults: &mut Diagno
             position += 1;
             continue;
         };
+        if let Some(crd) = release.contents.as_ref().and_then(|own| own.lost_crd.as_ref()) {
+            faults.push(loses(&release, crd));
+        }
         let mut objects = objects(&release, faults);
         objects.extend(namespace(&release, &objects, deployment));
         sort(&mut objects);
@@ -64,7 +67,7 @@ pub fn hydrate(deployment: &mut Deployment, writer: &Writer, faults: &mut Diagno
 }
 
 /// The error for a chart that renders `crd` only while the cluster lacks it.
-pub fn loses(release: &Release, crd: &ObjectId) -> Diagnostic {
+fn loses(release: &Release, crd: &ObjectId) -> Diagnostic {
     let message = format!(
         "{} cannot be hydrated: its chart renders {crd} only while the cluster lacks it",
         release.id()

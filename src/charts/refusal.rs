@@ -52,11 +52,8 @@ pub fn explain(job: &Job, said: &str) -> Diagnostics {
             );
             // Under `crds: apply` the bundle needs a part of the render, so that cannot wait.
             let error = error.hint(hint);
-            return if release.applies_crds {
-                error
-            } else {
-                error.downgraded(Code::StandInRefused)
-            };
+            let is_needed = release.applies_crds && job.archive.facts.has_crds_folder;
+            return if is_needed { error } else { error.downgraded(Code::StandInRefused) };
         }
         match paths.first().and_then(|path| near_default(&job.archive.defaults, path)) {
             _ if is_of_version => error

@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use crate::kube::ObjectId;
 use crate::kube::schema::StandIns;
 
 use super::manifest::Manifest;
@@ -16,6 +17,8 @@ pub const VOLATILE: &str = "(generated on each render)";
 pub struct Contents {
     /// In Helm's order, without the hooks of `helm test`.
     pub objects: Vec<ChartObject>,
+    /// For a hydrated release, a CRD that they lack: the chart renders it only while it is absent.
+    pub lost_crd: Option<ObjectId>,
     /// The APIs that the chart was told the cluster has, of those that it can ask about.
     pub apis: Vec<String>,
     /// Whether the chart looks at the cluster's version or APIs at all.

@@ -3,21 +3,11 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::LazyLock;
 
-use base64::Engine;
-use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use regex::Regex;
 
 use super::names::is_digits;
 use crate::diagnostic::pattern;
-
-/// Go's decoder skips line breaks and does not mind stray bits at the end.
-pub fn base64(text: &str) -> Option<Vec<u8>> {
-    const LENIENT: GeneralPurpose = GeneralPurpose::new(
-        &base64::alphabet::STANDARD,
-        GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
-    );
-    LENIENT.decode(text.replace(['\n', '\r'], "")).ok()
-}
+pub use crate::yaml::base64;
 
 /// Such as `1h30m`.
 pub fn is_duration(text: &str) -> bool {

@@ -114,11 +114,11 @@ fn add_format(env: &mut Environment) {
                     number
                 }
                 (ValueKind::Number | ValueKind::Undefined, _) => value,
-                (ValueKind::Map, _) if value.is_kwargs() => value,
-                // It is printed whole, or is that of `'%(key)s' | format(map)`.
+                // It is keyword arguments, that of `'%(key)s' | format(map)`, or printed whole.
                 (ValueKind::Map, _) => {
-                    texts.push((position, spelled(state, &value)?));
-                    with_spelled_values(state, &value)?
+                    texts.push((position, with_spelled_values(state, &value)?));
+                    texts.extend(spelled(state, &value).map(|whole| (position, whole)));
+                    map_values(&value, |own| own)?
                 }
                 _ => spelled(state, &with_values(value)?)?,
             });
@@ -182,18 +182,29 @@ fn take_attribute(arguments: &mut Vec<Jinja>) -> Result<Option<Jinja>, Error> {
     Ok(second.filter(|own| !own.is_none()).or(attribute))
 }
 
-/// A map for a filter that prints its values, with its booleans as text and without its `null`s.
-fn with_spelled_values(state: &State, map: &Jinja) -> Result<Jinja, Error> {
+/// A map, or keyword arguments, with each value changed and without the `null`s.
+fn map_values(map: &Jinja, change: impl Fn(Jinja) -> Jinja) -> Result<Jinja, Error> {
     let mut pairs = Vec::new();
     for key in map.try_iter()? {
         let value = map.get_item(&key)?;
-        match value.kind() {
-            ValueKind::None => {}
-            ValueKind::Bool => pairs.push((key, spelled(state, &value)?)),
-            _ => pairs.push((key, value)),
-        }
+        pairs.extend((!value.is_none()).then(|| (key, change(value))));
     }
-    Ok(Jinja::from_pairs(pairs))
+    Ok(match map.is_kwargs() {
+        true => {
+            Kwargs::from_iter(pairs.into_iter().map(|(key, value)| (key.to_string(), value))).into()
+        }
+        false => Jinja::from_pairs(pairs),
+    })
+}
+
+/// A map for a filter that prints its values, with those as text that it would spell as Python does.
+fn with_spelled_values(state: &State, map: &Jinja) -> Result<Jinja, Error> {
+    map_values(map, |value| match value.kind() {
+        ValueKind::Bool | ValueKind::Seq | ValueKind::Map => {
+            spelled(state, &value).unwrap_or(value)
+        }
+        _ => value,
+    })
 }
 
 /// A value as text, where minijinja would write `True` and `None`.

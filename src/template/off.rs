@@ -50,7 +50,7 @@ pub fn environment() -> Environment<'static> {
         }
     });
     env.add_function("__leave", |state: &State, end: u32| {
-        with_turns(|turns| _ = turns.inside.remove(&(state.name().to_owned(), end)))
+        with_turns(|turns| turns.leave(&(state.name().to_owned(), end)))
     });
     env.add_function("__loaded", |state: &State, name: Jinja| {
         match holds_unreadable(state, &name) {
@@ -125,11 +125,7 @@ fn fork(state: &State, site: u32, end: u32) -> bool {
     let name = state.name().to_owned();
     with_turns(|turns| {
         turns.influences += 1;
-        let fork = (name.clone(), site);
-        let is_flipped = turns.flipped.contains(&fork);
-        turns.met.insert((fork.clone(), turns.inside.values().flatten().cloned().collect()));
-        turns.inside.entry((name, end)).or_default().extend(is_flipped.then_some(fork));
-        is_flipped
+        turns.enter((name.clone(), site), (name, end))
     })
 }
 

@@ -16,12 +16,32 @@ pub struct Turns {
     pub met: BTreeSet<(Fork, Vec<Fork>)>,
     /// Whether it has assigned an unknown value.
     pub assigned: bool,
-    /// The ends of the statements whose branches it is inside, each with its flipped forks.
-    pub inside: BTreeMap<Fork, BTreeSet<Fork>>,
+    /// The ends of the statements whose branches it is inside, each with the forks that led there.
+    pub inside: BTreeMap<Fork, Vec<Fork>>,
     /// How often an off token has had a say in what is printed.
     pub influences: u64,
     /// Whether the expression that is running has read something unreadable.
     pub misread: bool,
+}
+
+impl Turns {
+    /// Notes a fork of the statement that ends at `end`, and tells whether it is flipped.
+    pub fn enter(&mut self, fork: Fork, end: Fork) -> bool {
+        let open = self.inside.values().flatten().filter(|own| self.flipped.contains(own));
+        let within = open.collect::<BTreeSet<_>>().into_iter().cloned().collect();
+        self.met.insert((fork.clone(), within));
+        self.inside.entry(end).or_default().push(fork.clone());
+        self.flipped.contains(&fork)
+    }
+
+    /// A statement in a macro can run inside itself, and then only the inner one ends.
+    pub fn leave(&mut self, end: &Fork) {
+        let Some(forks) = self.inside.get_mut(end) else { return };
+        match forks.iter().rposition(|own| *own == forks[0]) {
+            Some(inner @ 1..) => forks.truncate(inner),
+            _ => _ = self.inside.remove(end),
+        }
+    }
 }
 
 thread_local! {

@@ -1,7 +1,7 @@
 //! What a plain scalar means to kubectl and Helm, and which strings are safe to write plain.
 
 use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
+use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use granit_parser::Tag;
 use serde_json::Number;
 
@@ -29,10 +29,19 @@ pub fn under_other_tag(text: &str, tag: &Tag) -> Result<Value, Diagnostic> {
     if tag.suffix_in_namespace("tag:yaml.org,2002:").as_deref() != Some("binary") {
         return Ok(Value::Str(text.into()));
     }
-    let bytes = STANDARD.decode(text.replace(['\n', '\r'], "")).map_err(|_| {
+    let bytes = base64(text).ok_or_else(|| {
         Diagnostic::error("this `!!binary` value is not base64").hint("remove the tag")
     })?;
     Ok(Value::Str(String::from_utf8_lossy(&bytes).into()))
+}
+
+/// Go's decoder skips line breaks and does not mind stray bits at the end.
+pub fn base64(text: &str) -> Option<Vec<u8>> {
+    const LENIENT: GeneralPurpose = GeneralPurpose::new(
+        &base64::alphabet::STANDARD,
+        GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
+    );
+    LENIENT.decode(text.replace(['\n', '\r'], "")).ok()
 }
 
 fn unsigned(text: &str) -> &str {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use crate::diagnostic::words;
 use crate::yaml::{Hole, Node, Value};
 
-/// A text of this many bytes is hardly part of a longer word by chance, as `1` is of `v1`.
-const UNMISTAKABLE: usize = 8;
+/// A shorter text is part of other words by chance, as `1` is of `v1`.
+const DISTINCTIVE: usize = 4;
 
 /// What is found in a chart's objects that holds one of these may be gone at deploy time.
 #[derive(Clone, Default)]
@@ -14,7 +14,7 @@ pub struct StandIns(pub Vec<String>);
 
 impl StandIns {
     pub fn are_in(&self, text: &str) -> bool {
-        self.0.iter().any(|own| match own.len() >= UNMISTAKABLE {
+        self.0.iter().any(|own| match own.len() >= DISTINCTIVE {
             true => text.contains(own),
             false => words::replace_word(text, own, "") != text,
         })

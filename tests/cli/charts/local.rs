@@ -139,8 +139,10 @@ fn a_file_that_git_ignores_is_never_committed_through_its_copy() {
     // Git answers for no path that leads through a symlink.
     symlink("../../shared", shop.write("shared/a.txt", "").path("charts/app/files")).unwrap();
     shop.run(&["synth"]).fails_with(&["Git ignores charts/app/secrets.dec.yaml"]);
-    shop.write(".gitignore", "/shared/a.txt");
-    shop.run(&["synth"]).fails_with(&["Git ignores charts/app/files/a.txt"]);
+    for rule in ["/shared/a.txt", "/charts/app/files"] {
+        shop.write(".gitignore", rule);
+        shop.run(&["synth"]).fails_with(&["Git ignores charts/app/files/a.txt"]);
+    }
 }
 
 #[test]

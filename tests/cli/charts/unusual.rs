@@ -33,7 +33,14 @@ fn a_stand_in_excuses_only_what_it_can_cause() {
     let old = "apiVersion: policy/v1beta1\nkind: PodDisruptionBudget\nmetadata: {name: a}";
     with_deferred(old, "default: '1'", "").validate().fails_with(&["policy/v1beta1"]);
     // The bundle would lack the chart's CRDs.
-    with_deferred("{{ fail \"no\" }}", "", "crds: apply").validate().fails_with(&["examples"]);
+    let shop = with_deferred("{{ fail \"no\" }}", "", "crds: apply");
+    shop.validate().warns(&["stand-in-refused"]);
+    shop.publish(
+        "app",
+        "2.0.0",
+        &[("templates/a.yaml", "{{ fail \"no\" }}"), ("crds/a.yaml", &widget_crd(&[]))],
+    );
+    shop.catalog(&[("app", "2.0.0", "crds: apply")]).lock().validate().fails_with(&["examples"]);
 }
 
 #[test]
@@ -61,6 +68,11 @@ fn hydration_does_not_lose_a_crd_that_is_rendered_only_while_it_is_absent() {
     let shop = Shop::with(&files, "hydrate: true");
     shop.validate().fails_with(&["widgets.example.com only while the cluster lacks it"]);
     shop.template("crd.yaml", &crd).synth_with(&["--strict"]);
+    // Nothing is lost where the release is only pruned.
+    shop.template("crd.yaml", "").set("helmsynth.removed", json!(["release/app"]));
+    let pruned =
+        shop.catalog(&[("app", "1.0.0", "hydrate: true, enabled: false")]).synth().pruned_ids();
+    assert!(pruned.contains(&"example.com/v1/Widget/apps/w".to_owned()), "{pruned:?}");
 }
 
 #[test]
@@ -112,6 +124,18 @@ fn a_template_that_adds_fields_does_not_hide_the_charts_object() {
     shop.publish("app", "3.0.0", &[("templates/b.yaml", &config_map("b", ""))]);
     shop.catalog(&[("app", "3.0.0", "")]).lock();
     shop.run(&gate).exits(1).stdout_has(&["deletes it"]);
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn an_addition_is_judged_as_part_of_the_charts_object() {
+    let sealed = config_map("a", "own: x") + "immutable: true\n";
+    let shop = Shop::with(&[("templates/a.yaml", &sealed)], "");
+    shop.set("helmsynth.skip_validation", json!(["v1/ConfigMap/apps/a"])).synth();
+    shop.template("post-helm-a.yaml", ADDITION);
+    shop.run(&["diff", "--base", "rendered", "--fail-on", "replaced"])
+        .exits(1)
+        .stdout_has(&["data.added: x"]);
 }
 
 #[test]

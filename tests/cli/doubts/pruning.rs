@@ -63,10 +63,13 @@ fn an_id_that_depends_on_an_off_token_by_any_route_is_refused() {
         with_off(&text).validate().fails_with(&["app.yaml.j2", "helmsynth.removed"]);
     }
     // The macro's own `if` is first met where it leaves the id alone.
-    let suffix = "{% macro suffix() %}{% if OFF %}-canary{% endif %}{% endmacro %}";
-    for name in
-        ["web{% if OFF %}{{ suffix() }}{% endif %}", "web{% if not OFF %}{{ suffix() }}{% endif %}"]
-    {
+    let suffix = "{% macro suffix() %}{% if OFF %}-canary{% endif %}{% endmacro %}\
+                  {% macro gate() %}{% if OFF %}{{ caller() }}{% endif %}{% endmacro %}";
+    for name in [
+        "web{% if OFF %}{{ suffix() }}{% endif %}",
+        "web{% if not OFF %}{{ suffix() }}{% endif %}",
+        "web{% call gate() %}{% call gate() %}{% endcall %}{{ suffix() }}{% endcall %}",
+    ] {
         let text = format!("{suffix}\n{}data: {{a: 'x{{{{ suffix() }}}}'}}", config_map(name));
         with_off(&text).validate().fails_with(&["app.yaml.j2", "helmsynth.removed"]);
     }

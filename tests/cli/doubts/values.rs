@@ -231,6 +231,9 @@ fn no_filter_spells_a_boolean_as_python_does() {
         ("[context.item, context.item] | join('-', 'on')", "true-true"),
         ("'%(on)s %(size)03d' | format(context.item)", "true 002"),
         ("'%s' | format(context.item)", r#"{"on":true,"size":2}"#),
+        ("'%(on)d' | format(context.item)", "1"),
+        ("'%(a)s %(b)s' | format(a=true, b=[false])", "true [false]"),
+        ("'%(a)s' | format({'a': 1, 'b': context.absent})", "1"),
         ("context.item | urlencode", "on=true&size=2"),
         ("context.item.on | urlencode", "true"),
     ] {
