@@ -73,12 +73,16 @@ fn repository_problem(url: &str) -> Option<Problem> {
         "is not the address of a chart repository",
         "write it in full, as `https://HOST/PATH` or `oci://HOST/PATH`",
     );
-    static URL: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"^([A-Za-z][A-Za-z0-9+.-]*)://([^/?#]*)([^?#]*)"));
-    let Some(parts) = URL.captures(url).filter(|_| url.trim() == url) else {
+    let is_scheme = |text: &str| {
+        text.starts_with(|c: char| c.is_ascii_alphabetic())
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || "+.-".contains(c))
+    };
+    let parts = url.split_once("://").filter(|(scheme, _)| is_scheme(scheme) && url.trim() == url);
+    let Some((scheme, rest)) = parts else {
         return Some(if is_path(url) { LOCAL } else { MALFORMED });
     };
-    let (_, [scheme, host, path]) = parts.extract();
+    let place = rest.split(['?', '#']).next().unwrap_or(rest);
+    let (host, path) = place.split_at(place.find('/').unwrap_or(place.len()));
     match &*scheme.to_ascii_lowercase() {
         "file" => Some(LOCAL),
         // In lower case it would have been taken for a registry.

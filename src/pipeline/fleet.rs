@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rayon::prelude::*;
 
-use super::charts;
 use super::delivery::Hub;
+use super::{charts, schemas};
 use crate::charts::{Charts, Unlocked};
 use crate::config::{Target, TargetConfig};
 use crate::diagnostic::{Diagnostic, Diagnostics, FleetFaults, Progress};
@@ -101,9 +101,12 @@ impl<'a> Pipeline<'a> {
                 stop.fetch_or(own.ends_the_run(), Ordering::Relaxed);
                 progress.count((result, own))
             };
-            for (position, (result, own)) in
-                batch.iter().zip(batch.par_iter().map(one).collect::<Vec<_>>())
-            {
+            let all = || batch.par_iter().map(one).collect::<Vec<_>>();
+            let outcomes = match done {
+                0 => schemas::built_beside(self.project, &fleet.targets[batch[0]], all),
+                _ => all(),
+            };
+            for (position, (result, own)) in batch.iter().zip(outcomes) {
                 results.extend(result);
                 found.add(&fleet.targets[*position].name, own);
             }

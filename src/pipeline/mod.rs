@@ -10,6 +10,7 @@ pub mod finalize;
 mod fleet;
 pub mod lint;
 pub mod lock;
+mod schemas;
 pub mod show;
 mod unlisted;
 pub mod write;

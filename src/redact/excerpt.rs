@@ -27,7 +27,11 @@ fn in_secret(source: &Source, offset: usize) -> bool {
         let text = &source.text;
         let ends = text.match_indices("\n---").map(|(at, _)| at).chain([text.len()]);
         let documents = ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end));
-        documents.filter(|document| KIND.is_match(&text[document.clone()])).collect()
+        // Most files have neither word, and then the pattern need not be compiled.
+        let is_secret = |own: &str| {
+            (own.contains("Secret") || own.contains("stringData")) && KIND.is_match(own)
+        };
+        documents.filter(|document| is_secret(&text[document.clone()])).collect()
     });
     secrets.iter().any(|document| document.contains(&offset))
 }
@@ -157,7 +161,8 @@ fn value_ranges(source: &Source, extent: &Range<usize>) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
     let is_secret =
         |found: &Captures| found.iter().skip(1).flatten().any(|key| is_secret_name(key.as_str()));
-    for found in KEY.captures_iter(text).chain(PAIR.captures_iter(text)).filter(is_secret) {
+    let pairs = (text.contains("value") || text.contains("--")).then(|| PAIR.captures_iter(text));
+    for found in KEY.captures_iter(text).chain(pairs.into_iter().flatten()).filter(is_secret) {
         let start = found.get_match().end();
         let rest = &text[start..];
         // A map under such a key is a token's declaration, not its value.

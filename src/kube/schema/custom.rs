@@ -73,6 +73,14 @@ impl CustomKind {
         self.versions.iter().map(|(entry, _)| entry).find(|own| own.str_at("name") == Some(name))
     }
 
+    /// Builds what validation will need for the objects of each version.
+    pub fn prepare(&self) {
+        for version in self.versions.iter().filter_map(|(entry, _)| entry.str_at("name")) {
+            self.extras(version);
+            drop(self.schemas(version));
+        }
+    }
+
     fn extras(&self, version: &str) -> Option<&Extras> {
         let at = self.versions.iter().position(|(own, _)| own.str_at("name") == Some(version))?;
         Some(self.extras[at].get_or_init(|| Extras::read(&self.versions[at].0)))

@@ -27,7 +27,7 @@ pub use merge::{ListMerge, MergeRules};
 pub use ruling::{Doubt, Ruling};
 pub use stand_ins::StandIns;
 
-use super::{KubeVersion, Object, kinds, rules, versions};
+use super::{KubeVersion, Object, ObjectId, kinds, rules, versions};
 use crate::diagnostic::{Code, Diagnostics};
 use crate::yaml::Node;
 use check::Checker;
@@ -98,6 +98,11 @@ pub fn validate(
             .collect();
     }
     checker.faults
+}
+
+/// Builds the schema that [`validate`] will need for the objects of a built-in kind.
+pub fn prepare(api_version: &str, kind: &str, version: KubeVersion) {
+    built_in::schemas(&ObjectId::new(api_version, kind, "", ""), version);
 }
 
 /// Whether [`validate`] has a schema for the object without a CRD.
