@@ -17,10 +17,12 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use fleet::Fleet;
-use measure::{Ratio, Report, Target, medians, time, usage};
+use measure::{Ratio, Report, Target, medians, medians_of, time, usage};
 use platform::Platform;
 
 const REGIONS: usize = 1000;
+/// For commands of some milliseconds, where one hiccup of the machine is half the time.
+const SHORT_RUNS: usize = 51;
 const GROUPS: [&str; 5] = ["fleet", "scaling", "shapes", "charts", "memory"];
 
 fn main() -> ExitCode {
@@ -128,8 +130,10 @@ fn against_peers(
     );
 
     let ten = Fleet::platform(platform, &scratch.join("ten"), 10);
-    let [ten, one] =
-        medians([&|| ten.synth_afresh(), &|| time(&mut peers::kustomize(&overlays[0]))]);
+    let [ten, one] = medians_of(
+        SHORT_RUNS,
+        [&|| ten.synth_afresh(), &|| time(&mut peers::kustomize(&overlays[0]))],
+    );
     report.add(
         Ratio::new("synth of 10 regions / one kustomize build", ten, one),
         Target::AtMost(0.5),

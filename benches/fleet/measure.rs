@@ -21,16 +21,21 @@ pub fn settle() {
 
 /// The median of each, with the runs taken in turn so that all see the same machine.
 pub fn medians<const N: usize>(contenders: [&dyn Fn() -> f64; N]) -> [f64; N] {
-    let mut seconds = [[0.0; RUNS]; N];
-    for run in 0..RUNS {
+    medians_of(RUNS, contenders)
+}
+
+/// The same, of so many runs.
+pub fn medians_of<const N: usize>(runs: usize, contenders: [&dyn Fn() -> f64; N]) -> [f64; N] {
+    let mut seconds = [(); N].map(|()| Vec::new());
+    for _ in 0..runs {
         for (contender, seconds) in contenders.iter().zip(&mut seconds) {
             settle();
-            seconds[run] = contender();
+            seconds.push(contender());
         }
     }
-    seconds.map(|mut runs| {
-        runs.sort_by(f64::total_cmp);
-        runs[RUNS / 2]
+    seconds.map(|mut own| {
+        own.sort_by(f64::total_cmp);
+        own[runs / 2]
     })
 }
 
