@@ -41,6 +41,10 @@ impl Apis {
         Self(self.0.union(&other.0).cloned().collect())
     }
 
+    pub fn has(&self, api: &str) -> bool {
+        self.0.contains(api)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(String::as_str)
     }

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::kube::schema::StandIns;
 use rayon::prelude::*;
 
 use super::apis::Apis;
@@ -107,10 +106,7 @@ impl<'a> Charts<'a> {
             return Vec::new();
         };
 
-        let lost = |job: &Job| {
-            job.release.hydration.as_ref().and_then(|_| round.lost_crd(&self.renderer, job, &known))
-        };
-        let lost: Vec<_> = jobs.iter().map(lost).collect();
+        let lost = round.lost_crds(&self.renderer, &jobs, &known);
 
         let (mut contents, mut so_far) =
             (Vec::new(), deployment.api_versions.iter().cloned().collect::<Apis>());
@@ -150,7 +146,7 @@ impl<'a> Charts<'a> {
         let is_early = |object: &ChartObject| {
             let api = &object.manifest.id.api_version;
             !crate::kube::schema::is_built_in(&object.manifest)
-                && !so_far.iter().any(|own| own == api)
+                && !so_far.has(api)
                 && job.apis.iter().any(|own| own.starts_with(api))
         };
         if objects.iter().any(is_early)
@@ -170,7 +166,7 @@ impl<'a> Charts<'a> {
             may_hold_data: job.archive.facts.may_hold_data,
             defaults: job.archive.defaults.clone(),
             apis: job.apis,
-            stand_ins: StandIns(job.stand_ins),
+            stand_ins: job.stand_ins,
         }
     }
 

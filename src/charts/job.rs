@@ -9,6 +9,7 @@ use crate::config::Inputs;
 use crate::deployment::Release;
 use crate::diagnostic::{Diagnostics, Span};
 use crate::kube::KubeVersion;
+use crate::kube::schema::StandIns;
 use crate::template::{self, Reader, Scope, State, Token, TokenSource, Tokens};
 use crate::yaml::{Budget, Node, Writer};
 
@@ -20,7 +21,7 @@ pub struct Job<'a> {
     /// With stand-ins for deferred tokens.
     pub values: Node,
     pub text: Arc<str>,
-    pub stand_ins: Vec<String>,
+    pub stand_ins: StandIns,
     pub kube_version: KubeVersion,
     pub questions: Questions,
     pub apis: Vec<String>,
@@ -94,9 +95,9 @@ impl<'a> Job<'a> {
 }
 
 /// The values with something in place of each `deferred` token, and those stand-ins that are text.
-fn with_stand_ins(values: &Node, deferred: &[String], inputs: &Inputs) -> (Node, Vec<String>) {
+fn with_stand_ins(values: &Node, deferred: &[String], inputs: &Inputs) -> (Node, StandIns) {
     if deferred.is_empty() {
-        return (values.clone(), Vec::new());
+        return (values.clone(), StandIns::default());
     }
     let (mut tokens, mut texts) = (Tokens::default(), Vec::new());
     for name in deferred {
@@ -122,6 +123,6 @@ fn with_stand_ins(values: &Node, deferred: &[String], inputs: &Inputs) -> (Node,
             &mut Budget::default(),
             &mut Diagnostics::default(),
         ),
-        texts,
+        StandIns(texts),
     )
 }

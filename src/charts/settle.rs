@@ -3,6 +3,8 @@
 //! A chart may ask for a CRD that another one brings, and which CRDs a chart brings is known only
 //! once it is rendered. So each round tells the charts of the CRDs that the rounds before have found.
 
+use std::cell::LazyCell;
+
 use rayon::prelude::*;
 
 use super::apis::Apis;
@@ -13,6 +15,7 @@ use super::renderer::{Render, Renderer};
 use crate::deployment::{ChartObject, Role};
 use crate::diagnostic::Diagnostic;
 use crate::kube::ObjectId;
+use crate::kube::schema::CustomKind;
 
 /// One round: the APIs that the charts were told of, and what came of each.
 pub struct Round {
@@ -57,18 +60,31 @@ impl Round {
         self.renders.iter().all(Result::is_ok)
     }
 
-    /// A CRD that the chart of `job` renders only while the cluster lacks it, and that nothing else
-    /// brings. This round has told the chart of it, and so does not have it.
-    pub fn lost_crd(&self, renderer: &Renderer, job: &Job, known: &Apis) -> Option<ObjectId> {
-        let brought = known.with(&self.found(|_, _| true));
-        if !self.is_complete() || job.answers(&brought) == job.answers(&self.apis) {
-            return None;
-        }
-        let untold = renderer.render_or_recall_refusal(&job.among(&brought)).ok()?;
-        let is_new = |api: String| brought.iter().all(|own| own != api);
-        let mut manifests = untold.iter().map(|own| &own.manifest);
-        let lost = manifests.find(|own| own.defines.iter().flat_map(|crd| crd.apis()).any(is_new));
-        lost.map(|crd| crd.id.clone())
+    /// For each job that is to be hydrated, a CRD that its chart renders only while the cluster lacks
+    /// it, and that nothing else brings. This round has told the chart of it, and so does not have it.
+    pub fn lost_crds(
+        &self,
+        renderer: &Renderer,
+        jobs: &[Job],
+        known: &Apis,
+    ) -> Vec<Option<ObjectId>> {
+        let brought = LazyCell::new(|| known.with(&self.found(|_, _| true)));
+        let is_complete = self.is_complete();
+        let lost = |job: &Job| {
+            if job.release.hydration.is_none()
+                || !is_complete
+                || job.answers(&brought) == job.answers(&self.apis)
+            {
+                return None;
+            }
+            let untold = renderer.render_or_recall_refusal(&job.among(&brought)).ok()?;
+            let is_new = |crd: &CustomKind| crd.apis().any(|api| !brought.has(&api));
+            let mut manifests = untold.iter().map(|own| &own.manifest);
+            manifests
+                .find(|own| own.defines.as_deref().is_some_and(is_new))
+                .map(|crd| crd.id.clone())
+        };
+        jobs.iter().map(lost).collect()
     }
 }
 

@@ -9,8 +9,7 @@ use super::target::read_kube_version;
 use crate::argocd::Tenancy;
 use crate::argocd::delivery::DeliverySettings;
 use crate::diagnostic::{Code, Diagnostic, Located};
-use crate::kube::Kinds;
-use crate::kube::{IdGlob, KubeVersion, ObjectId, kinds, names, versions};
+use crate::kube::{IdGlob, Kinds, KubeVersion, Object, ObjectId, kinds, names, versions};
 use crate::yaml::{Field, Node, json};
 
 /// The keys that may differ between targets.
@@ -140,6 +139,11 @@ impl Settings {
     /// Whether no deploy may delete the object `id`, even if it does not ask to be kept.
     pub fn retains(&self, id: &ObjectId, kinds: &Kinds) -> bool {
         id.holds_data() || kinds.any_matches(&self.retain, id)
+    }
+
+    /// Whether no deploy may delete `object`, be it by its own wish or by [`Self::retains`].
+    pub fn spares(&self, object: &Object, kinds: &Kinds) -> bool {
+        object.asks_to_be_kept() || self.retains(&object.id, kinds)
     }
 
     pub fn read(field: Field, built_ins: BuiltIns) -> Self {

@@ -3,10 +3,9 @@
 
 use std::sync::Arc;
 
+use super::manifest::Manifest;
 use crate::kube::ObjectId;
 use crate::kube::schema::StandIns;
-
-use super::manifest::Manifest;
 use crate::yaml::{Node, Path};
 
 /// What stands in the place of a field that differs on every render.

@@ -137,8 +137,7 @@ fn prune(
     objects.retain(|own| !taken.contains(&kinds.identity(&own.id)));
     hydrate::sort(&mut objects);
     for object in objects.iter().rev() {
-        let is_kept =
-            object.asks_to_be_kept() || config.profile.settings.retains(&object.id, kinds);
+        let is_kept = config.profile.settings.spares(object, kinds);
         if is_kept { &mut deployment.retained } else { &mut deployment.prune }
             .push(object.id.clone());
     }

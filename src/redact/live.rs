@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use super::position::Secrecy;
 use super::redacted::MASK;
-use super::secrets::DISTINCTIVE;
-use super::secrets::Secrets;
+use super::secrets::{DISTINCTIVE, Secrets};
 use crate::yaml::{Entry, Node, Value};
 
 /// The deploy-time values of one cluster. A live object may hold older ones, which only their

@@ -119,16 +119,12 @@ fn is_safe_to_uninstall(release: &Release, config: &TargetConfig, deployment: &D
     let is_at_risk = |own: &ChartObject| {
         own.role == Role::Managed
             && !own.manifest.id.is_crd()
-            && must_stay(&own.manifest, config, deployment)
+            && config.profile.settings.spares(&own.manifest, &deployment.scopes)
     };
     let opened = deployment.disabled.iter().find(|own| {
         own.name == release.name && own.contents.as_ref().is_some_and(|chart| !chart.may_hold_data)
     });
     release.hydration.is_some() || opened.is_some_and(|own| !own.objects().iter().any(is_at_risk))
-}
-
-fn must_stay(object: &Object, config: &TargetConfig, deployment: &Deployment) -> bool {
-    object.asks_to_be_kept() || config.profile.settings.retains(&object.id, &deployment.scopes)
 }
 
 /// Makes Argo CD treat our objects as any deploy must: it spares what must stay, and a key that
@@ -142,7 +138,8 @@ pub fn adapt_objects(config: &TargetConfig, deployment: &mut Deployment) {
                 let node = secret::as_sent(&object.node);
                 *object = Manifest::new(Object { id: object.id.clone(), node });
             }
-            if must_stay(object, config, deployment) && application::prune_option(object).is_none()
+            if config.profile.settings.spares(object, &deployment.scopes)
+                && application::prune_option(object).is_none()
             {
                 *object = object.spared.get_or_init(|| spared(object)).clone();
             }

@@ -125,9 +125,9 @@ fn add_format(env: &mut Environment) {
         }
         // Only minijinja knows which places want what: `%s` takes the text, and `%d` does not.
         for (position, text) in texts {
-            let number = std::mem::replace(&mut arguments[position], text);
+            let before = std::mem::replace(&mut arguments[position], text);
             if format.call(state, &arguments).is_err() {
-                arguments[position] = number;
+                arguments[position] = before;
             }
         }
         format.call(state, &arguments)

@@ -13,7 +13,7 @@ pub struct Turns {
     pub flipped: BTreeSet<Fork>,
     /// All that it has come to, each with the flipped ones that it was inside there. A fork in a
     /// macro may matter only in one of the places that call it.
-    pub met: BTreeSet<(Fork, Vec<Fork>)>,
+    pub met: BTreeSet<(Fork, BTreeSet<Fork>)>,
     /// Whether it has assigned an unknown value.
     pub assigned: bool,
     /// The ends of the statements whose branches it is inside, each with the forks that led there.
@@ -28,8 +28,7 @@ impl Turns {
     /// Notes a fork of the statement that ends at `end`, and tells whether it is flipped.
     pub fn enter(&mut self, fork: Fork, end: Fork) -> bool {
         let open = self.inside.values().flatten().filter(|own| self.flipped.contains(own));
-        let within = open.collect::<BTreeSet<_>>().into_iter().cloned().collect();
-        self.met.insert((fork.clone(), within));
+        self.met.insert((fork.clone(), open.cloned().collect()));
         self.inside.entry(end).or_default().push(fork.clone());
         self.flipped.contains(&fork)
     }

@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
-use crate::kube::schema::StandIns;
-
 use super::objects::is_exempt;
 use crate::config::Settings;
 use crate::deployment::{Deployment, Manifest, Release};
 use crate::kube::Kinds;
-use crate::kube::schema::{self, Doubt, Ruling, Values};
+use crate::kube::schema::{self, Doubt, Ruling, StandIns, Values};
 
 /// What its CRD's rules say of `object`, which `release` renders if it is a chart's.
 /// The object remembers it, for the other clusters that have it and its CRD.

@@ -34,17 +34,15 @@ pub fn service(update: &Update) -> Vec<Obstacle> {
         let what_happens = "stays `None`, so the Service stays headless";
         obstacles.push(Obstacle::new("spec.clusterIP", what_happens, RECREATE));
     }
-    let leaves_open = |service: &Node, key| {
-        service.at("spec").and_then(|own| own.get(key)).is_none_or(Node::is_null)
-    };
+    let leaves_open = |service: &Node, path| service.at(path).is_none_or(Node::is_null);
     // The server gives both families to a headless Service that selects nothing.
     let was_given_both = was_headless
-        && ["selector", "ipFamilies", "ipFamilyPolicy"]
+        && ["spec.selector", "spec.ipFamilies", "spec.ipFamilyPolicy"]
             .iter()
-            .all(|key| leaves_open(update.old, key));
+            .all(|path| leaves_open(update.old, path));
     if was_given_both
         && update.new.items_at("spec.ipFamilies").len() == 1
-        && leaves_open(update.new, "ipFamilyPolicy")
+        && leaves_open(update.new, "spec.ipFamilyPolicy")
     {
         let what_happens =
             "drops the second family that the server gave it, which the server refuses";

@@ -63,8 +63,7 @@ pub fn departure(
     new: &Deployment,
     settings: &Settings,
 ) -> (Action, Vec<String>) {
-    let id = &then.object.id;
-    let is_precious = then.object.asks_to_be_kept() || settings.retains(id, &new.scopes);
+    let is_precious = settings.spares(then.object, &new.scopes);
     let pruning = match pruning(then, old, new) {
         Ok(pruning) => pruning,
         Err(why) => {
