@@ -8,12 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::PathPattern;
 use super::context::Context;
 use super::hydration::HydrationKeys;
-use crate::argocd;
 use crate::diagnostic::{Diagnostic, Diagnostics, Located, Source, Span};
 use crate::kube::names;
-use crate::redact;
 use crate::template::{self, Uses};
 use crate::yaml::{self, Dialect, Field, Node};
+use crate::{argocd, redact};
 
 /// What a deploy tool needs to install a release, but for its values.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

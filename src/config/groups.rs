@@ -6,8 +6,7 @@ use crate::diagnostic::{Diagnostic, Located, Span};
 use crate::kube::names;
 use crate::template;
 use crate::template::Expression;
-use crate::yaml::Field;
-use crate::yaml::Node;
+use crate::yaml::{Field, Node};
 
 /// One group as the config names it. Its files are the project's to read.
 pub struct Group {

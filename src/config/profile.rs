@@ -2,16 +2,15 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::Group;
 use super::catalog::Catalog;
 use super::context::{Context, is_project_name};
 use super::inputs::Inputs;
 use super::listing::LABEL_HINT;
 use super::releases::{self, Release};
-use super::resolve;
 use super::settings::Settings;
 use super::stack::Layer;
 use super::toggles::Toggles;
+use super::{Group, resolve};
 use crate::argocd::{self, Block};
 use crate::diagnostic::{Diagnostics, Located};
 use crate::redact::Secrets;

@@ -7,8 +7,7 @@ use super::chart_address::ChartAddress;
 use super::{Hydration, PathPattern};
 use crate::diagnostic::{Code, Diagnostic, Located, Span};
 use crate::template;
-use crate::yaml::Field;
-use crate::yaml::Node;
+use crate::yaml::{Field, Node};
 
 const ARGOCD_SWITCH: &str = "set `helm.argocd.enabled`, which switches the fence too";
 

@@ -5,10 +5,8 @@ use std::sync::{Arc, OnceLock};
 use super::ChartFiles;
 use super::contents::{ChartObject, Contents};
 use super::resource_id::ResourceId;
-use crate::config::Hydration;
-use crate::config::{Chart, ValuesLayer};
-use crate::diagnostic::Located;
-use crate::diagnostic::{Diagnostics, Span};
+use crate::config::{Chart, Hydration, ValuesLayer};
+use crate::diagnostic::{Diagnostics, Located, Span};
 use crate::template;
 use crate::yaml::{Node, Writer};
 

@@ -1,7 +1,6 @@
 //! A Kubernetes object, picked out of a YAML document.
 
-use super::kinds;
-use super::{ObjectId, names};
+use super::{ObjectId, kinds, names};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 use crate::yaml::{Node, Value};
 

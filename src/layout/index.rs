@@ -4,12 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::paths::is_bundle_path;
-use super::paths::is_chart_path;
+use super::paths::{is_bundle_path, is_chart_path};
 use crate::argocd::delivery::DeliverySettings;
 use crate::config::{Chart, Labels};
-use crate::deployment::{Application, Delivery, Part, Pruning};
-use crate::deployment::{Deployment, Skipped, Target};
+use crate::deployment::{Application, Delivery, Deployment, Part, Pruning, Skipped, Target};
 use crate::diagnostic::Diagnostic;
 use crate::kube::KubeVersion;
 use crate::yaml::Node;

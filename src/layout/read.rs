@@ -1,17 +1,13 @@
 //! The files of a bundle that was written earlier, as a deployment.
 
-use std::collections::BTreeMap;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::index::IndexDelivery;
-use super::index::{Action, Index};
+use super::index::{Action, Index, IndexDelivery};
 use super::ownership::{HEADER, SEPARATOR};
-use super::paths::is_chart_path;
-use super::paths::{INDEX, is_bundle_path, origin_of};
-use crate::deployment::ChartFiles;
+use super::paths::{INDEX, is_bundle_path, is_chart_path, origin_of};
 use crate::deployment::{
-    Deployment, Manifest, Manifests, Origin, Release, Step, Uninstall, Values,
+    ChartFiles, Deployment, Manifest, Manifests, Origin, Release, Step, Uninstall, Values,
 };
 use crate::diagnostic::{Diagnostic, Diagnostics, Result, Source, Span, limits};
 use crate::kube::{Kinds, Object, ObjectId};

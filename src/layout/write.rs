@@ -2,13 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::argocd;
-use super::index::IndexDelivery;
-use super::index::{Action, Index};
+use super::index::{Action, Index, IndexDelivery};
 use super::ownership::yaml_file;
-use super::paths::chart_path;
-use super::paths::{INDEX, PRUNE, path_of, values_path};
-use super::{Bundle, Text, helmfile};
+use super::paths::{INDEX, PRUNE, chart_path, path_of, values_path};
+use super::{Bundle, Text, argocd, helmfile};
 use crate::deployment::{Deployment, Step};
 use crate::diagnostic::digest;
 use crate::yaml::Writer;

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::charts::{Address, Sources, Unlocked, hydrate};
-use crate::charts::{Archives, Cache, Charts, HelmProgram, Lock};
+use crate::charts::{
+    Address, Archives, Cache, Charts, HelmProgram, Lock, Sources, Unlocked, hydrate,
+};
 use crate::config::TargetConfig;
 use crate::deployment::{Deployment, Release, Step};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Pipeline;
-use super::delivery;
 use super::unlisted::Unlisted;
+use super::{Pipeline, delivery};
 use crate::deployment::Target;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::layout;

@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 
 use super::{Pipeline, charts};
-use crate::charts::local;
-use crate::charts::{Address, Archives, Lock, Locked};
+use crate::charts::{Address, Archives, Lock, Locked, local};
 use crate::diagnostic::{Diagnostic, Diagnostics, Progress, Span};
 use crate::project::Project;
 

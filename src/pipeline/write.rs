@@ -2,9 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::Pipeline;
-use super::delivery;
 use super::unlisted::Unlisted;
+use super::{Pipeline, delivery};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Progress, Result, words};
 use crate::layout::{self, Bundle, Texts};
 use crate::project::Project;

@@ -9,8 +9,7 @@ use super::template_files::{Ignored, is_partial};
 use super::{ManifestTemplate, Stage, files, inside};
 use crate::config::Group;
 use crate::diagnostic::{Diagnostics, Result, Source};
-use crate::template::Files;
-use crate::template::{self, Library, Template};
+use crate::template::{self, Files, Library, Template};
 use crate::yaml::{self, json};
 
 /// A group's files in the order of their paths. Those that are no manifests go to `ignored`.

@@ -4,13 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::groups;
 use super::templates::ValuesTemplate;
-use super::{files, inside};
+use super::{files, groups, inside};
 use crate::config::{Definition, Fleet, PathPattern};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
-use crate::template::Files;
-use crate::template::Template;
+use crate::template::{Files, Template};
 
 /// Every file that some cluster may use, by its path as it is written, with the braces filled in.
 pub fn load(

@@ -11,8 +11,7 @@ use super::transaction::{self, Counts};
 use super::{Survey, resolve};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::kube::names;
-use crate::layout::Text;
-use crate::layout::{Bundle, INDEX, Index};
+use crate::layout::{Bundle, INDEX, Index, Text};
 use crate::project::files;
 
 /// A folder of bundles, which no other run of helmsynth changes while this is held.

@@ -3,13 +3,11 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::cat_file::{Git, GitObject};
 use super::resolve;
-use crate::diagnostic::Diagnostic;
-use crate::diagnostic::limits;
+use crate::diagnostic::{Diagnostic, limits};
 use crate::layout::{self, INDEX, Index};
 
 /// The output folder as one commit has it.

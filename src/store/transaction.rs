@@ -10,8 +10,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::survey::parents_of;
-use super::survey::{Access, FileStatus, Survey, temporary};
+use super::survey::{Access, FileStatus, Survey, parents_of, temporary};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::layout::{Bundle, INDEX, Text};
 use crate::project::files;

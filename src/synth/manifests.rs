@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::file::RenderedFile;
-use super::file::in_namespace;
+use super::file::{RenderedFile, in_namespace};
 use super::memo::Memo;
 use super::off::SwitchedOff;
 use super::{Synthesizer, early_roles};

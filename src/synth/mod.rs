@@ -15,19 +15,18 @@ mod values;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use crate::config::Group;
-use crate::config::TargetConfig;
-use crate::deployment::Release;
-use crate::deployment::{Deployment, Manifests, Origin, Step, Values};
+use file::RenderedFile;
+use memo::Memo;
+pub use rendered::Rendered;
+
+use crate::config::{Group, TargetConfig};
+use crate::deployment::{Deployment, Manifests, Origin, Release, Step, Values};
 use crate::diagnostic::Diagnostics;
 use crate::kube::Kinds;
 use crate::kube::schema::CustomKind;
 use crate::project::{ManifestTemplate, Project, Stage};
 use crate::template::State;
 use crate::yaml::Writer;
-use file::RenderedFile;
-use memo::Memo;
-pub use rendered::Rendered;
 
 /// Renders one project for any number of clusters, and remembers what they can share.
 pub struct Synthesizer<'a> {

@@ -5,10 +5,8 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::off::SwitchedOff;
-use crate::config::Release;
-use crate::config::{Catalog, Removal, TargetConfig};
-use crate::deployment::Manifest;
-use crate::deployment::Uninstall;
+use crate::config::{Catalog, Release, Removal, TargetConfig};
+use crate::deployment::{Manifest, Uninstall};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 use crate::kube::{Kinds, ObjectId};
 

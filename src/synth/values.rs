@@ -3,8 +3,7 @@
 use super::Synthesizer;
 use super::manifests::{check_size, check_values};
 use crate::argocd;
-use crate::config::Hydration;
-use crate::config::{Release, TargetConfig, ValuesLayer};
+use crate::config::{Hydration, Release, TargetConfig, ValuesLayer};
 use crate::deployment::{self, ResourceId, Skipped, Values};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::project::ValuesTemplate;

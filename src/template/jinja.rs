@@ -10,10 +10,9 @@ use super::fill::{fill, token_value};
 use super::library::Library;
 use super::rewrite::Mode;
 use super::turns::{self, Fork, Turns};
-use super::unknown;
 use super::values::{self, to_jinja};
 use super::yaml_blocks::{self, Moves};
-use super::{Reader, State, Uses, errors, printed};
+use super::{Reader, State, Uses, errors, printed, unknown};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, Span, limits, words};
 use crate::yaml::{self, Budget, Duplicates, Node, hole};
 

@@ -5,8 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
 
-use super::TokensByName;
-use super::{Scope, State, Token, lookup};
+use super::{Scope, State, Token, TokensByName, lookup};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::yaml::Node;
 

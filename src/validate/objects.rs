@@ -3,12 +3,10 @@
 use foldhash::{HashMap, HashMapExt};
 
 use crate::config::Settings;
-use crate::deployment::Deployment;
-use crate::deployment::Manifest;
+use crate::deployment::{Deployment, Manifest};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::kube::{IdGlob, Object, aggregation};
-use crate::redact;
-use crate::yaml;
+use crate::{redact, yaml};
 
 pub fn check(deployment: &Deployment, settings: &Settings, faults: &mut Diagnostics) {
     let mut seen = HashMap::new();

@@ -1,7 +1,6 @@
 //! A Namespace or CRD must come before what needs it.
 
-use crate::deployment::Origin;
-use crate::deployment::{Deployment, Item, Providers, Role};
+use crate::deployment::{Deployment, Item, Origin, Providers, Role};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::kube::names::STANDARD_NAMESPACES;
 use crate::kube::references::Relation;

@@ -1,8 +1,7 @@
 //! The kinds that hold data: volumes, their claims, and Secrets and ConfigMaps.
 
 use super::{Obstacle, Update, stored};
-use crate::kube::Object;
-use crate::kube::secret;
+use crate::kube::{Object, secret};
 use crate::yaml::Node;
 
 const ATTRIBUTES_CLASS: &str = "spec.volumeAttributesClassName";

@@ -31,13 +31,14 @@ mod volumes;
 mod webhooks;
 mod workloads;
 
+use field::Field;
+use report::Report;
+use table::Table;
+
 use super::Object;
 use super::kinds::RBAC;
 use super::schema::Values;
 use crate::diagnostic::Diagnostics;
-use field::Field;
-use report::Report;
-use table::Table;
 
 /// What the server of Kubernetes 1.`minor` would refuse in the values of a built-in `object`.
 pub fn check(object: &Object, values: Values, minor: u32) -> Diagnostics {

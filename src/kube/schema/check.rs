@@ -1,7 +1,8 @@
 //! Walks an object beside its schema.
 
-use foldhash::HashMap;
 use std::fmt::Write;
+
+use foldhash::HashMap;
 
 use super::{Leniency, Schema, SchemaId, Schemas, Sender, Shape, Text, Values, built_in};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span, words};

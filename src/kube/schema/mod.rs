@@ -22,17 +22,17 @@ mod stand_ins;
 mod text;
 mod value;
 
+use check::Checker;
 pub use custom::{CustomKind, CustomKinds};
 pub use merge::{ListMerge, MergeRules};
+use model::{Bounds, Leniency, Schema, SchemaId, Schemas, Shape};
 pub use ruling::{Doubt, Ruling};
 pub use stand_ins::StandIns;
+pub(super) use text::Text;
 
 use super::{KubeVersion, Object, ObjectId, kinds, rules, versions};
 use crate::diagnostic::{Code, Diagnostics};
 use crate::yaml::Node;
-use check::Checker;
-use model::{Bounds, Leniency, Schema, SchemaId, Schemas, Shape};
-pub(super) use text::Text;
 
 /// Whether messages may quote values. After `finalize` any of them could be a deferred one.
 #[derive(Clone, Copy)]

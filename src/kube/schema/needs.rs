@@ -1,8 +1,9 @@
 //! Fields that the API server requires though the published schemas cannot say so: one of several,
 //! one further down, or one that depends on another.
 
-use crate::yaml::Node;
 use When::{Always, Has, Is, Omits, Unless};
+
+use crate::yaml::Node;
 
 /// A field that the server requires, although its published schema does not say so.
 pub struct Need {

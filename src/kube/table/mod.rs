@@ -13,9 +13,9 @@
 
 mod releases;
 
-pub use releases::Releases;
-
 use std::sync::LazyLock;
+
+pub use releases::Releases;
 
 use super::kinds::Kind;
 

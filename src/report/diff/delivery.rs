@@ -5,15 +5,13 @@ use super::Action;
 use super::changes::Changes;
 use super::placed::Placed;
 use super::pruned::Pruned;
-use crate::argocd::Treatment;
-use crate::argocd::application;
 use crate::argocd::delivery::Sync;
+use crate::argocd::{Treatment, application};
 use crate::config::Settings;
 use crate::deployment::{Delivery, Deployment, Part, Pruning, ResourceId};
 use crate::kube::ObjectId;
 use crate::redact::Secrecy;
-use crate::yaml::Node;
-use crate::yaml::Path;
+use crate::yaml::{Node, Path};
 
 pub const CONFIRM: &str = "Argo CD holds this Application's sync until a person confirms the deletion \
                        (`argocd app confirm-deletion`)";

@@ -4,14 +4,12 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet, HashSetExt};
 
-use super::Action;
 use super::changes::Changes;
-use super::delivery;
 use super::placed::Placed;
 use super::pruned::Pruned;
+use super::{Action, delivery};
 use crate::config::Settings;
-use crate::deployment::Role;
-use crate::deployment::{Deployment, Release};
+use crate::deployment::{Deployment, Release, Role};
 use crate::kube::ObjectId;
 
 impl Changes<'_> {

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::deployment::{ChartObject, Deployment, Manifest, Release, Role, Step};
-use crate::deployment::{Origin, Part};
+use crate::deployment::{ChartObject, Deployment, Manifest, Origin, Part, Release, Role, Step};
 
 /// One object of a deployment.
 #[derive(Clone, Copy)]

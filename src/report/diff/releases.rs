@@ -8,8 +8,7 @@ use super::changes::Changes;
 use super::delivery;
 use crate::argocd;
 use crate::config::Settings;
-use crate::deployment::{Deployment, Release};
-use crate::deployment::{Part, Pruning};
+use crate::deployment::{Deployment, Part, Pruning, Release};
 use crate::redact::Secrecy;
 use crate::yaml::Node;
 

@@ -5,8 +5,7 @@ use serde_json::{Value, json};
 use super::diff::{bump, changes};
 use super::live::drift;
 use super::{DEPLOYMENT, RANDOM_SECRET, Shop, WIDGET, config_map, widget_crd};
-use crate::support::Bundle;
-use crate::support::{Cluster, Helm, Outcome};
+use crate::support::{Bundle, Cluster, Helm, Outcome};
 
 fn shop(more: &str) -> Shop {
     let files = [

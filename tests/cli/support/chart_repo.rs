@@ -2,11 +2,10 @@
 //! repository and as an OCI registry.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs;
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
-use std::thread;
+use std::{fs, thread};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use flate2::Compression;

@@ -1,9 +1,8 @@
 //! What a finished program left behind, and assertions on it.
 
-use std::fmt;
 use std::io::Write;
 use std::process::{Command, Output, Stdio};
-use std::thread;
+use std::{fmt, thread};
 
 use serde_json::Value;
 

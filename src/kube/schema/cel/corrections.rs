@@ -10,10 +10,9 @@ use super::Doubt;
 use super::eval::Outcome;
 use super::functions::library;
 use crate::diagnostic::pattern;
-use crate::kube::go;
-use crate::kube::names;
 use crate::kube::schema::Text;
 use crate::kube::schema::format::Format;
+use crate::kube::{go, names};
 
 const NO_VERDICT: Outcome = Err(Doubt::Unsupported);
 

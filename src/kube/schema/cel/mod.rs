@@ -12,6 +12,7 @@ mod spelling;
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
+pub use data::Subject;
 use kube_cel::cel::parser::Parser;
 use kube_cel::cel::{IdedExpr, Value};
 
@@ -19,7 +20,6 @@ use super::Doubt;
 use super::logic::Answer;
 use crate::diagnostic::{OnceMap, Span, limits, words};
 use crate::yaml::Node;
-pub use data::Subject;
 
 /// What has been compiled in this run, by its text. CRDs repeat their rules in every version.
 type Compiled<T> = LazyLock<OnceMap<String, Option<T>>>;
