@@ -46,7 +46,7 @@ jobs:
           submodules: recursive # a private one needs a `token` that can read it
 
       - id: cache
-        uses: actions/cache@v4
+        uses: actions/cache@v5
         with:
           path: ~/.cargo/bin/helmsynth
           key: helmsynth-${{ runner.os }}-${{ runner.arch }}-${{ env.HELMSYNTH_SHA256 }}${{ env.HELMSYNTH_GIT_REV }}
@@ -78,7 +78,7 @@ jobs:
       # A saved cache never changes, and values change renders as the lock does. So each
       # commit saves its own, and starts from the newest.
       - id: charts
-        uses: actions/cache/restore@v4
+        uses: actions/cache/restore@v5
         with:
           path: ~/.cache/helmsynth
           key: helmsynth-charts-${{ env.HELMSYNTH_SHA256 }}${{ env.HELMSYNTH_GIT_REV }}-${{ env.HELM_VERSION }}-${{ github.sha }}
@@ -110,7 +110,7 @@ jobs:
       - name: Check
         run: |
           while read -r -a flags <&3; do
-            helmsynth check "${flags[@]}"
+            helmsynth check --strict "${flags[@]}"
           done 3<<<"$HELMSYNTH_ENVIRONMENTS"
 
       - name: Refuse destructive changes without the label
@@ -122,7 +122,7 @@ jobs:
 
       # After a failure too, since the next run needs the same charts.
       - if: ${{ !cancelled() && steps.charts.outcome == 'success' && steps.charts.outputs.cache-hit != 'true' }}
-        uses: actions/cache/save@v4
+        uses: actions/cache/save@v5
         with:
           path: ~/.cache/helmsynth
           key: ${{ steps.charts.outputs.cache-primary-key }}

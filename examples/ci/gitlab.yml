@@ -1,9 +1,11 @@
-# Copy into .gitlab-ci.yml, and set these CI/CD variables:
+# Copy into .gitlab-ci.yml, and set these CI/CD variables. Clear "Protect variable" on each:
+# GitLab hides a protected variable from the pipeline of a merge request.
 #   HELMSYNTH_ARCHIVE_URL    a release's helmsynth-TAG-x86_64-unknown-linux-musl.tar.gz
 #   HELMSYNTH_SHA256         its checksum, from the release's SHA256SUMS
 #   HELMSYNTH_GIT_URL        or else, to compile it: the Git repository of helmsynth
 #   HELMSYNTH_GIT_REV        the commit of it that your team runs
-#   HELMSYNTH_COMMENT_TOKEN  a masked project access token with the `api` scope;
+#   HELMSYNTH_COMMENT_TOKEN  a masked project access token with the `api` scope and the Reporter
+#                            role, since whoever can push a branch can read it;
 #                            without it, the diff is only in the log and an artifact
 helmsynth:
   image: rust:1
@@ -70,7 +72,7 @@ helmsynth:
           --data-urlencode body@helmsynth-diff.md \
           "$CI_API_V4_URL/projects/$CI_MERGE_REQUEST_PROJECT_ID/merge_requests/$CI_MERGE_REQUEST_IID/notes"
       fi
-      each check
+      each check --strict
       case ",${CI_MERGE_REQUEST_LABELS:-}," in
         *,destructive,*) each diff --base "$base" ;;
         *) each diff --base "$base" --fail-on deleted,replaced,orphaned ;;

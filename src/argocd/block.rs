@@ -124,7 +124,7 @@ fn source_repos(field: &Field) -> Vec<Located<String>> {
         let hint = "spell out each repository: Argo CD takes no braces, and no wildcard in the \
                     scheme, user or port";
         field.report(
-            field.error(problem).at(&dead.span).hint(hint).downgraded(Code::DeadRepoPattern),
+            field.error(problem).at(&dead.span).hint(hint).allowable(Code::DeadRepoPattern),
         );
     }
     let wide_open = patterns.iter().any(|pattern| admission::admits_all(&pattern.value));
@@ -134,9 +134,12 @@ fn source_repos(field: &Field) -> Vec<Located<String>> {
         let problem =
             format!("is wider than it looks: {:?} admits every other repository", denial.value);
         let hint = "list only what to admit; or add \"*\", to say that all others are meant";
-        field.report(
-            field.error(problem).at(&denial.span).hint(hint).downgraded(Code::WideRepoDenial),
-        );
+        let fault = field.error(problem).at(&denial.span).hint(hint);
+        // A list of nothing but denials may well be meant to admit the rest.
+        field.report(match patterns.iter().all(|pattern| pattern.value.starts_with('!')) {
+            true => fault.downgraded(Code::WideRepoDenial),
+            false => fault.allowable(Code::WideRepoDenial),
+        });
     }
     if patterns.is_empty() { vec![Located::new("*".to_owned(), &field.span)] } else { patterns }
 }
@@ -194,7 +197,7 @@ fn is_admitted(field: &Field, url: &str, patterns: &[Located<String>]) -> bool {
             field
                 .error(format!("is {url:?}, which Argo CD cannot parse"))
                 .hint(hint)
-                .downgraded(Code::UnparsableRepoUrl),
+                .allowable(Code::UnparsableRepoUrl),
         );
     }
     let texts: Vec<&str> = patterns.iter().map(|pattern| pattern.value.as_str()).collect();

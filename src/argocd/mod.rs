@@ -16,7 +16,7 @@ mod url;
 pub use block::{Block, TOKENS};
 pub use fence::{Fence, Refusal};
 pub use hook::Treatment;
-pub use release::{how_to_reach_the_ui, note_on_upgrade, warn_of_lost_values};
+pub use release::{how_to_reach_the_ui, note_on_upgrade, refuse_lost_values};
 pub use settings::Settings;
 pub use tenancy::{DEFAULT_PREFIX, Tenancy};
 

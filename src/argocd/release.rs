@@ -4,16 +4,16 @@ use super::{NAMESPACE, RELEASE};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::yaml::Node;
 
-/// Warns of each of a project's `own` values that one which follows from settings replaces.
-pub fn warn_of_lost_values(own: &Node, derived: &Node, faults: &mut Diagnostics) {
-    warn_of_losses(own, derived, &format!("values.{RELEASE}"), faults);
+/// Refuses each of a project's `own` values that one which follows from settings replaces.
+pub fn refuse_lost_values(own: &Node, derived: &Node, faults: &mut Diagnostics) {
+    refuse_losses(own, derived, &format!("values.{RELEASE}"), faults);
 }
 
-fn warn_of_losses(own: &Node, derived: &Node, path: &str, faults: &mut Diagnostics) {
+fn refuse_losses(own: &Node, derived: &Node, path: &str, faults: &mut Diagnostics) {
     if own.is_map() && derived.is_map() {
         for entry in derived.entries() {
             if let Some(own) = own.get(&entry.key) {
-                warn_of_losses(own, &entry.value, &format!("{path}.{}", entry.key), faults);
+                refuse_losses(own, &entry.value, &format!("{path}.{}", entry.key), faults);
             }
         }
     } else if own != derived {
@@ -22,7 +22,7 @@ fn warn_of_losses(own: &Node, derived: &Node, path: &str, faults: &mut Diagnosti
         } else {
             "it is part of the fence"
         };
-        let warning = Diagnostic::warning(
+        let error = Diagnostic::refusal(
             Code::DerivedValueWins,
             match derived.is_map() {
                 true => {
@@ -31,7 +31,7 @@ fn warn_of_losses(own: &Node, derived: &Node, path: &str, faults: &mut Diagnosti
                 false => format!("`{path}` is ignored, because a derived value wins over it"),
             },
         );
-        faults.push(warning.at(&own.span).hint(format!("remove it: {owner}")));
+        faults.push(error.at(&own.span).hint(format!("remove it: {owner}")));
     }
 }
 

@@ -1,6 +1,5 @@
 //! `helmsynth.tenancy`: the names of the fence, and what tenants may deploy inside it.
 
-use std::ops::Not;
 use std::sync::LazyLock;
 
 use serde::{Serialize, Serializer};
@@ -24,13 +23,8 @@ pub struct Tenancy {
     #[serde(serialize_with = "as_map")]
     resources: Vec<(String, Vec<String>)>,
     blacklist: Vec<GroupKind>,
-    // A template may print all of `tenancy`, so the keys below are there only when set.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    prefix: Option<String>,
-    #[serde(skip_serializing_if = "Not::not")]
-    pub roles_before_helm: bool,
+    prefix: String,
     /// Whether `namespaces`, joined by commas and unquoted, would read as a number, a boolean or null.
-    #[serde(skip_serializing_if = "Not::not")]
     namespaces_read_as_no_string: bool,
 }
 
@@ -72,8 +66,7 @@ static UNPREFIXED: LazyLock<Tenancy> = LazyLock::new(|| {
                 kind: text(entry.get("kind")),
             })
             .collect(),
-        prefix: None,
-        roles_before_helm: false,
+        prefix: String::new(),
         namespaces_read_as_no_string: false,
     }
 });
@@ -107,10 +100,11 @@ fn reads_as_string(label: &str) -> bool {
 
 impl Tenancy {
     fn defaults(prefix: Option<&str>) -> Self {
-        let mut own = Self { prefix: prefix.map(str::to_owned), ..UNPREFIXED.clone() };
+        let prefix = prefix.unwrap_or(DEFAULT_PREFIX);
+        let mut own = Self { prefix: prefix.to_owned(), ..UNPREFIXED.clone() };
         let names = [&mut own.project, &mut own.root_application, &mut own.platform_namespace];
         for name in names.into_iter().chain(&mut own.namespaces) {
-            *name = format!("{}-{name}", prefix.unwrap_or(DEFAULT_PREFIX));
+            *name = format!("{prefix}-{name}");
         }
         own
     }
@@ -123,7 +117,6 @@ impl Tenancy {
             "namespaces",
             "platform_namespace",
             "extra_resources",
-            "roles_before_helm",
         ]);
         let mut tenancy = Self::defaults(prefix(&field.get("prefix")));
         for (key, name) in
@@ -166,7 +159,6 @@ impl Tenancy {
         for (group, plurals) in field.get("extra_resources").entries() {
             tenancy.extend(if group == "core" { "" } else { group }, &plurals);
         }
-        tenancy.roles_before_helm = field.get("roles_before_helm").boolean().unwrap_or(false);
         tenancy.namespaces_read_as_no_string =
             matches!(&tenancy.namespaces[..], [only] if !reads_as_string(only));
         tenancy

@@ -13,7 +13,7 @@ use crate::kube::{ByVersion, KubeVersion, kinds};
 /// What every cluster of this version serves by default. Helm's own list has only `group/version`s.
 fn built_in(version: KubeVersion) -> &'static Apis {
     static ALL: LazyLock<ByVersion<Apis>> = LazyLock::new(ByVersion::default);
-    ALL.under(Some(version.nearest_known()), || {
+    ALL.under(version.nearest_known(), || {
         let served = kinds::of_release(version).filter(|kind| kind.is_on_by_default());
         served.map(|kind| format!("{}/{}", kind.api_version, kind.name)).collect()
     })

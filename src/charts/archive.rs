@@ -17,6 +17,14 @@ static HOLDS_DATA: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r#"PersistentVolume|helm\.sh/resource-policy|kind["']?[\s:]+["']?Namespace"#)
 });
 
+/// Whether `text` has an action that calls `now`. The word in a comment or a string does not count.
+pub fn calls_now(text: &str) -> bool {
+    static CALL: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"(?-u:\{\{-?\s*)(?:(?:"(?:\\.|[^"\\])*"|[^}"/])*[ \n(|])?now(?-u:\b)"#)
+    });
+    text.contains("now") && text.contains("{{") && CALL.is_match(text)
+}
+
 /// A chart's files, by their paths inside it.
 type Files = BTreeMap<String, Vec<u8>>;
 
@@ -90,8 +98,7 @@ impl Facts {
                     self.questions.add(&text);
                     self.may_define_crds |= text.contains("CustomResourceDefinition");
                     self.may_hold_data |= HOLDS_DATA.is_match(&text);
-                    self.tells_time |= path.starts_with("templates/")
-                        && text.split(|c: char| !c.is_alphanumeric()).any(|word| word == "now");
+                    self.tells_time |= path != "templates/NOTES.txt" && calls_now(&text);
                     if path == "values.yaml" {
                         values = text.into_owned();
                     }

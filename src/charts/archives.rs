@@ -154,9 +154,14 @@ impl Archives {
                     "helm repo add --username"
                 };
                 let said = said.split_whitespace().collect::<Vec<_>>().join(" ");
-                Diagnostic::error(format!("cannot pull {address}: {said}")).hint(format!(
-                    "check the name, the version and the network; for a login, run `{login}` first"
-                ))
+                let hint = match said.contains("x509") || said.contains("HTTP response to HTTPS client") {
+                    true => format!(
+                        "give the host `ca_file` or `plain_http` in `helmsynth.registries`, under {:?}",
+                        address.host()
+                    ),
+                    false => format!("check the name, the version and the network; for a login, run `{login}` first"),
+                };
+                Diagnostic::error(format!("cannot pull {address}: {said}")).hint(hint)
             }
         })
     }

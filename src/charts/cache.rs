@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 use crate::diagnostic::{Diagnostic, digest};
 
 /// Part of every key. Raise it when what an entry holds, or how it is made, changes.
-const REVISION: &str = "2";
+const REVISION: &str = "3";
 
 /// How the name of an entry starts while it is being written.
 const TEMPORARY: &str = ".helmsynth-tmp-";

@@ -11,12 +11,13 @@ use super::job::Job;
 use super::renderer::{Render, Renderer};
 use super::sources::Sources;
 use super::{hydrate, refusal, settle, unused, volatile};
+use crate::charts::crds;
 use crate::deployment::{
-    ChartObject, Contents, Deployment, Manifest, Manifests, Origin, Release, Role, Step, Target,
+    ChartObject, Contents, Deployment, Manifest, Origin, Release, Role, Step, Target,
 };
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::project::Project;
-use crate::yaml::Writer;
+use crate::yaml::{Node, Writer};
 
 /// Opens a project's local charts, and with a lock file its remote ones.
 pub struct Charts<'a> {
@@ -34,13 +35,7 @@ impl<'a> Charts<'a> {
     }
 
     fn job<'r>(&self, release: &'r Release, target: &Target) -> Result<Job<'r>, Diagnostic> {
-        let version = target.version();
-        let mut job = Job::new(
-            release,
-            self.sources.archive(release)?,
-            version,
-            &self.project.definition.inputs,
-        );
+        let mut job = Job::new(release, self.sources.archive(release)?, target, self.project);
         job.apis =
             release.contents.as_ref().map(|contents| contents.apis.clone()).unwrap_or_default();
         Ok(job)
@@ -73,7 +68,7 @@ impl<'a> Charts<'a> {
             .releases_mut()
             .filter(opens)
             .for_each(|release| release.contents = contents.next().flatten());
-        self.hand_over_crds(deployment);
+        crds::apply_before_releases(deployment, &self.writer, faults);
         learn_kinds(deployment, &self.writer);
     }
 
@@ -170,29 +165,10 @@ impl<'a> Charts<'a> {
         }
     }
 
-    /// Under `crds: apply`, a chart's `crds/` folder is ours to apply, in a step before its release.
-    fn hand_over_crds(&self, deployment: &mut Deployment) {
-        for mut step in std::mem::take(&mut deployment.steps) {
-            if let Step::Helm(release) = &mut step
-                && let Release {
-                    name,
-                    applies_crds: true,
-                    hydration: None,
-                    contents: Some(contents),
-                    ..
-                } = &mut **release
-            {
-                let crds = contents.objects.extract_if(.., |own| own.role == Role::CrdFolder);
-                let objects: Vec<_> = crds.map(|own| own.manifest).collect();
-                let origin = Origin::Crds { release: name.clone() };
-                // A deployment that was read from a bundle has the step already.
-                if !objects.is_empty() && !deployment.manifests().any(|own| own.origin == origin) {
-                    objects.iter().for_each(|object| _ = object.write_with(&self.writer));
-                    deployment.steps.push(Step::Apply(Manifests { origin, objects }));
-                }
-            }
-            deployment.steps.push(step);
-        }
+    /// The default values of a release's chart, if that can be opened. `expand` reports why not.
+    pub fn defaults(&self, release: &Release) -> Option<Node> {
+        let archive = self.sources.can_open(release).then(|| self.sources.archive(release))?;
+        Some(archive.ok()?.defaults.clone())
     }
 
     /// Gives a disabled release its contents, if it renders among the APIs of `deployment`.
@@ -209,10 +185,10 @@ impl<'a> Charts<'a> {
         });
     }
 
-    pub fn warn_of_unused_values(&self, deployment: &Deployment, faults: &mut Diagnostics) {
+    pub fn check_unused_values(&self, deployment: &Deployment, faults: &mut Diagnostics) {
         for release in deployment.releases().filter(|own| own.contents.is_some()) {
             if let Some(job) = faults.take(self.job(release, &deployment.target)) {
-                unused::warn(&self.renderer, &job, faults);
+                unused::check(&self.renderer, &job, faults);
             }
         }
     }

@@ -3,16 +3,16 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::cache::{Cache, Key, Shelf};
 use super::lock::Address;
-use super::process::{self, Scratch, Unfinished};
+use crate::charts::helm::process::Finished;
+use crate::config::Registries;
 use crate::diagnostic::{Activity, Diagnostic, limits, words};
-use crate::kube::KubeVersion;
+use crate::project::process::{self, Scratch, Unfinished};
 use crate::redact::Secrets;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -40,7 +40,7 @@ pub struct Request<'a> {
     pub release: &'a str,
     pub namespace: &'a str,
     pub values: &'a str,
-    pub kube_version: KubeVersion,
+    pub kube_version: &'a str,
     pub apis: &'a [String],
     /// Whether the clock should read otherwise than in a first render.
     pub is_repeat: bool,
@@ -63,7 +63,7 @@ impl From<Diagnostic> for Failure {
 
 /// The program `helm` on `PATH`, or the one that `HELMSYNTH_HELM` names.
 pub struct HelmProgram {
-    cache: Arc<Cache>,
+    registries: Registries,
     path: OnceLock<Result<PathBuf, Diagnostic>>,
     version: OnceLock<Result<String, Diagnostic>>,
     repositories: OnceLock<Vec<Repository>>,
@@ -77,9 +77,9 @@ struct Repository {
 }
 
 impl HelmProgram {
-    pub fn new(cache: Arc<Cache>) -> Self {
+    pub fn new(registries: Registries) -> Self {
         let (path, version, repositories) = Default::default();
-        Self { cache, path, version, repositories }
+        Self { registries, path, version, repositories }
     }
 
     fn path(&self) -> Result<&Path, Diagnostic> {
@@ -95,13 +95,24 @@ impl HelmProgram {
 
     /// `doing` is for messages, such as "pulling traefik 37.0.0".
     fn run(&self, command: &mut Command, input: &str, doing: &str) -> Result<Vec<u8>, Failure> {
+        let finished = self.run_to_its_end(command, input, doing)?;
+        match finished.status.success() {
+            true => Ok(finished.stdout),
+            false => Err(Failure::Refused(complaint(&finished.stderr))),
+        }
+    }
+
+    /// What Helm printed, if it succeeded or refused in its ordinary way.
+    fn run_to_its_end(
+        &self,
+        command: &mut Command,
+        input: &str,
+        doing: &str,
+    ) -> Result<Finished, Diagnostic> {
         let _activity = Activity::start(doing.to_owned());
         let timeout = timeout()?;
         let error = match process::run(command, input, timeout) {
-            Ok(finished) if finished.status.success() => return Ok(finished.stdout),
-            Ok(finished) if finished.status.code() == Some(1) => {
-                return Err(Failure::Refused(complaint(&finished.stderr)));
-            }
+            Ok(finished) if matches!(finished.status.code(), Some(0 | 1)) => return Ok(finished),
             Ok(finished) => Diagnostic::error(format!(
                 "Helm ended with {} while {doing}: {}",
                 finished.status,
@@ -119,21 +130,12 @@ impl HelmProgram {
             ))
             .hint("look for a value that sets the length of a loop in the chart"),
         };
-        Err(error.ending_the_run().into())
+        Err(error.ending_the_run())
     }
 
-    /// Starting Helm takes longer than all of a warm `check`, so its answer is remembered.
+    /// It is asked in every run: `helm` may be a version manager's shim, whose file never changes.
     fn read_version(&self) -> Result<String, Diagnostic> {
         let path = self.path()?;
-        let file = path.metadata().map_err(|error| Diagnostic::io("read", path, &error))?;
-        let real = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let key = Key::of([
-            &*real.to_string_lossy(),
-            &format!("{} {:?}", file.len(), file.modified().ok()),
-        ]);
-        if let Some(version) = self.cache.read::<String>(Shelf::Facts, &key) {
-            return Ok(version);
-        }
         let said = match self.run(
             &mut self.command(&["version", "--short"])?,
             "",
@@ -153,7 +155,6 @@ impl HelmProgram {
                 .hint("name another in HELMSYNTH_HELM")
                 .ending_the_run());
         }
-        self.cache.write(Shelf::Facts, &key, &said)?;
         Ok(said)
     }
 
@@ -182,35 +183,55 @@ impl Helm for HelmProgram {
         let destination = scratch.path().join("chart");
         std::fs::create_dir(&destination).map_err(unwritable)?;
         let doing = format!("pulling {} {}", address.chart, address.version);
-        // Every argument of the user's is part of a flag, or comes after `--`.
-        let run = |arguments: &[&str], flags: &[OsString], last: &str| {
-            let mut command = self.command(arguments)?;
-            command
-                .args(flags)
-                .args(["--", last])
-                .env("HELM_REPOSITORY_CACHE", scratch.path().join("index"));
-            self.run(&mut command, "", &doing)
-        };
-        let flags = [
+        let mut flags: Vec<OsString> = vec![
             format!("--version={}", address.version).into(),
             "--destination".into(),
             destination.clone().into(),
         ];
+        let registry = self.registries.get(address.host());
+        if let Some(ca_file) = registry.and_then(|registry| registry.ca_file.as_ref()) {
+            flags.extend(["--ca-file".into(), ca_file.into()]);
+        }
+        // The user's own indexes are neither trusted to be fresh, nor changed.
+        let command = |arguments: &[&str]| {
+            let mut command = self.command(arguments)?;
+            command.env("HELM_REPOSITORY_CACHE", scratch.path().join("index"));
+            Ok::<_, Diagnostic>(command)
+        };
+        // Every argument of the user's is part of a flag, or comes after `--`.
+        let pull = |mut command: Command, chart: &str| {
+            self.run(command.args(&flags).args(["--", chart]), "", &doing)
+        };
         let (url, chart) = (&address.repo_url, &address.chart);
         if address.is_oci() {
             let reference = format!("{url}/{chart}");
-            match run(&["pull"], &flags, &reference) {
-                // As Docker does, a registry on this machine is also tried without TLS.
-                Err(Failure::Refused(_)) if address.is_on_loopback() => {
-                    run(&["pull", "--plain-http"], &flags, &reference)
-                }
-                other => other,
+            let without_tls = || pull(command(&["pull", "--plain-http"])?, &reference);
+            match registry.is_some_and(|registry| registry.plain_http) {
+                true => without_tls(),
+                false => match pull(command(&["pull"])?, &reference) {
+                    // As Docker does, a registry on this machine is also tried without TLS.
+                    Err(Failure::Refused(_)) if address.is_on_loopback() && registry.is_none() => {
+                        without_tls()
+                    }
+                    other => other,
+                },
             }?;
         } else if let Some(name) = self.added_as(url) {
-            run(&["repo", "update"], &[], name)?;
-            run(&["pull"], &flags, &format!("{name}/{chart}"))?;
+            let update =
+                self.run_to_its_end(&mut command(&["repo", "update", "--", name])?, "", &doing)?;
+            // Helm prints the reason for a failed update on stdout, and some versions then exit 0.
+            if let Some((_, reason)) =
+                String::from_utf8_lossy(&update.stdout).split_once("...Unable")
+            {
+                let reason = reason.split("Update Complete").next().unwrap_or(reason);
+                return Err(Failure::Refused(complaint(&format!("unable{reason}"))));
+            }
+            pull(command(&["pull"])?, &format!("{name}/{chart}"))?;
         } else {
-            run(&["pull", &format!("--repo={url}")], &flags, chart)?;
+            // Helm would read the index of every repository that has been added, and fail without.
+            let mut command = command(&["pull", &format!("--repo={url}")])?;
+            command.env("HELM_REPOSITORY_CONFIG", scratch.path().join("no-repositories.yaml"));
+            pull(command, chart)?;
         }
         let pulled =
             crate::project::files::list(&destination)?.into_iter().map(|entry| entry.path()).next();
@@ -222,7 +243,7 @@ impl Helm for HelmProgram {
         let mut command =
             self.command(&["template", "--include-crds", "--skip-tests", "--values=-"])?;
         command.arg(format!("--namespace={}", request.namespace));
-        command.arg(format!("--kube-version={}.0", request.kube_version));
+        command.arg(format!("--kube-version={}", request.kube_version));
         command.args(request.apis.iter().map(|api| format!("--api-versions={api}")));
         command.args(["--", request.release]).arg(request.archive);
         command.env("TZ", if request.is_repeat { zone_with_another_date() } else { "UTC" });

@@ -10,7 +10,7 @@ use crate::deployment::{
     ChartObject, Deployment, Manifest, Manifests, Origin, Release, Role, Step,
 };
 use crate::diagnostic::{Diagnostic, Diagnostics, limits, words};
-use crate::kube::{self, Object, ObjectId, names};
+use crate::kube::{self, Object, ObjectId, aggregation, names};
 use crate::yaml::{Node, Writer};
 
 /// Kinds that others need go first. The rest follow, by name, and webhooks come last, so that none
@@ -134,7 +134,11 @@ pub fn objects(release: &Release, faults: &mut Diagnostics) -> Vec<Arc<Manifest>
             faults.push(Diagnostic::error(error).at(&hydration.span).hint(hint));
         }
     }
-    objects.into_iter().map(|own| own.manifest).collect()
+    let as_applied = |object: ChartObject| match aggregation::has_empty_rules(&object.manifest) {
+        true => Manifest::new(aggregation::without_empty_rules(Object::clone(&object.manifest))),
+        false => object.manifest,
+    };
+    objects.into_iter().map(as_applied).collect()
 }
 
 /// A chart could do anything with a deferred token's value, so no hole can stand for it.

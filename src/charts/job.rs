@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use super::apis::{Apis, Questions};
+use super::archive;
 use super::archives::Archive;
 use super::cache::Key;
 use crate::config::Inputs;
-use crate::deployment::Release;
+use crate::deployment::{Release, Target};
 use crate::diagnostic::{Diagnostics, Span};
 use crate::kube::KubeVersion;
 use crate::kube::schema::StandIns;
+use crate::project::Project;
 use crate::template::{self, Reader, Scope, State, Token, TokenSource, Tokens};
 use crate::yaml::{Budget, Node, Writer};
 
@@ -23,6 +25,10 @@ pub struct Job<'a> {
     pub text: Arc<str>,
     pub stand_ins: StandIns,
     pub kube_version: KubeVersion,
+    /// The same as Helm is told it, with the patch number.
+    pub version_for_helm: String,
+    /// Whether the values may hold a secret that is not in Git, so that no result may be stored.
+    pub is_private: bool,
     pub questions: Questions,
     pub apis: Vec<String>,
     /// Whether it repeats a render, to see what comes out differently.
@@ -34,11 +40,12 @@ impl<'a> Job<'a> {
     pub fn new(
         release: &'a Release,
         archive: Arc<Archive>,
-        kube_version: KubeVersion,
-        inputs: &Inputs,
+        target: &Target,
+        project: &Project,
     ) -> Self {
         let own = &release.values;
-        let (values, stand_ins) = with_stand_ins(&own.merged, &own.deferred, inputs);
+        let (values, stand_ins) =
+            with_stand_ins(&own.merged, &own.deferred, &project.definition.inputs);
         let text = if own.deferred.is_empty() {
             own.text.as_str().into()
         } else {
@@ -53,7 +60,9 @@ impl<'a> Job<'a> {
             values,
             text,
             stand_ins,
-            kube_version,
+            kube_version: target.version(),
+            version_for_helm: target.version_for_helm(),
+            is_private: own.is_finalized || project.may_be_private(&own.text),
             questions,
             apis: Vec::new(),
             is_repeat: false,
@@ -78,15 +87,22 @@ impl<'a> Job<'a> {
         Self { is_repeat: true, ..self.clone() }
     }
 
+    /// Whether the render may depend on the clock, in the chart's templates or through `tpl`.
+    pub fn tells_time(&self) -> bool {
+        let mut in_values = false;
+        self.values.walk(&mut |_, node| in_values |= node.as_str().is_some_and(archive::calls_now));
+        self.archive.facts.tells_time || in_values
+    }
+
     pub fn key(&self, helm_version: &str) -> Key {
-        let (release, kube_version) = (self.release, self.kube_version.to_string());
+        let release = self.release;
         let attempt = if self.is_repeat { "second" } else { "first" };
         let parts = [
             self.archive.key.as_str(),
             &release.name,
             &release.chart.namespace,
             &self.text,
-            &kube_version,
+            &self.version_for_helm,
             helm_version,
             attempt,
         ];

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::archive;
 use super::dependencies::{self, Dependency};
 use super::helmignore::HelmIgnore;
 use super::lock::Address;
-use super::{archive, git_ignored};
 use crate::deployment::ChartFiles;
 use crate::diagnostic::{Diagnostic, Diagnostics, Located, Result, Span, limits};
-use crate::project::{Project, files, inside};
+use crate::project::{Project, files, git_ignored, inside};
 
 type Files = BTreeMap<String, Arc<[u8]>>;
 
@@ -249,12 +249,18 @@ impl Gatherer<'_, '_> {
 /// What Helm has downloaded counts as absent. Any other file that Git ignores may be a secret, and
 /// its copy would be committed.
 fn leave_out_ignored(folder: &Path, all: &mut Files) -> Result<(), Diagnostic> {
-    let ignored = git_ignored::among(folder, all.keys());
+    let paths: Vec<PathBuf> = all.keys().map(|path| folder.join(path)).collect();
+    let ignored = git_ignored::among(paths.iter().map(PathBuf::as_path));
+    let is_ignored = |path: &str| ignored.contains(&*folder.join(path));
+    // Git has no say in a chart that it ignores as a whole.
+    if is_ignored("Chart.yaml") {
+        return Ok(());
+    }
     let is_helms = |path: &str| {
         path.starts_with("charts/") || ["Chart.lock", "requirements.lock"].contains(&path)
     };
-    all.retain(|path, _| !(ignored.contains(path) && is_helms(path)));
-    match all.keys().find(|path| ignored.contains(*path)) {
+    all.retain(|path, _| !(is_ignored(path) && is_helms(path)));
+    match all.keys().find(|path| is_ignored(path)) {
         Some(path) => Err(Diagnostic::error(format!(
             "Git ignores {}, but its copy in the bundles would be committed",
             folder.join(path).display()

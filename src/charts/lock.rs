@@ -1,6 +1,6 @@
 //! The lock file: for each chart that a project wants, the one archive that it gets.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -13,6 +13,9 @@ use crate::project::files;
 use crate::yaml::{self, Dialect, Field, Node, Writer};
 
 const HEADER: &str = "# Written by `helmsynth lock`. Commit it.\n";
+
+/// In `contexts`, a run with the default config and no context file.
+pub const DEFAULT_CONTEXT: &str = "default";
 
 /// Where to pull a chart from, and which version or range of it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -42,8 +45,13 @@ impl Address {
         Wanted::parse(&self.version).is_some_and(|wanted| wanted.is_exact())
     }
 
+    /// With the port, if the URL has one.
+    pub fn host(&self) -> &str {
+        self.repo_url.split('/').nth(2).unwrap_or("")
+    }
+
     pub fn is_on_loopback(&self) -> bool {
-        let authority = self.repo_url.split('/').nth(2).unwrap_or("");
+        let authority = self.host();
         let host = authority
             .rsplit_once(':')
             .filter(|(_, port)| !port.ends_with(']'))
@@ -76,6 +84,9 @@ pub struct Lock {
     /// The major version of the Helm that hydrates releases, if any is hydrated.
     pub helm: Option<u64>,
     pub charts: BTreeMap<Address, Locked>,
+    /// For each chart, the runs that want it, each named by its context files. Environments can
+    /// share a lock file, and a run sees only its own.
+    pub contexts: BTreeMap<Address, BTreeSet<String>>,
 }
 
 impl Lock {
@@ -104,6 +115,10 @@ impl Lock {
             let mut lock = Self { helm: root.get("helm").integer(3..=4), ..Self::default() };
             for item in root.get("charts").required("`charts: []`").items() {
                 let Some((address, locked)) = entry(&item) else { continue };
+                let named = item.get("contexts").texts().into_iter().map(|name| name.value);
+                let mut contexts: BTreeSet<String> = named.collect();
+                contexts.extend(contexts.is_empty().then(|| DEFAULT_CONTEXT.to_owned()));
+                lock.contexts.entry(address.clone()).or_default().extend(contexts);
                 if lock.charts.insert(address, locked.clone()).is_some_and(|other| other != locked)
                 {
                     item.report(
@@ -120,13 +135,16 @@ impl Lock {
     /// charts that stand next to each other.
     pub fn text(&self) -> String {
         let entries = self.charts.iter().map(|(address, locked)| {
-            Node::map([
+            let contexts = self.contexts.get(address);
+            let contexts = contexts.filter(|all| all.iter().any(|name| name != DEFAULT_CONTEXT));
+            let fields = [
                 ("chart", address.chart.as_str().into()),
                 ("repo_url", address.repo_url.as_str().into()),
                 ("wanted", address.version.as_str().into()),
                 ("version", locked.version.as_str().into()),
                 ("digest", locked.digest.as_str().into()),
-            ])
+            ];
+            Node::map(fields.into_iter().chain(contexts.map(|all| ("contexts", Node::of(all)))))
         });
         let helm = self.helm.map(|major| ("helm", Node::of(&major)));
         let root = Node::map(
@@ -138,7 +156,8 @@ impl Lock {
 
 fn entry(item: &Field) -> Option<(Address, Locked)> {
     const HINT: &str = "delete this entry, and run `helmsynth lock`";
-    let item = item.clone().object(&["chart", "repo_url", "wanted", "version", "digest"]);
+    let item =
+        item.clone().object(&["chart", "repo_url", "wanted", "version", "digest", "contexts"]);
     let text = |key: &str, is_right: &dyn Fn(&str) -> bool, wanted: &str| {
         let field = item.get(key);
         if field.node.is_none() {

@@ -50,10 +50,11 @@ pub fn explain(job: &Job, said: &str) -> Diagnostics {
             let hint = format!(
                 "the stand-in for {tokens} may be the cause: declare `examples` that the chart takes"
             );
-            // Under `crds: apply` the bundle needs a part of the render, so that cannot wait.
-            let error = error.hint(hint);
-            let is_needed = release.applies_crds && job.archive.facts.has_crds_folder;
-            return if is_needed { error } else { error.downgraded(Code::StandInRefused) };
+            // The bundle needs the chart's CRDs from this render, so that cannot wait for `finalize`.
+            return match release.applies_crds && job.archive.facts.has_crds_folder {
+                true => error.hint(format!("{hint}, or set `crds: install`")),
+                false => error.hint(hint).downgraded(Code::StandInRefused),
+            };
         }
         match paths.first().and_then(|path| near_default(&job.archive.defaults, path)) {
             _ if is_of_version => error

@@ -1,7 +1,8 @@
 //! Gets a render: from memory, from the cache, or else from Helm.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +41,8 @@ pub struct Renderer {
     renders: Shared<Key, Result<Render, Failure>>,
     /// By content, file and the release's namespace.
     documents: Shared<(Key, String, String), Parsed>,
+    /// The second in which Helm last ended a first render, or else that in which this run began.
+    last_first_render: AtomicU64,
 }
 
 impl Renderer {
@@ -48,6 +51,7 @@ impl Renderer {
             archives,
             renders: Shared::with_capacity(KEPT_BYTES),
             documents: Shared::with_capacity(KEPT_BYTES),
+            last_first_render: seconds_since_epoch().into(),
         }
     }
 
@@ -75,26 +79,36 @@ impl Renderer {
             return Err(Failure::Refused(String::new()));
         }
         let result = self.render(job);
-        if matches!(result, Err(Failure::Refused(_))) && !job.release.values.is_finalized {
+        if matches!(result, Err(Failure::Refused(_))) && !job.is_private {
             cache.write(Shelf::Facts, &key, &())?;
         }
         result
     }
 
+    /// Within the second of a first render, the time would pass for a fixed value.
+    fn wait_for_another_second(&self) {
+        let next = Duration::from_secs(self.last_first_render.load(Ordering::Relaxed) + 1);
+        std::thread::sleep(
+            (UNIX_EPOCH + next).duration_since(SystemTime::now()).unwrap_or_default(),
+        );
+    }
+
     fn run_helm(&self, job: &Job, key: &Key) -> Result<(Result<Render, Failure>, usize), Failure> {
-        if job.is_repeat && job.archive.facts.tells_time {
-            // Within one second, the time would pass for a fixed value.
-            std::thread::sleep(Duration::from_secs(1));
+        if job.is_repeat && job.tells_time() {
+            self.wait_for_another_second();
         }
         let output = self.archives.helm.template(&Request {
             archive: &self.archives.file(&job.archive)?,
             release: &job.release.name,
             namespace: &job.release.chart.namespace,
             values: &job.text,
-            kube_version: job.kube_version,
+            kube_version: &job.version_for_helm,
             apis: &job.apis,
             is_repeat: job.is_repeat,
         })?;
+        if !job.is_repeat {
+            self.last_first_render.fetch_max(seconds_since_epoch(), Ordering::Relaxed);
+        }
         let document = |(file, text): (&str, &str)| Document {
             file: file.to_owned(),
             key: Key::of_content(text.as_bytes()),
@@ -107,7 +121,7 @@ impl Renderer {
                 .collect();
         drop(output);
         let made = self.objects(job, &documents).expect("every document has its text");
-        if !job.release.values.is_finalized {
+        if !job.is_private {
             let cache = &self.archives.cache;
             for Document { key, text, .. } in &mut documents {
                 if let Some(large) = text.take_if(|text| text.len() > INLINE_BYTES) {
@@ -154,6 +168,10 @@ impl Renderer {
         }
         Some((Ok(objects.into()), weight))
     }
+}
+
+fn seconds_since_epoch() -> u64 {
+    UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs())
 }
 
 fn unreadable(job: &Job, file: &str, faults: &Diagnostics) -> Failure {

@@ -109,7 +109,7 @@ pub fn settle(renderer: &Renderer, jobs: &[Job], known: &Apis) -> Result<Round, 
     let guessed = cache.read(Shelf::Facts, &similar).map(|apis| Round::new(renderer, jobs, apis));
     let is_right = |round: &Round| round.is_right_guess(jobs, known);
     let round = guessed.filter(is_right).unwrap_or_else(|| from_scratch(renderer, jobs, known));
-    if round.is_complete() && !jobs.iter().any(|job| job.release.values.is_finalized) {
+    if round.is_complete() && !jobs.iter().any(|job| job.is_private) {
         [exact, similar].iter().try_for_each(|key| cache.write(Shelf::Facts, key, &round.apis))?;
     }
     Ok(round)

@@ -1,5 +1,5 @@
-//! Finds the values that a chart does not read: those that its defaults lack, and without which it
-//! renders the same. Either test alone would flag many that work.
+//! Finds the values that a chart does not read: those that its defaults lack, and that change
+//! nothing when they are taken away or changed. Either test alone would flag many that work.
 
 use super::helm::Failure;
 use super::job::Job;
@@ -7,13 +7,17 @@ use super::renderer::Renderer;
 use super::{refusal, volatile};
 use crate::deployment::ChartObject;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
-use crate::yaml::{Node, Path};
+use crate::yaml::{Node, Path, Value};
 
-pub fn warn(renderer: &Renderer, job: &Job, faults: &mut Diagnostics) {
+pub fn check(renderer: &Renderer, job: &Job, faults: &mut Diagnostics) {
     let (release, defaults) = (job.release, &job.archive.defaults);
     let mut undeclared = Vec::new();
     find_undeclared(&release.values.merged, defaults, &mut Vec::new(), &mut undeclared);
-    let unused = match unused_among(renderer, job, &undeclared) {
+    let undeclared: Vec<&Path> = undeclared.iter().collect();
+    // A value that repeats a template's own `default` changes nothing when it is taken away.
+    let unused = unchanged_by(renderer, job, &undeclared, |_| None)
+        .and_then(|paths| unchanged_by(renderer, job, &paths, |value| Some(another(value))));
+    let unused = match unused {
         Ok(unused) => unused,
         Err(error) => return faults.push(error),
     };
@@ -24,17 +28,17 @@ pub fn warn(renderer: &Renderer, job: &Job, faults: &mut Diagnostics) {
             release.name,
             path.join(".")
         );
-        let hint = match refusal::near_default(defaults, path) {
-            Some(near) => format!("did you mean `{near}`?"),
-            None => "its defaults lack this key, and it renders the same without: see where it has moved, remove it, or allow this warning if it pins a default".to_owned(),
-        };
+        let Some((key, parent)) = path.split_last() else { continue };
+        let beside = defaults.at_path(parent).map_or(&[][..], Node::entries);
         let span = refusal::place(&release.values.merged, path).unwrap_or(&release.span);
-        faults.push(
-            Diagnostic::warning(Code::UnusedValue, message)
-                .about(&release.id())
-                .at(span)
-                .hint(hint),
+        let fault = Diagnostic::error(message).about(&release.id()).at(span).hint(
+            "its defaults lack this key, and it renders the same without: see where it has moved, or remove it",
         );
+        faults.push(fault.refused_if_misspelt(
+            Code::UnusedValue,
+            key,
+            beside.iter().map(|entry| &*entry.key),
+        ));
     }
 }
 
@@ -53,25 +57,39 @@ fn find_undeclared(values: &Node, defaults: &Node, path: &mut Path, found: &mut 
     }
 }
 
-/// Tries all at once, and then by halves.
-fn unused_among<'p>(
+/// A value of the same shape, in which every scalar differs.
+fn another(value: &Node) -> Node {
+    match &value.value {
+        Value::Bool(flag, _) => Value::from(!flag).into(),
+        Value::Number(number, _) => Node::of(&number.as_i64().map_or(1, |integer| integer ^ 1)),
+        Value::Str(text) => Node::from(&*format!("{text}x")),
+        _ => value.map_children(|_, child| Some(another(child))),
+    }
+}
+
+/// Those of `paths` at which `change` leaves the render as it is. `None` takes the value away.
+/// It tries all at once, and then by halves.
+fn unchanged_by<'p>(
     renderer: &Renderer,
     job: &Job,
-    paths: &'p [Path],
+    paths: &[&'p Path],
+    change: fn(&Node) -> Option<Node>,
 ) -> Result<Vec<&'p Path>, Diagnostic> {
     if paths.is_empty() {
         return Ok(Vec::new());
     }
-    let without = paths.iter().fold(job.values.clone(), |values, path| values.replaced(path, None));
-    if renders_the_same(renderer, job, &job.with_values(without))? {
-        return Ok(paths.iter().collect());
+    let changed = paths.iter().fold(job.values.clone(), |values, path| {
+        values.replaced(path, values.at_path(path).and_then(change).as_ref())
+    });
+    if renders_the_same(renderer, job, &job.with_values(changed))? {
+        return Ok(paths.to_vec());
     }
-    match paths.split_at(paths.len() / 2) {
-        ([], _) => Ok(Vec::new()),
-        (first, second) => {
-            Ok([unused_among(renderer, job, first)?, unused_among(renderer, job, second)?].concat())
-        }
+    let (first, second) = paths.split_at(paths.len() / 2);
+    if first.is_empty() {
+        return Ok(Vec::new());
     }
+    Ok([unchanged_by(renderer, job, first, change)?, unchanged_by(renderer, job, second, change)?]
+        .concat())
 }
 
 fn renders_the_same(renderer: &Renderer, job: &Job, other: &Job) -> Result<bool, Diagnostic> {

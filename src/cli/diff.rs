@@ -36,9 +36,10 @@ pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
         );
         return Err(error.hint("add, for example, `--base origin/main`").into());
     }
+    let fail_on = args.fail_on.concat();
     let request = Request {
         base: args.base.as_deref(),
-        is_gate: !args.fail_on.is_empty(),
+        fail_on: &fail_on,
         wants_patches: session.format == Format::Json,
     };
     let (diff, note) = session.run(|pipeline, faults| diff::run(pipeline, &request, faults))?;
@@ -50,7 +51,5 @@ pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
         Format::Markdown => diff.markdown(),
         _ => diff.text(),
     })?;
-    Ok(Outcome::finding_if(
-        args.fail_on.iter().copied().flatten().any(|action| diff.count(*action) > 0),
-    ))
+    Ok(Outcome::finding_if(diff.has_any(&fail_on)))
 }

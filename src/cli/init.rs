@@ -45,10 +45,10 @@ pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
     let folder = args.dir.clone().unwrap_or_default();
     let config = match session.names_config {
         true => folder.join(&session.options.config),
-        false if args.clusters && !folder.join("cdk.json").exists() => {
+        false if args.clusters && !Options::lists_targets(&folder.join("cdk.json")) => {
             folder.join("helmsynth.yaml")
         }
-        false => Options::default_config(&folder),
+        false => Options::default_config(&folder, &[])?,
     };
     let root = config.parent().unwrap_or(Path::new(""));
     let exists = |path: &Path| path.symlink_metadata().is_ok();
@@ -108,7 +108,10 @@ fn render(config: &Path) -> Result<String> {
     let Some(project) = Project::load(&options, &mut Default::default(), &mut faults) else {
         return Err(faults);
     };
-    write::run(&Pipeline::without_charts(&project), Mode::Write, faults, |faults| faults.or(()))?;
+    write::run(&Pipeline::without_charts(&project), Mode::Write, faults, |mut faults| {
+        faults.settle(false);
+        faults.or(())
+    })?;
     Ok(project.out.display().to_string())
 }
 

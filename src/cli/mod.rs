@@ -45,7 +45,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
     let outcome = match Session::new(cli.shared, cli.command.formats()) {
         Ok(mut session) => {
             if let Command::Validate(args) = &cli.command {
-                session.options.kube_version = args.kube_version;
+                session.options.kube_version = args.kube_version.clone();
             }
             run_in(&session, cli.command)
         }

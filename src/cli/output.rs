@@ -96,7 +96,7 @@ fn abridged<T>(faults: &[T]) -> impl Iterator<Item = &T> {
 }
 
 pub fn diagnostics(faults: &Diagnostics, secrets: &Secrets) {
-    let (errors, warnings): (Vec<_>, Vec<_>) = faults.iter().partition(|fault| fault.is_error());
+    let (errors, warnings): (Vec<_>, Vec<_>) = faults.iter().partition(|fault| !fault.is_warning());
     let on_github = std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true");
     let workspace =
         std::env::var_os("GITHUB_WORKSPACE").map(PathBuf::from).or(std::env::current_dir().ok());

@@ -19,6 +19,8 @@ pub struct Session {
     pub options: Options,
     /// Whether `--config` was given.
     pub names_config: bool,
+    /// Why no config could be chosen. Only a command that reads the project reports it.
+    config_error: Option<Diagnostic>,
     pub format: Format,
     strict: bool,
     /// What no message may show. It grows as files are read.
@@ -42,8 +44,11 @@ impl Session {
             return Err(error.hint(format!("its formats are {}", known.join(", "))));
         }
         let names_config = shared.config.is_some();
+        let default_config = || Options::default_config(Path::new(""), &shared.context_file);
+        let config = shared.config.clone().map_or_else(default_config, Ok);
+        let config_error = config.as_ref().err().cloned();
         let options = Options {
-            config: shared.config.unwrap_or_else(|| Options::default_config(Path::new(""))),
+            config: config.unwrap_or_default(),
             context_files: shared.context_file,
             assignments: shared.context,
             enable: shared.enable,
@@ -55,11 +60,14 @@ impl Session {
             kube_version: None,
         };
         let (format, strict) = (shared.format, shared.strict);
-        Ok(Self { options, names_config, format, strict, secrets: Mutex::default() })
+        Ok(Self { options, names_config, config_error, format, strict, secrets: Mutex::default() })
     }
 
     /// The project, and the faults found so far, which wait to be reported with the regions'.
     pub fn load(&self) -> Result<(Project, Diagnostics)> {
+        if let Some(error) = &self.config_error {
+            return Err(error.clone().into());
+        }
         let mut faults = Diagnostics::default();
         match Project::load(&self.options, &mut self.secrets(), &mut faults) {
             Some(project) => Ok((project, faults)),
@@ -77,15 +85,13 @@ impl Session {
         self.secrets().add_place(&source.whole());
         let document = json::read_object(&source)?;
         let faults: Diagnostics = document.duplicates.iter().map(json::Duplicate::error).collect();
-        faults.or(document.root)
+        faults.or(document.root.keeping_spellings())
     }
 
     /// Ends the command if there is an error; else prints the warnings, and returns them.
     pub fn settle(&self, mut faults: Diagnostics) -> Result<Diagnostics> {
         faults.dedup();
-        if self.strict {
-            faults.make_strict();
-        }
+        faults.settle(self.strict);
         if faults.has_errors() {
             return Err(faults);
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{output, schema};
 use crate::config::file;
 use crate::diagnostic::{Diagnostic, Source};
-use crate::project::files;
+use crate::project::{files, real_path};
 use crate::yaml::{Node, Writer, json};
 
 macro_rules! embedded {
@@ -59,7 +59,7 @@ impl Starter {
 
 /// The name of the config's folder, as far as a DNS label can hold it.
 fn name_of_folder(config: &Path) -> String {
-    let real = crate::store::resolve(config);
+    let real = real_path(config);
     let name = files::file_name(real.parent().unwrap_or(&real)).to_lowercase();
     let words: Vec<&str> =
         name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();

@@ -8,7 +8,7 @@ use super::session::Session;
 use super::shared::Format;
 use crate::charts::Unlocked;
 use crate::diagnostic::{Diagnostics, Report, Result};
-use crate::kube::KubeVersion;
+use crate::kube::StatedVersion;
 use crate::pipeline::Pipeline;
 use crate::pipeline::write::{self, Mode};
 use crate::report::summary::Summary;
@@ -18,11 +18,13 @@ use crate::report::summary::Summary;
 pub struct ValidateArgs {
     /// Check as if every cluster ran this version of Kubernetes, such as 1.35
     #[arg(long, value_name = "VERSION", value_parser = supported)]
-    pub kube_version: Option<KubeVersion>,
+    pub kube_version: Option<StatedVersion>,
 }
 
-fn supported(text: &str) -> Result<KubeVersion, String> {
-    text.parse::<KubeVersion>()?.supported()
+fn supported(text: &str) -> Result<StatedVersion, String> {
+    let stated: StatedVersion = text.parse()?;
+    stated.minor.supported()?;
+    Ok(stated)
 }
 
 #[derive(Serialize)]

@@ -11,7 +11,7 @@ use super::hydration::HydrationKeys;
 use crate::diagnostic::{Diagnostic, Diagnostics, Located, Source, Span};
 use crate::kube::names;
 use crate::template::{self, Uses};
-use crate::yaml::{self, Dialect, Field, Node};
+use crate::yaml::{self, Field, Node};
 use crate::{argocd, redact};
 
 /// What a deploy tool needs to install a release, but for its values.
@@ -158,8 +158,8 @@ impl CatalogEntry {
             self.values_files =
                 paths.map(|own| PathPattern { text: own.value, span: own.span }).collect();
         }
-        let needs = field.get("needs").nullable();
-        set(&mut self.needs, needs.node.map(|_| needs.texts()));
+        let needs = field.get("needs");
+        set(&mut self.needs, needs.node.map(|_| needs.clone().nullable().texts()));
         let url = field.get("repo_url");
         if url.node.and_then(Node::as_str).is_some_and(redact::has_credentials) {
             let error = url.error("must not hold a password or token: it would be committed");
@@ -176,6 +176,12 @@ impl CatalogEntry {
 }
 
 impl CatalogEntry {
+    /// Its values, patches and Application, which may hold tokens.
+    fn trees(&self) -> impl Iterator<Item = &Node> {
+        let values = self.values.iter().map(|layer| &layer.values);
+        values.chain(self.hydration.trees()).chain(&self.application)
+    }
+
     /// A chart is local or remote, and a later layer may change which.
     fn merge_source(&mut self, field: &Field) {
         let mut remote = ["repo_url", "chart", "version"].into_iter().map(|key| field.get(key));
@@ -244,15 +250,15 @@ impl Catalog {
         context: &Context,
         faults: &mut Diagnostics,
     ) -> Option<Self> {
-        let (mut entries, dialect) = (Vec::new(), context.dialect());
+        let mut entries = Vec::new();
         if context.built_ins().argocd {
             let text = include_str!("../../config/charts.yaml");
             let built_in = Source::new("<built-in>/config/charts.yaml", text);
-            entries = read(&built_in, dialect, "built-in catalog", &mut Vec::new(), faults)?;
+            entries = read(&built_in, "built-in catalog", &mut Vec::new(), faults)?;
             entries.iter_mut().for_each(|entry| entry.is_built_in = true);
         }
         if let Some(file) = file {
-            let own = read(file, dialect, "catalog", &mut entries, faults)?;
+            let own = read(file, "catalog", &mut entries, faults)?;
             entries.extend(own);
         }
         let positions = entries.iter().map(|entry| entry.name.clone()).zip(0..).collect();
@@ -284,15 +290,13 @@ impl Catalog {
 
     /// Each release, with the tokens in its values.
     pub fn tokens(&self) -> impl Iterator<Item = (&str, Uses)> {
-        let tokens = |entry: &CatalogEntry| {
-            let values = entry.values.iter().map(|layer| &layer.values);
-            values
-                .chain(entry.hydration.trees())
-                .chain(&entry.application)
-                .flat_map(template::tokens_in)
-                .collect()
-        };
+        let tokens = |entry: &CatalogEntry| entry.trees().flat_map(template::tokens_in).collect();
         self.entries.iter().map(move |entry| (entry.name.as_str(), tokens(entry)))
+    }
+
+    /// Everything in the catalog that may hold tokens.
+    pub fn trees(&self) -> impl Iterator<Item = &Node> {
+        self.entries.iter().flat_map(CatalogEntry::trees)
     }
 
     /// Every entry's `values_files`.
@@ -339,12 +343,11 @@ pub fn single_document(source: &Arc<Source>, documents: Vec<Node>) -> Result<Nod
 /// The file's entries. One that `below` has too is taken out of it and merged over.
 fn read(
     source: &Arc<Source>,
-    dialect: Dialect,
     layer: &'static str,
     below: &mut Vec<CatalogEntry>,
     faults: &mut Diagnostics,
 ) -> Option<Vec<CatalogEntry>> {
-    let documents = faults.take(yaml::read_as(source, dialect, |_| true))?;
+    let documents = faults.take(yaml::read_template(source, |_| true))?;
     let root = faults.take(single_document(source, documents))?;
     Field::read(&root, faults, |root| {
         let charts = root.object(&["charts"]).get("charts").required("`charts: {}`");

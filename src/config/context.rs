@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use super::assignment::Assignment;
 use super::built_in::BuiltIns;
-use super::file::{holes_as_text, read_layer, without_spellings};
-use super::keys::{OWN_KEYS, warn_of_near_misses};
+use super::file::{holes_as_text, read_layer};
+use super::keys::OWN_KEYS;
 use super::stack::{Layer, Stack, value_in};
 use crate::argocd::{self, DEFAULT_PREFIX};
+use crate::config::blanks;
 use crate::diagnostic::{Diagnostics, Source};
 use crate::kube::names;
 use crate::yaml::json::Duplicate;
-use crate::yaml::{Dialect, Node, is_comment};
+use crate::yaml::{Node, is_comment};
 
 const CLUSTERS: &[&str] = &["helmsynth", "clusters"];
 
@@ -49,19 +50,16 @@ impl Context {
         files.extend(extra.iter().map(|source| read(source, false)));
         let assignments: Vec<Assignment> =
             flags.iter().filter_map(|flag| faults.take(Assignment::parse(flag))).collect();
-        let mut files: Vec<Node> = files.into_iter().collect::<Option<_>>()?;
+        let files: Vec<Node> = files.into_iter().collect::<Option<_>>()?;
 
         let flags: Vec<Node> =
             assignments.iter().map(|flag| flag.layer(&Node::default())).collect();
         let has_clusters =
             value_in(files.iter().chain(&flags), CLUSTERS).is_some_and(|node| !node.is_null());
-        if !has_clusters {
-            // Projects that list regions have committed `1.10` as `1.1`, and keep their bytes.
-            files = files.iter().map(without_spellings).collect();
-        }
         let mut stack =
             Stack { layers: Vec::new(), merged: Node::map([]).with_span(&files[0].span) };
         for (position, node) in files.into_iter().enumerate() {
+            blanks::refuse_replacing(&node, &stack.merged, faults);
             stack.push(if position == 0 { "config" } else { "context file" }, node);
         }
         let mut files = stack.clone();
@@ -74,7 +72,6 @@ impl Context {
             (assignment, layer)
         };
         let assignments = assignments.into_iter().map(&mut assign).collect();
-        stack.layers.iter().for_each(|layer| warn_of_near_misses(&layer.node, faults));
 
         let base = stack.merged;
         let as_text = |path| base.at(path).map(holes_as_text);
@@ -101,8 +98,7 @@ impl Context {
 
     /// Each file and each `-c`, by itself.
     pub fn layers(&self) -> impl Iterator<Item = &Node> {
-        let files = self.files.layers.iter().map(|layer| &layer.node);
-        files.chain(self.assignments.iter().map(|(_, layer)| layer))
+        self.file_layers().chain(self.flags())
     }
 
     /// Whether the project lists `helmsynth.clusters` rather than regions.
@@ -110,9 +106,14 @@ impl Context {
         self.clusters.is_some()
     }
 
-    /// How to read the catalog and the inputs file.
-    pub(super) fn dialect(&self) -> Dialect {
-        if self.has_clusters() { Dialect::KeepingSpellings } else { Dialect::Kubernetes }
+    /// The layer of each `-c`.
+    pub fn flags(&self) -> impl Iterator<Item = &Node> {
+        self.assignments.iter().map(|(_, layer)| layer)
+    }
+
+    /// The config by itself, and then each context file.
+    pub fn file_layers(&self) -> impl Iterator<Item = &Node> {
+        self.files.layers.iter().map(|layer| &layer.node)
     }
 
     pub fn built_ins(&self) -> BuiltIns {

@@ -4,6 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::keys::own_names;
+use crate::config::blanks;
+use crate::config::blanks::Harm;
+use crate::config::keys::FLEET_KEYS;
+use crate::config::settings::TARGET_KEYS;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, Source, Span};
 use crate::yaml::json::{self, Document, Duplicate};
 use crate::yaml::{self, Dialect, Entry, Node, Value};
@@ -66,7 +70,7 @@ fn unwrapped(
     // A context file that copies the config's wrapper would otherwise change nothing, silently.
     let Some(context) = root.get("context").filter(|_| is_config || root.entries().len() == 1)
     else {
-        warn_if_wrapped(&root, faults);
+        refuse_if_wrapped(&root, faults);
         duplicates.extend(document.duplicates);
         return Ok(root);
     };
@@ -84,26 +88,29 @@ fn unwrapped(
         duplicate.path.remove(0);
         duplicates.push(duplicate);
     }
-    for entry in own_names().filter_map(|name| root.entry(name)) {
-        let warning = Diagnostic::warning(
-            Code::UnreadKey,
-            format!("`{}` is outside `context`, so it is not read", entry.key),
-        );
-        faults.push(warning.at(&entry.key_span).hint("move it into the `context` object"));
+    let settings = FLEET_KEYS.iter().chain(TARGET_KEYS).copied();
+    for entry in own_names().chain(settings).filter_map(|name| root.entry(name)) {
+        let place = match own_names().any(|name| name == &*entry.key) {
+            true => "the `context` object",
+            false => "`context.helmsynth`",
+        };
+        let message = format!("`{}` is outside `context`, so it is not read", entry.key);
+        let error = Diagnostic::refusal(Code::UnreadKey, message).at(&entry.key_span);
+        faults.push(error.hint(format!("move it into {place}")));
     }
     Ok(context.clone())
 }
 
 /// Beside another key, `context` is a key like any other, though it may be meant as the wrapper.
-fn warn_if_wrapped(root: &Node, faults: &mut Diagnostics) {
+fn refuse_if_wrapped(root: &Node, faults: &mut Diagnostics) {
     let Some(wrapper) = root.entry("context").filter(|entry| entry.value.is_map()) else { return };
     let is_remark = |key: &str| yaml::is_comment(key) || key == "$schema";
     let stands_alone = root.entries().iter().filter(|entry| !is_remark(&entry.key)).count() == 1;
     if stands_alone || own_names().any(|name| wrapper.value.get(name).is_some()) {
         let message =
             "`context` is not the only key of this file, so it is not read as the context";
-        let warning = Diagnostic::warning(Code::UnreadKey, message).at(&wrapper.key_span);
-        faults.push(warning.hint("move its keys to the top level, or the others into it"));
+        let error = Diagnostic::refusal(Code::UnreadKey, message).at(&wrapper.key_span);
+        faults.push(error.hint("move its keys to the top level, or the others into it"));
     }
 }
 
@@ -128,12 +135,13 @@ impl<'a> Scalars<'a> {
                 self.refuse_outside_values(&node.span);
                 node.value.clone()
             }
-            Value::Number(..) if self.is_name() => Value::Str(node.text().into()),
-            // A boolean's place holds nothing but the word that was typed: `no`, `True`.
-            Value::Bool(_) if self.is_name() => match node.span.source() {
-                Some(source) => Value::Str(source.text[node.span.range()].into()),
-                None => node.value.clone(),
-            },
+            Value::Number(..) | Value::Bool(..) if self.is_name() => Value::Str(node.text().into()),
+            // JSON says which type is meant, and this block refuses a near one.
+            Value::Number(number, _)
+                if !self.is_yaml && self.setting().starts_with(&["helm", "argocd"]) =>
+            {
+                number.clone().into()
+            }
             other => other.clone(),
         };
         Node::new(value, &node.span)
@@ -142,6 +150,13 @@ impl<'a> Scalars<'a> {
     fn entry(&mut self, entry: &'a Entry) -> Entry {
         if entry.key_hole.is_some() {
             self.refuse_outside_values(&entry.key_span);
+        }
+        if entry.value.is_blank() && !self.takes_tokens() {
+            if self.setting() == ["helmsynth", "tokens"] {
+                self.faults.push(blanks::error(entry, Harm::SwitchesOff));
+            } else if blanks::starts_with_hash(entry) {
+                self.faults.push(blanks::error(entry, Harm::Replaces));
+            }
         }
         Entry { value: self.below(&entry.key, &entry.value), ..entry.clone() }
     }
@@ -174,24 +189,20 @@ impl<'a> Scalars<'a> {
         }
     }
 
-    fn refuse_outside_values(&mut self, span: &Span) {
-        if !matches!(
+    fn takes_tokens(&self) -> bool {
+        matches!(
             self.setting(),
             ["helmsynth", "releases", _, "values" | "patches" | "application", ..]
                 | ["helmsynth", "manifests", _, "application", ..]
-        ) {
+        )
+    }
+
+    fn refuse_outside_values(&mut self, span: &Span) {
+        if !self.takes_tokens() {
             let error = "in a config, a token is filled only under `helmsynth.releases.*.values`, in `patches` and in `application`";
-            let hint = "write the value itself; or put it in quotes, to keep the braces as text";
+            let hint = "write the value itself, or use the token in a template";
             self.faults.push(Diagnostic::error(error).at(span).hint(hint));
         }
-    }
-}
-
-/// A copy in which each number is only its value.
-pub fn without_spellings(node: &Node) -> Node {
-    match node.as_number() {
-        Some(number) => Node::new(number.clone().into(), &node.span),
-        None => node.map_children(|_, child| Some(without_spellings(child))),
     }
 }
 

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use super::context::Context;
 use super::keys::read_overlay;
 use super::listing::{Cluster, Listing};
-use super::picker::{Criteria, Criterion, Finder, Picker};
+use super::picker::{Criteria, Criterion, Finder};
 use super::stack::Layer;
 use super::target::Target;
+use crate::config::blanks;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Located, Span};
-use crate::kube::KubeVersion;
+use crate::kube::StatedVersion;
 use crate::yaml::{Field, Node};
 
 /// The values of `--region`, `--cluster` and `--select`, which limit a run to some targets.
@@ -44,7 +45,7 @@ impl Fleet {
                 false => Listing::of_regions(&root, &context.project_name(&[]).unwrap_or_default()),
             };
             let (mut overrides, mut matching) = (Vec::new(), vec![Vec::new(); targets.len()]);
-            let mut finder = Finder::new(&targets, has_clusters);
+            let mut finder = Finder::new(&targets);
             for item in root.get("helmsynth").get("overrides").items() {
                 let item = item.object(&["regions", "clusters", "select", "context"]);
                 let criteria = criteria(&item);
@@ -68,6 +69,9 @@ impl Fleet {
                 cluster_names: HashSet::new(),
             }
         });
+        for overlay in fleet.all_overlays() {
+            blanks::refuse_replacing(overlay, context.files(), faults);
+        }
         (0..fleet.targets.len()).for_each(|position| fleet.complete(position, context));
         fleet.cluster_names = fleet.targets.iter().map(|own| own.cluster_name.clone()).collect();
         fleet
@@ -80,14 +84,14 @@ impl Fleet {
         if let Some(project) = context.project_name(&overlays).filter(|_| !self.has_clusters) {
             target.cluster_name = format!("{project}-{}", target.region).into();
         }
-        target.kube_version = target.kube_version.or_else(|| {
-            KubeVersion::parse(&context.setting(&overlays, &["helmsynth", "kube_version"])?.text())
+        target.kube_version = target.kube_version.take().or_else(|| {
+            context.setting(&overlays, &["helmsynth", "kube_version"])?.text().parse().ok()
         });
     }
 
     /// Has every target run `version`, whatever the config says.
-    pub fn assume(&mut self, version: KubeVersion) {
-        self.targets.iter_mut().for_each(|target| target.kube_version = Some(version));
+    pub fn assume(&mut self, version: &StatedVersion) {
+        self.targets.iter_mut().for_each(|target| target.kube_version = Some(version.clone()));
     }
 
     /// The layers that a target has and others may not: its overrides, then its own context.
@@ -111,8 +115,8 @@ impl Fleet {
         self.clusters.get(position)
     }
 
-    /// What the flags ask for, and the positions of the targets that it picks.
-    pub fn select(&self, flags: &Selection, faults: &mut Diagnostics) -> (Picker, Vec<usize>) {
+    /// The positions of the targets that the flags pick.
+    pub fn select(&self, flags: &Selection, faults: &mut Diagnostics) -> Vec<usize> {
         let criterion = |name: &str, texts: &[String]| Criterion {
             name: name.to_owned(),
             texts: texts.iter().map(|text| Located::new(text.clone(), &Span::default())).collect(),
@@ -123,8 +127,7 @@ impl Fleet {
             selectors: criterion("--select", flags.selectors),
         };
         let mut own = Diagnostics::default();
-        let (picker, picked) =
-            Finder::new(&self.targets, self.has_clusters).find(&criteria, &mut own);
+        let picked = Finder::new(&self.targets).find(&criteria, &mut own);
         let mut own: Diagnostics = own.iter().map(|fault| fault.clone().upgraded()).collect();
         if picked.is_empty() && !own.has_errors() {
             let given = [&criteria.regions, &criteria.clusters, &criteria.selectors].into_iter();
@@ -142,7 +145,7 @@ impl Fleet {
         if !self.targets.is_empty() && !self.is_damaged {
             faults.extend(own);
         }
-        (picker, picked)
+        picked
     }
 
     pub fn has_cluster_named(&self, cluster_name: &str) -> bool {
@@ -190,7 +193,7 @@ fn criteria(item: &Field) -> Option<Criteria> {
 
 fn picked_by_override(item: &Field, criteria: &Criteria, finder: &mut Finder) -> Vec<usize> {
     let mut faults = Diagnostics::default();
-    let (_, picked) = finder.find(criteria, &mut faults);
+    let picked = finder.find(criteria, &mut faults);
     if picked.is_empty() && faults.iter().next().is_none() {
         let warning =
             item.error("picks no cluster").hint("a cluster must meet all of its conditions");

@@ -48,7 +48,7 @@ impl Inputs {
     /// The inputs file of the project that has `context`; `None` if it is too damaged to say
     /// which tokens there are.
     pub fn new(source: &Arc<Source>, context: &Context, faults: &mut Diagnostics) -> Option<Self> {
-        let documents = faults.take(yaml::read_as(source, context.dialect(), |_| false))?;
+        let documents = faults.take(yaml::read_template(source, |_| false))?;
         let root = faults.take(single_document(source, documents))?;
         Field::read(&root, faults, |root| {
             let root = root.object(&["tokens", "rules"]);

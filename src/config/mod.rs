@@ -5,6 +5,7 @@
 //! [`TargetConfig`] of each target. Nothing here opens a file or renders a template.
 
 mod assignment;
+mod blanks;
 mod built_in;
 mod catalog;
 mod chart_address;
@@ -22,6 +23,7 @@ mod path_pattern;
 mod picker;
 mod pins;
 mod profile;
+mod registries;
 mod releases;
 mod resolve;
 mod selector;
@@ -40,12 +42,13 @@ pub use fleet::{Fleet, Selection};
 pub use groups::{Group, read as read_groups};
 pub use hydration::{Hooks, Hydration, Patch};
 pub use inputs::Inputs;
+pub use keys::own_names;
 pub use path_pattern::PathPattern;
-pub use picker::Picker;
-pub use pins::warn_of_redundant_pins;
+pub use pins::{warn_of_redundant_pins, warn_of_shadowed_versions};
 pub use profile::{Definition, Profile, faults_without_files};
+pub use registries::Registries;
 pub use releases::Release;
 pub use settings::{Allowed, IgnoreRule, Paths, Removal, Settings};
 pub use target::{Labels, Target};
 pub use target_config::TargetConfig;
-pub use unread::warn_of_unread_keys;
+pub use unread::check_unread_keys;

@@ -12,7 +12,7 @@ use crate::diagnostic::{Code, Diagnostic, Diagnostics, Located, words};
 
 /// What an override or the flags ask of a target. Each part that is given must hold.
 #[derive(Default)]
-pub struct Picker {
+struct Picker {
     /// Alternatives, as are `clusters`; `None` if none is given.
     regions: Option<Vec<Pattern>>,
     clusters: Option<Vec<Pattern>>,
@@ -20,7 +20,7 @@ pub struct Picker {
 }
 
 impl Picker {
-    pub fn picks(&self, target: &Target) -> bool {
+    fn picks(&self, target: &Target) -> bool {
         let any = |globs: &Option<Vec<Pattern>>, name: &str| {
             globs.as_ref().is_none_or(|globs| globs.iter().any(|glob| glob.matches(name)))
         };
@@ -102,18 +102,46 @@ impl<'a> Column<'a> {
                 let problem = format!("`{subject}` has {text:?}, which matches no {noun}");
                 self.misses += 1;
                 let known = if self.misses <= MOST_SUGGESTIONS { &self.names[..] } else { &[] };
-                faults.push(
-                    Diagnostic::warning(Code::UnmatchedOverride, problem)
-                        .at(span)
+                let fault = Diagnostic::error(problem).at(span);
+                faults.push(match name_within_one_slip(text, known) {
+                    Some(name) => fault
+                        .allowable(Code::UnmatchedOverride)
+                        .hint(format!("did you mean to match `{name}`?")),
+                    None => fault
+                        .downgraded(Code::UnmatchedOverride)
                         .hint(format!("the {noun}s are {}", words::some(&self.names, 8)))
                         .suggest(text, known),
-                );
+                });
             }
             globs.push(glob);
             found.push(matching);
         }
         (!criterion.texts.is_empty()).then_some((globs, found))
     }
+}
+
+/// A name that `glob` would match but for its case, or for one letter that is missing, added,
+/// changed or swapped. As in [`words::is_one_slip`], digits and very short globs are taken as meant.
+fn name_within_one_slip<'a>(glob: &str, names: &[&'a str]) -> Option<&'a str> {
+    const ANY_LETTER: &str = "[!0-9]";
+    let glob = glob.to_lowercase();
+    let mut mended = vec![glob.clone()];
+    let letters = glob.matches(|c: char| c.is_ascii_alphabetic()).count();
+    if letters > 2 && glob.len() < 100 && glob.is_ascii() && !glob.contains('[') {
+        let is_letter = |text: &str| !text.contains(|c: char| c.is_ascii_digit() || c == '*');
+        for at in 0..=glob.len() {
+            let (before, after) = glob.split_at(at);
+            mended.push(format!("{before}{ANY_LETTER}{after}"));
+            if let Some((_, rest)) = after.split_at_checked(1).filter(|(one, _)| is_letter(one)) {
+                mended.extend([format!("{before}{rest}"), format!("{before}{ANY_LETTER}{rest}")]);
+            }
+            if let Some((two, rest)) = after.split_at_checked(2).filter(|(two, _)| is_letter(two)) {
+                mended.push(format!("{before}{}{}{rest}", &two[1..], &two[..1]));
+            }
+        }
+    }
+    let patterns: Vec<Pattern> = mended.iter().filter_map(|text| Pattern::new(text).ok()).collect();
+    names.iter().copied().find(|name| patterns.iter().any(|pattern| pattern.matches(name)))
 }
 
 /// Lists of positions that, together, hold every target that meets one criterion.
@@ -123,7 +151,6 @@ type Shortlist = Vec<Rc<[usize]>>;
 /// for each of its clusters.
 pub struct Finder<'a> {
     targets: &'a [Target],
-    has_clusters: bool,
     regions: Column<'a>,
     clusters: Column<'a>,
     /// By key.
@@ -131,9 +158,9 @@ pub struct Finder<'a> {
 }
 
 impl<'a> Finder<'a> {
-    pub fn new(targets: &'a [Target], has_clusters: bool) -> Self {
+    pub fn new(targets: &'a [Target]) -> Self {
         let (regions, clusters, labels) = Default::default();
-        let mut finder = Self { targets, has_clusters, regions, clusters, labels };
+        let mut finder = Self { targets, regions, clusters, labels };
         for (position, target) in targets.iter().enumerate() {
             finder.regions.add(&target.region, position);
             finder.clusters.add(&target.cluster_name, position);
@@ -144,9 +171,9 @@ impl<'a> Finder<'a> {
         finder
     }
 
-    /// The picker, and the positions of the targets that it picks, in order. A glob that matches
-    /// nothing is a warning, and a label that no cluster has is an error.
-    pub fn find(&mut self, criteria: &Criteria, faults: &mut Diagnostics) -> (Picker, Vec<usize>) {
+    /// The positions of the targets that meet the criteria, in order. A glob that matches
+    /// nothing is reported, and a label that no cluster has is an error.
+    pub fn find(&mut self, criteria: &Criteria, faults: &mut Diagnostics) -> Vec<usize> {
         let (regions, by_region) = self.regions.globs(&criteria.regions, "region", faults).unzip();
         let (clusters, by_name) =
             self.clusters.globs(&criteria.clusters, "cluster", faults).unzip();
@@ -168,7 +195,7 @@ impl<'a> Finder<'a> {
         positions.sort_unstable();
         positions.dedup();
         positions.retain(|position| picker.picks(&self.targets[*position]));
-        (picker, positions)
+        positions
     }
 
     fn shortlist(&mut self, requirement: &Requirement) -> Option<Shortlist> {
@@ -183,11 +210,6 @@ impl<'a> Finder<'a> {
     }
 
     fn requirements(&self, text: &str, subject: &str) -> Result<Vec<Requirement>, Diagnostic> {
-        if !self.has_clusters {
-            let error = format!("`{subject}` picks by label, but only clusters have labels");
-            return Err(Diagnostic::error(error)
-                .hint("pick by region, or list `helmsynth.clusters` in place of the regions"));
-        }
         let requirements = selector::parse(text).map_err(|problem| {
             Diagnostic::error(format!("`{subject}` has the invalid selector {text:?}: {problem}"))
                 .hint("write, for example, \"env=prod,wave in (1,2),!canary\"")

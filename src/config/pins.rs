@@ -1,6 +1,6 @@
-//! Finds the version pins that a finished rollout has left behind.
+//! Finds the version pins that would keep a bump in the catalog from reaching the clusters.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::fleet::Fleet;
 use super::profile::Definition;
@@ -50,6 +50,39 @@ pub fn warn_of_redundant_pins(definition: &Definition, fleet: &Fleet, faults: &m
                 .at(&version.span)
                 .also(&below, "the version below it")
                 .hint("remove it, or the next bump will pass these clusters by"),
+        );
+    }
+}
+
+/// Warns of each version in the catalog that no cluster gets, because the config pins another
+/// everywhere. A pin in a context file or a `-c` does not count: other runs may go without it.
+pub fn warn_of_shadowed_versions(definition: &Definition, fleet: &Fleet, faults: &mut Diagnostics) {
+    let Some(config) = definition.context.file_layers().next() else { return };
+    let pins = [config].into_iter().chain(fleet.all_overlays());
+    let pins = pins.flat_map(|layer| layer.entries_at("helmsynth.releases"));
+    let pinned: BTreeSet<&str> =
+        pins.filter(|pin| pin.value.get("version").is_some()).map(|pin| &*pin.key).collect();
+    for release in pinned.into_iter().filter(|name| !definition.catalog.is_built_in(name)) {
+        let Some(version) = definition.catalog.version(release) else { continue };
+        let other_version = |position: usize| {
+            let overlays = fleet.overlays(position);
+            let layers = [config].into_iter().chain(overlays.iter().map(|layer| &layer.node));
+            let pin = text(value_in(layers, &["helmsynth", "releases", release, "version"])?)?;
+            (pin.value != version.value).then_some(pin.span)
+        };
+        let places: Option<Vec<Span>> = (0..fleet.targets.len()).map(other_version).collect();
+        let Some(first_pin) = places.iter().flatten().next() else { continue };
+        let message = format!(
+            "the catalog's version {} of `{release}` reaches no {}: each one pins another",
+            version.value,
+            fleet.noun()
+        );
+        faults.push(
+            Diagnostic::warning(Code::ShadowedVersion, message)
+                .about(&format!("release/{release}"))
+                .at(&version.span)
+                .also(first_pin, "one of the pins")
+                .hint("put the version that you want into the catalog, and remove the pins"),
         );
     }
 }

@@ -25,8 +25,8 @@ pub struct Release {
     pub catalog_values: Vec<ValuesLayer>,
     /// The values from `helmsynth.releases`, which go above it.
     pub pinned_values: Option<ValuesLayer>,
-    /// The place of `crds: apply`, if it is set.
-    pub applies_crds: Option<Span>,
+    /// The setting `crds`: true for `apply`, which is also the default for a chart that is opened.
+    pub applies_crds: Option<Located<bool>>,
     /// The folder of a local chart, whose `chart` then has no address.
     pub path: Option<Located<String>>,
     pub hydration: Option<Hydration>,
@@ -53,8 +53,8 @@ pub fn resolve(
                 let own = pin.get("enabled");
                 let is_on = switches.get(name).is_some_and(|switch| switch.value);
                 if entry.is_built_in && is_on && own.boolean() == Some(false) {
-                    let warning = own.error("does not switch Argo CD off").hint(ARGOCD_SWITCH);
-                    own.report(warning.downgraded(Code::IgnoredSwitch));
+                    let error = own.error("does not switch Argo CD off").hint(ARGOCD_SWITCH);
+                    own.report(error.allowable(Code::IgnoredSwitch));
                 }
                 let has_patches = pin.get("patches").node.is_some();
                 let values = entry.merge(pin).map(template::mark_strings);
@@ -103,11 +103,11 @@ fn release(
     let enabled =
         switch.or(entry.enabled.as_ref()).cloned().unwrap_or_else(|| Located::new(true, &span));
     if let Some(own) = entry.enabled.filter(|own| is_built_in && own.value && !enabled.value) {
-        let warning = Diagnostic::warning(
+        let error = Diagnostic::refusal(
             Code::IgnoredSwitch,
             "`enabled` on the `argocd` release does not switch it on",
         );
-        faults.report(warning.at(&own.span).hint(ARGOCD_SWITCH));
+        faults.report(error.at(&own.span).hint(ARGOCD_SWITCH));
     }
     if entry.path.is_some() {
         (entry.repo_url, entry.chart, entry.version) = (None, None, None);
@@ -156,7 +156,7 @@ fn release(
     };
     Release {
         is_built_in_argocd: is_built_in,
-        applies_crds: entry.applies_crds.filter(|own| own.value).map(|own| own.span),
+        applies_crds: entry.applies_crds,
         name,
         enabled,
         chart,

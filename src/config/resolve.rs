@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::inputs::{Declaration, Rule};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, words};
-use crate::redact::{self, MASK, Secrecy};
+use crate::redact::{self, MASK};
 use crate::template::{Evaluation, Scope, State, Token, TokenSource, Tokens};
 use crate::yaml::{Node, hole};
 
@@ -53,8 +53,40 @@ impl Declaration {
                 Token::new(State::Deferred, TokenSource::Declaration, &self.span)
             }
             Some(setting) => self.checked(setting.clone(), TokenSource::Setting, faults),
-            None => self.evaluate(scope, faults),
+            None => {
+                self.refuse_early_outputs(scope, faults);
+                self.evaluate(scope, faults)
+            }
         }
+    }
+
+    /// Only a deferred token sees `outputs`. Any other would always get its default.
+    fn refuse_early_outputs(&self, scope: &Scope, faults: &mut Diagnostics) {
+        let Some(from) = &self.from else { return };
+        let has_fallback = self.default.is_some() || self.optional;
+        if has_fallback
+            && from.names().any(|name| name == "outputs")
+            && scope.variables.get("outputs").is_none()
+        {
+            let message = format!("`{}` reads `outputs`, but is not deferred", self.name);
+            let error = Diagnostic::refusal(Code::UnknownSource, message).at(&from.span);
+            faults.push(error.hint("add `deferred: true`: the outputs exist only at deploy time"));
+        }
+    }
+
+    /// A default must not be deployed because the name of an output has a slip in it.
+    fn misspelt_output(&self, scope: &Scope) -> Option<Diagnostic> {
+        let by_name = [format!("outputs.{}", self.name)];
+        let paths = self.from.as_ref().map_or(&by_name[..], |from| &from.paths);
+        let (path, near) = paths.iter().filter(|_| self.deferred).find_map(|path| {
+            let (parent, key) = path.rsplit_once('.')?;
+            let map = scope.variables.at(parent).filter(|map| map.get(key).is_none())?;
+            Some((path, map.entries().iter().find(|entry| words::is_one_slip(key, &entry.key))?))
+        })?;
+        let message = format!("the token `{}` reads `{path}`, which is missing", self.name);
+        let place = self.from.as_ref().map_or(&self.span, |from| &from.span);
+        let error = Diagnostic::refusal(Code::UnknownSource, message).at(place);
+        Some(error.hint(format!("did you mean `{}`?", near.key)))
     }
 
     /// A slip in `outputs` should not wait for a deploy to be found.
@@ -62,14 +94,14 @@ impl Declaration {
         let Some(from) = &self.from else { return };
         let is_known = |name: &str| name == "outputs" || scope.variables.get(name).is_some();
         for name in from.names().filter(|name| !is_known(name)) {
-            let warning = Diagnostic::warning(
+            let error = Diagnostic::refusal(
                 Code::UnknownSource,
                 format!(
                     "the `from` of `{}` reads `{name}`, which is not in the context",
                     self.name
                 ),
             );
-            faults.push(warning.at(&from.span).hint("deploy-time values are under `outputs`"));
+            faults.push(error.at(&from.span).hint("deploy-time values are under `outputs`"));
         }
     }
 
@@ -101,6 +133,9 @@ impl Declaration {
             .hint("check the type of the output that it reads"),
             None => fault,
         });
+        if matches!(found, Ok(None)) && (self.default.is_some() || self.optional) {
+            faults.extend(Diagnostics::from_iter(self.misspelt_output(scope)));
+        }
         match (faults.take(found), &self.default) {
             (None, _) => self.invalid(),
             (Some(Some(value)), _) => self.checked(value, TokenSource::From, faults),
@@ -164,12 +199,17 @@ impl Declaration {
 
     fn checked(&self, value: Node, origin: TokenSource, faults: &mut Diagnostics) -> Token {
         let wants_text = self.admits_type("string") == Some(true)
-            && [self.admits_type("number"), self.admits_type("integer")] == [Some(false); 2];
+            && match value.as_bool() {
+                Some(_) => self.admits_type("boolean") == Some(false),
+                None => {
+                    [self.admits_type("number"), self.admits_type("integer")] == [Some(false); 2]
+                }
+            };
         let as_text = value.spelling().filter(|_| wants_text).map(Node::from);
         let value = as_text.map_or(value.clone(), |text| text.with_span(&value.span));
         let secret = self.is_secret;
         let looks_secret = || {
-            !redact::literals(&value.clone().nested(&[&self.name]), Secrecy::Credential).is_empty()
+            !redact::likely_credentials(&value.clone().nested(&[&self.name])).is_empty()
                 || redact::has_credentials(&value.json())
         };
         if self.immutable && !self.deferred && looks_secret() {

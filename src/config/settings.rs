@@ -73,7 +73,7 @@ pub struct Settings {
     pub api_versions: Vec<String>,
 }
 
-/// `helmsynth.allow`: the warnings that a project has chosen to live with.
+/// `helmsynth.allow`: the warnings and errors that a project has chosen to live with.
 #[derive(Clone, Default)]
 pub struct Allowed(Vec<(Code, Option<IdGlob>)>);
 
@@ -85,8 +85,8 @@ impl Allowed {
             let name = field.string()?;
             let code = Code::ALL.iter().find(|code| code.name() == name);
             if code.is_none() {
-                let error = field.error(format!("is {name:?}, which is no warning's code"));
-                let error = error.hint("copy it from the note under the warning");
+                let error = field.error(format!("is {name:?}, which is not one of the codes"));
+                let error = error.hint("copy it from the note under the message");
                 field.report(error.suggest(name, Code::ALL.iter().map(|code| code.name())));
             }
             Some((*code?, id_glob(&item.get("id"))))

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::kube::KubeVersion;
+use crate::kube::{KubeVersion, StatedVersion};
 use crate::yaml::{Field, Node};
 
 /// A cluster's Kubernetes labels, by key.
@@ -21,7 +21,7 @@ pub struct Target {
     pub cluster_name: Arc<str>,
     pub labels: Labels,
     /// The cluster's own, else `helmsynth.kube_version`; `None` if the config sets neither.
-    pub kube_version: Option<KubeVersion>,
+    pub kube_version: Option<StatedVersion>,
 }
 
 impl Target {
@@ -32,31 +32,43 @@ impl Target {
 
     /// The version of Kubernetes that it is taken to run.
     pub fn version(&self) -> KubeVersion {
-        self.kube_version.unwrap_or(KubeVersion::DEFAULT)
+        self.stated_minor().unwrap_or(KubeVersion::DEFAULT)
+    }
+
+    pub fn stated_minor(&self) -> Option<KubeVersion> {
+        self.kube_version.as_ref().map(|stated| stated.minor)
+    }
+
+    /// What Helm is told that the cluster runs.
+    pub fn version_for_helm(&self) -> String {
+        let full = self.kube_version.as_ref().and_then(|stated| stated.full.clone());
+        full.unwrap_or_else(|| format!("{}.0", self.version()))
     }
 
     /// What templates and expressions see as `cluster`.
     pub fn variable(&self) -> Node {
         let labels = self.labels.iter().map(|(key, value)| (&**key, Node::from(&**value)));
         Node::map([
-            ("name", Node::from(&*self.name)),
+            ("name", Node::from(&*self.cluster_name)),
             ("region", Node::from(&*self.region)),
             ("labels", Node::map(labels)),
-            ("kube_version", Node::of(&self.kube_version)),
+            ("kube_version", Node::of(&self.stated_minor())),
         ])
     }
 }
 
 /// A `kube_version` setting. `null` is none.
-pub(super) fn read_kube_version(field: &Field) -> Option<KubeVersion> {
-    let version = KubeVersion::parse(field.clone().nullable().string_that(
+pub(super) fn read_kube_version(field: &Field) -> Option<StatedVersion> {
+    let text = field.clone().nullable().string_that(
         |text| KubeVersion::parse(text).is_some(),
         "a version of Kubernetes",
         "write, for example, \"1.33\"",
-    )?)?;
+    )?;
+    let stated: StatedVersion = text.parse().ok()?;
+    let version = stated.minor;
     if let Err(problem) = version.supported() {
         let hint = format!("write \"{}\" to check against the nearest", version.nearest_known());
         field.report(field.error(format!("is too old: {problem}")).hint(hint));
     }
-    Some(version)
+    Some(stated)
 }

@@ -93,7 +93,7 @@ impl Definition {
             ("region", Node::from(&*target.region)),
             ("cluster_name", Node::from(&*target.cluster_name)),
         ];
-        if self.context.has_clusters() && profile.context.get("cluster").is_none() {
+        if profile.context.get("cluster").is_none() {
             names.push(("cluster", target.variable()));
         }
         names

@@ -94,7 +94,7 @@ impl<'a> Toggles<'a> {
                         .map(|release| (*release, Located::new(true, &list.span))),
                 );
                 let path = ["helm", written.as_deref().unwrap_or(key), "enabled"];
-                stack.push("--enable", Node::new(Value::Bool(true), &list.span).nested(&path));
+                stack.push("--enable", Node::new(Value::from(true), &list.span).nested(&path));
             }
         }
         forced
@@ -112,11 +112,11 @@ impl<'a> Toggles<'a> {
                 if self.catalog.is_custom || words::nearest(key, [argocd::RELEASE]).is_some() {
                     let hint = "name the releases that it switches in `helmsynth.toggles`";
                     field.report(
-                        field
-                            .key_error("matches no release")
-                            .hint(hint)
-                            .suggest(key, self.keys())
-                            .downgraded(Code::UnmatchedToggle),
+                        field.key_error("matches no release").hint(hint).refused_if_misspelt(
+                            Code::UnmatchedToggle,
+                            key,
+                            self.keys(),
+                        ),
                     );
                 }
                 continue;

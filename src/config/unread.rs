@@ -1,5 +1,5 @@
-//! Finds the misspelt or misplaced keys of a project with clusters. The value below such a key stays
-//! in force, so nothing else would fail.
+//! Finds the misspelt or misplaced keys of the context. Nothing reads such a key, so a default or a
+//! lower layer's value would be deployed and nothing else would fail.
 
 use std::collections::BTreeMap;
 
@@ -7,8 +7,10 @@ use super::fleet::Fleet;
 use super::inputs::TARGET_VARIABLES;
 use super::keys::{FLEET_KEYS, own_names};
 use super::settings::TARGET_KEYS;
+use crate::argocd;
+use crate::config::Context;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, words};
-use crate::yaml::{Node, hole, is_comment};
+use crate::yaml::{Entry, Node, hole, is_comment};
 
 /// The keys that something reads at and below one place in the context.
 #[derive(Default)]
@@ -18,19 +20,59 @@ struct ReadKeys<'a> {
     below: BTreeMap<&'a str, ReadKeys<'a>>,
 }
 
-/// Warns of each key that is on none of the dotted paths in `read`, but close to one that is.
-pub fn warn_of_unread_keys(read: &[&str], base: &Node, fleet: &Fleet, faults: &mut Diagnostics) {
+/// Reports each key that is on none of the dotted paths in `read`, but is close to one that is, or
+/// to a key of helmsynth's.
+pub fn check_unread_keys(
+    read: &[&str],
+    context: &Context,
+    fleet: &Fleet,
+    faults: &mut Diagnostics,
+) {
     let mut root = ReadKeys::default();
     for path in read.iter().copied().chain(own_names().map(|name| -> &str { name })) {
         let keys = path.split('.').filter(|key| !key.is_empty());
         keys.fold(&mut root, |place, key| place.below.entry(key).or_default()).is_whole = true;
     }
-    // In the config itself, a key that `helmsynth` has too is some other tool's.
-    root.warn_of_settings(base, base.get("helmsynth"), faults);
-    for overlay in fleet.all_overlays() {
-        root.warn_of_settings(overlay, None, faults);
-        root.check(overlay, Some(base), "", faults);
+    for layer in context.layers().chain(fleet.all_overlays()).filter(|_| !root.is_whole) {
+        for entry in layer.entries().iter().filter(|entry| !root.below.contains_key(&*entry.key)) {
+            faults.extend(Diagnostics::from_iter(misplaced_setting(entry, layer)));
+        }
     }
+    // The config may be shared with other tools, so a key there that is only similar is theirs.
+    let mut in_base = Diagnostics::default();
+    root.check(context.base(), None, "", &mut in_base);
+    in_base.allow(Diagnostic::is_warning);
+    faults.extend(in_base);
+    for overlay in fleet.all_overlays() {
+        root.check(overlay, Some(context.base()), "", faults);
+    }
+}
+
+/// The error for a key at the top of `layer` that was meant for helmsynth, which does not read it.
+fn misplaced_setting(entry: &Entry, layer: &Node) -> Option<Diagnostic> {
+    let key = &*entry.key;
+    let refuse = |message: String, hint: String| {
+        Some(Diagnostic::refusal(Code::UnreadKey, message).at(&entry.key_span).hint(hint))
+    };
+    if FLEET_KEYS.contains(&key) || TARGET_KEYS.contains(&key) {
+        let message = format!("nothing reads the key `{key}` outside `helmsynth`");
+        return refuse(message, format!("nest it: `helmsynth: {{{key}: …}}`"));
+    }
+    let near = words::nearest(key, own_names()).filter(|name| {
+        let slips = strsim::osa_distance(&key.to_lowercase(), name);
+        layer.get(name).is_none() && slips <= if name.len() > 4 { 2 } else { 1 } && key != "help"
+    });
+    let dotted = key.split_once('.').filter(|(first, _)| own_names().any(|name| name == *first));
+    let is_argocd_block = key == argocd::RELEASE
+        && entry.value.get("enabled").is_some()
+        && layer.at("helm.argocd").is_none();
+    let hint = match (near, dotted) {
+        (Some(name), _) => format!("did you mean `{name}`?"),
+        (_, Some((first, _))) => format!("in a file, nest the keys: \"{first}\": {{…}}"),
+        _ if is_argocd_block => "did you mean `helm.argocd`?".to_owned(),
+        _ => return None,
+    };
+    refuse(format!("helmsynth does not read the key `{key}`"), hint)
 }
 
 /// Whether a name at the top of a path is one that a free key is no misspelling of. helmsynth's own
@@ -41,20 +83,6 @@ fn is_reserved(name: &str) -> bool {
 }
 
 impl ReadKeys<'_> {
-    /// Warns of each setting that stands at the top of `layer`, unless `excused` has its key.
-    fn warn_of_settings(&self, layer: &Node, excused: Option<&Node>, faults: &mut Diagnostics) {
-        let settings = FLEET_KEYS.iter().chain(TARGET_KEYS).filter_map(|key| layer.entry(key));
-        for entry in settings {
-            let key = &*entry.key;
-            let is_read = self.is_whole || self.below.contains_key(key);
-            if !is_read && excused.is_none_or(|block| block.get(key).is_none()) {
-                let message = format!("nothing reads the key `{key}` outside `helmsynth`");
-                let warning = Diagnostic::warning(Code::UnreadKey, message).at(&entry.key_span);
-                faults.push(warning.hint(format!("nest it: `helmsynth: {{{key}: …}}`")));
-            }
-        }
-    }
-
     /// `overlay` and `base` are the maps that the two have at `path`, which ends in a dot.
     fn check(&self, overlay: &Node, base: Option<&Node>, path: &str, faults: &mut Diagnostics) {
         if self.is_whole {
@@ -73,8 +101,9 @@ impl ReadKeys<'_> {
             let has_both = |map: &Node| map.get(key).and(map.get(near)).is_some();
             if !has_both(overlay) && !base.is_some_and(has_both) {
                 let message = format!("nothing reads the key `{path}{key}`");
-                let warning = Diagnostic::warning(Code::UnreadKey, message).at(&entry.key_span);
-                faults.push(warning.hint(format!("did you mean `{path}{near}`?")));
+                let fault = Diagnostic::error(message).at(&entry.key_span);
+                let fault = fault.refused_if_misspelt(Code::UnreadKey, key, [near]);
+                faults.push(fault.hint(format!("did you mean `{path}{near}`?")));
             }
         }
     }

@@ -27,7 +27,7 @@ use serde::{Deserialize, Serialize};
 pub use crate::config::Target;
 use crate::diagnostic::words;
 use crate::kube::{Kinds, Object, ObjectId};
-use crate::redact::{Secrecy, Secrets};
+use crate::redact::{Landing, Secrecy, Secrets};
 use crate::yaml::Writer;
 
 /// All that a deploy does to one cluster: fresh from the project, or read back from a bundle.
@@ -152,6 +152,15 @@ impl Deployment {
             own.chart.digest.is_some() || own.files.is_some() || own.contents.is_some()
         }) {
             secrets.add_found_in(Secrecy::Public, &release.values.merged);
+        }
+        for release in self.all_releases() {
+            let Some(contents) = &release.contents else { continue };
+            let landing = Landing {
+                values: &release.values.merged,
+                defaults: &contents.defaults,
+                objects: contents.objects.iter().map(|object| &object.manifest.node).collect(),
+            };
+            secrets.add_landed(&landing, self.all_objects().map(|object| &object.node));
         }
     }
 

@@ -64,13 +64,18 @@ pub struct Values {
     pub deferred: Vec<String>,
     /// Whether deploy-time values have been filled in, so that nothing made of these may be stored.
     pub is_finalized: bool,
+    /// Whether Helm would print one of them otherwise than it was typed.
+    pub has_spellings: bool,
     /// What `validate` found in them.
     pub checked: OnceLock<Diagnostics>,
 }
 
 impl Values {
     pub fn new(merged: Node, layers: Vec<ValuesLayer>, writer: &Writer) -> Self {
+        let mut has_spellings = false;
+        merged.walk(&mut |_, node| has_spellings |= node.loses_its_spelling_in_helm());
         Self {
+            has_spellings,
             text: writer.document(&merged),
             deferred: template::tokens_in(&merged).into_keys().collect(),
             is_finalized: false,

@@ -28,11 +28,16 @@ pub use source::{Located, Source, Span};
 /// The result of work that may have several errors.
 pub type Result<T, E = Diagnostics> = std::result::Result<T, E>;
 
-/// Whether a diagnostic ends the run.
+/// What a diagnostic means for the run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Warning,
+    /// An error with a code. It fails the run unless `helmsynth.allow` names it, so the work goes on
+    /// until that is known.
+    #[serde(rename = "error")]
+    Refusal,
+    /// An error that leaves the result incomplete, so later steps are skipped.
     Error,
 }
 
@@ -43,7 +48,7 @@ pub struct Diagnostic(Box<Details>);
 #[derive(Clone, Debug)]
 struct Details {
     severity: Severity,
-    /// Set for a warning, also after `--strict` has made it an error.
+    /// Set for whatever `helmsynth.allow` can name.
     code: Option<Code>,
     /// The id of the object or release that it is about.
     subject: Option<String>,
@@ -77,6 +82,11 @@ impl Diagnostic {
         Self::error(message).downgraded(code)
     }
 
+    /// An error that `helmsynth.allow` can let through.
+    pub fn refusal(code: Code, message: impl Into<String>) -> Self {
+        Self::error(message).allowable(code)
+    }
+
     /// An input past one of the [`limits`]. It ends the run, since every region would pay for it.
     pub fn over_limit(message: impl Display) -> Self {
         let mut error = Self::error(message.to_string())
@@ -104,6 +114,26 @@ impl Diagnostic {
         self
     }
 
+    /// This error as one that `helmsynth.allow` can let through.
+    pub fn allowable(mut self, code: Code) -> Self {
+        (self.0.severity, self.0.code) = (Severity::Refusal, Some(code));
+        self
+    }
+
+    /// An allowable error with "did you mean" if `found` is one slip from a known name. Otherwise
+    /// the name may be meant, and this is a warning.
+    pub fn refused_if_misspelt<S: AsRef<str>>(
+        self,
+        code: Code,
+        found: &str,
+        known: impl IntoIterator<Item = S> + Clone,
+    ) -> Self {
+        match known.clone().into_iter().find(|name| words::is_one_slip(found, name.as_ref())) {
+            Some(name) => self.allowable(code).hint(format!("did you mean `{}`?", name.as_ref())),
+            None => self.downgraded(code).suggest(found, known),
+        }
+    }
+
     /// Makes this error end the run at once, since every other cluster would only meet it again.
     pub fn ending_the_run(mut self) -> Self {
         self.0.ends_the_run = true;
@@ -126,7 +156,7 @@ impl Diagnostic {
         &self.0.span
     }
 
-    /// This warning as a plain error.
+    /// This diagnostic as an error that nothing can allow.
     pub fn upgraded(mut self) -> Self {
         (self.0.severity, self.0.code) = (Severity::Error, None);
         self
@@ -194,8 +224,13 @@ impl Diagnostic {
         self.0.ends_the_run
     }
 
+    /// Whether it is an error that nothing can allow.
     pub fn is_error(&self) -> bool {
         self.0.severity == Severity::Error
+    }
+
+    pub fn is_warning(&self) -> bool {
+        self.0.severity == Severity::Warning
     }
 }
 
@@ -203,27 +238,31 @@ impl Diagnostic {
 #[derive(Clone, Debug, Default)]
 pub struct Diagnostics {
     all: Vec<Diagnostic>,
-    errors: usize,
+    /// How many of `all` have each severity.
+    counts: [usize; 3],
     ends_the_run: bool,
 }
 
 impl Diagnostics {
     /// Past [`limits::FAULTS`] of one severity, one last fault stands for all the rest.
     pub fn push(&mut self, mut fault: Diagnostic) {
-        let (most, is_error) = (limits::FAULTS, fault.is_error());
-        let count = if is_error { self.errors } else { self.all.len() - self.errors };
+        let (most, severity) = (limits::FAULTS, fault.0.severity);
+        let count = self.counts[severity as usize];
         if count > most {
             return;
         }
         if count == most {
             let message = |noun| format!("this is past the limit of {most} {noun}");
-            let last = match is_error {
-                true => Diagnostic::over_limit(message("errors")),
-                false => Diagnostic::warning(Code::TooManyWarnings, message("warnings")),
+            let last = match severity {
+                Severity::Error => Diagnostic::over_limit(message("errors")),
+                Severity::Refusal => Diagnostic::refusal(Code::TooManyWarnings, message("errors")),
+                Severity::Warning => {
+                    Diagnostic::warning(Code::TooManyWarnings, message("warnings"))
+                }
             };
             fault = last.at(&fault.0.span).hint("mend the earlier ones to see the rest");
         }
-        self.errors += usize::from(is_error);
+        self.counts[severity as usize] += 1;
         self.ends_the_run |= fault.0.ends_the_run;
         self.all.push(fault);
     }
@@ -246,8 +285,9 @@ impl Diagnostics {
         self.all.iter()
     }
 
+    /// Whether it has an error that nothing can allow.
     pub fn has_errors(&self) -> bool {
-        self.errors > 0
+        self.counts[Severity::Error as usize] > 0
     }
 
     pub fn ends_the_run(&self) -> bool {
@@ -274,9 +314,10 @@ impl Diagnostics {
         self.all.is_empty()
     }
 
-    /// Drops the warnings that `is_allowed` picks.
+    /// Drops the diagnostics with a code that `is_allowed` picks.
     pub fn allow(&mut self, is_allowed: impl Fn(&Diagnostic) -> bool) {
         self.all.retain(|fault| fault.is_error() || !is_allowed(fault));
+        self.recount();
     }
 
     /// Drops each fault that repeats an earlier one.
@@ -285,15 +326,22 @@ impl Diagnostics {
         self.all.retain(|fault| {
             seen.insert((fault.0.severity, fault.0.span.key(), fault.0.message.clone()))
         });
-        self.errors = self.iter().filter(|fault| fault.is_error()).count();
+        self.recount();
     }
 
-    /// Turns every warning into an error.
-    pub fn make_strict(&mut self) {
-        for fault in &mut self.all {
+    /// Makes plain errors of the refusals that nothing has allowed and, if `strict`, of the warnings.
+    pub fn settle(&mut self, strict: bool) {
+        for fault in self.all.iter_mut().filter(|fault| strict || !fault.is_warning()) {
             fault.0.severity = Severity::Error;
         }
-        self.errors = self.all.len();
+        self.recount();
+    }
+
+    fn recount(&mut self) {
+        self.counts = [0; 3];
+        for fault in &self.all {
+            self.counts[fault.0.severity as usize] += 1;
+        }
     }
 }
 

@@ -54,7 +54,7 @@ impl Diagnostic {
         let safe = |text: &str| safe(text, censor);
         let fault = &self.0;
         let level = match fault.severity {
-            Severity::Error => Level::ERROR,
+            Severity::Error | Severity::Refusal => Level::ERROR,
             Severity::Warning => Level::WARNING,
         };
         let related = fault
@@ -95,7 +95,7 @@ impl Diagnostic {
             let file = relative.map_or(file.into(), Path::to_string_lossy);
             format!(" file={},line={line}", data(&file).replace(':', "%3A").replace(',', "%2C"))
         });
-        let level = if self.is_error() { "error" } else { "warning" };
+        let level = if self.is_warning() { "warning" } else { "error" };
         let hint = report.hint.map(|hint| format!("\nhint: {hint}"));
         let message = data(&(report.message + &hint.unwrap_or_default()));
         format!("::{level}{}::{message}", place.unwrap_or_default())

@@ -18,6 +18,22 @@ pub fn nearest<S: AsRef<str>>(found: &str, known: impl IntoIterator<Item = S>) -
         .map(|(_, name)| name)
 }
 
+/// Whether `found` differs from `name` only by case, by `-` and `_`, or by one letter that is
+/// missing, added, changed or swapped. Names that differ in a digit, such as `wave-1` and `wave-2`,
+/// are both taken to be meant, and so are names of one or two letters.
+pub fn is_one_slip(found: &str, name: &str) -> bool {
+    if found == name || found.len().abs_diff(name.len()) > 4 {
+        return false;
+    }
+    let [found, name] = [found, name].map(|word| word.to_lowercase().replace(['_', '-'], ""));
+    let digits = |word: &str| word.matches(|c: char| c.is_ascii_digit()).collect::<String>();
+    found == name
+        || name.len() > 2
+            && found.len().abs_diff(name.len()) <= 1
+            && strsim::osa_distance(&found, &name) == 1
+            && digits(&found) == digits(&name)
+}
+
 /// "1 file", "2 files".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -2,24 +2,22 @@
 
 use super::Object;
 use super::kinds::RBAC;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 
-/// Warns of an aggregated ClusterRole with empty `rules`, which still claim the field. Other rules
-/// may be the very ones that are gathered.
-pub fn warn_of_rules(object: &Object, faults: &mut Diagnostics) {
-    let is_aggregated = object.id.is(RBAC, "ClusterRole")
-        && object.node.get("aggregationRule").is_some_and(|rule| rule.is_map());
-    let Some(rules) = object.node.entry("rules").filter(|_| is_aggregated) else { return };
-    if rules.value.has_children() || rules.value.as_hole().is_some() {
-        return;
+/// Leaves out an aggregated ClusterRole's empty `rules`. Applied as they are, they would claim the
+/// field, and every deploy would wipe the rules that the cluster has gathered.
+pub fn without_empty_rules(object: Object) -> Object {
+    if has_empty_rules(&object) {
+        Object { node: object.node.without(&["rules"]), ..object }
+    } else {
+        object
     }
-    let warning = Diagnostic::warning(
-        Code::AggregatedRules,
-        format!(
-            "the ClusterRole `{}` is aggregated, so every deploy wipes the rules that the \
-         cluster gathered for it, and `drift` never settles",
-            object.id.name
-        ),
-    );
-    faults.push(warning.at(&rules.key_span).hint("remove `rules`"));
+}
+
+pub fn has_empty_rules(object: &Object) -> bool {
+    object.id.is(RBAC, "ClusterRole")
+        && object.node.get("aggregationRule").is_some_and(|rule| rule.is_map())
+        && object
+            .node
+            .get("rules")
+            .is_some_and(|rules| rules.is_null() || rules.is_list() && !rules.has_children())
 }

@@ -4,22 +4,22 @@ use std::sync::OnceLock;
 
 use super::KubeVersion;
 
-/// A value for each `kube_version`, or for none. A fleet has few, so they form a chain.
+/// A value for each version. A fleet has few, so they form a chain.
 pub struct ByVersion<T>(OnceLock<Box<Link<T>>>);
 
 struct Link<T> {
-    version: Option<KubeVersion>,
+    version: KubeVersion,
     value: T,
     rest: ByVersion<T>,
 }
 
 impl<T> ByVersion<T> {
-    pub fn has(&self, version: Option<KubeVersion>) -> bool {
+    pub fn has(&self, version: KubeVersion) -> bool {
         self.0.get().is_some_and(|link| link.version == version || link.rest.has(version))
     }
 
     /// The value for `version`, which `make` gives if this is the first time.
-    pub fn under(&self, version: Option<KubeVersion>, make: impl Fn() -> T) -> &T {
+    pub fn under(&self, version: KubeVersion, make: impl Fn() -> T) -> &T {
         let link =
             self.0.get_or_init(|| Box::new(Link { version, value: make(), rest: Self::default() }));
         if link.version == version { &link.value } else { link.rest.under(version, make) }

@@ -55,6 +55,11 @@ impl Block {
         (prefix <= 128).then_some(Self { address: start.into(), prefix })
     }
 
+    /// Whether its address is not the first of the range, as in `10.1.2.3/16`.
+    pub fn has_host_bits(&self) -> bool {
+        self.address.trailing_zeros() < 128 - self.prefix
+    }
+
     pub fn is_inside(&self, outer: &Self) -> bool {
         let is_version_4 = |block: &Self| block.address >> 32 == 0xffff;
         is_version_4(self) == is_version_4(outer)

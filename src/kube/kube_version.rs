@@ -76,6 +76,32 @@ impl From<KubeVersion> for String {
     }
 }
 
+/// A `kube_version` as the user stated it. Charts can test the patch number and a vendor's suffix.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct StatedVersion {
+    pub minor: KubeVersion,
+    /// The text, if it says more than `minor` does: `v1.33.5-eks-113cf36`.
+    pub full: Option<String>,
+}
+
+impl FromStr for StatedVersion {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let has_patch = text.matches('.').count() > 1;
+        Ok(Self { minor: text.parse()?, full: has_patch.then(|| text.to_owned()) })
+    }
+}
+
+impl fmt::Display for StatedVersion {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match &self.full {
+            Some(full) => f.write_str(full),
+            None => self.minor.fmt(f),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::KubeVersion;

@@ -23,6 +23,6 @@ pub mod versions;
 pub use by_version::ByVersion;
 pub use id::{IdGlob, Identity, ObjectId};
 pub use known_kinds::Kinds;
-pub use kube_version::KubeVersion;
+pub use kube_version::{KubeVersion, StatedVersion};
 pub use object::Object;
 pub use table::Releases;

@@ -105,9 +105,11 @@ impl Object {
     /// Whether it asks not to be deleted with its release, or may do so once it is filled in.
     pub fn asks_to_be_kept(&self) -> bool {
         let Some(annotations) = self.node.at("metadata.annotations") else { return false };
-        annotations.get("helm.sh/resource-policy").is_some_and(|policy| {
-            policy.as_str().is_none_or(|text| text.trim().eq_ignore_ascii_case("keep"))
-        })
+        let is_unfilled = annotations.as_hole().is_some() || annotations.has_key_hole();
+        is_unfilled
+            || annotations.get("helm.sh/resource-policy").is_some_and(|policy| {
+                policy.as_str().is_none_or(|text| text.trim().eq_ignore_ascii_case("keep"))
+            })
     }
 
     /// The line that best stands for the object in a message.

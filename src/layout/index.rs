@@ -9,7 +9,7 @@ use crate::argocd::delivery::DeliverySettings;
 use crate::config::{Chart, Labels};
 use crate::deployment::{Application, Delivery, Deployment, Part, Pruning, Skipped, Target};
 use crate::diagnostic::Diagnostic;
-use crate::kube::KubeVersion;
+use crate::kube::{KubeVersion, StatedVersion};
 use crate::yaml::Node;
 
 /// The content of `bundle.json`. `docs/bundle-format.md` describes each field.
@@ -26,6 +26,9 @@ pub struct Index {
     labels: Option<Labels>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     kube_version: Option<KubeVersion>,
+    /// The setting as it was written, if it has a patch number.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    kube_version_full: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub api_versions: Vec<String>,
     pub steps: Vec<IndexStep>,
@@ -157,7 +160,8 @@ impl Index {
             cluster_name: target.cluster_name.to_string(),
             project_name: deployment.project_name.clone().filter(|_| target.is_named_cluster()),
             labels: target.is_named_cluster().then(|| target.labels.clone()),
-            kube_version: target.kube_version,
+            kube_version: target.stated_minor(),
+            kube_version_full: target.kube_version.as_ref().and_then(|stated| stated.full.clone()),
             api_versions: deployment.api_versions.clone(),
             steps: actions
                 .into_iter()
@@ -185,7 +189,9 @@ impl Index {
             region: self.region.as_str().into(),
             cluster_name: self.cluster_name.as_str().into(),
             labels: self.labels.clone().unwrap_or_default(),
-            kube_version: self.kube_version,
+            kube_version: self
+                .kube_version
+                .map(|minor| StatedVersion { minor, full: self.kube_version_full.clone() }),
         }
     }
 

@@ -11,7 +11,7 @@ use crate::deployment::{
 };
 use crate::diagnostic::{Diagnostic, Diagnostics, Result, Source, Span, limits};
 use crate::kube::{Kinds, Object, ObjectId};
-use crate::yaml::{self, Node, Writer, json};
+use crate::yaml::{self, Dialect, Node, Writer, json};
 
 /// Gives a file by its path in the bundle, if there is one.
 pub type ReadFile<'a> = dyn Fn(&str) -> Result<Option<Arc<[u8]>>, Diagnostic> + 'a;
@@ -219,7 +219,8 @@ impl File<'_> {
         if let Some(conflict) = source.merge_conflict() {
             return Err(conflict.hint(DAMAGE_HINT).into());
         }
-        let documents = yaml::read_template(&source, |name| self.deferred.contains(name))?;
+        let documents =
+            yaml::read_as(&source, Dialect::Kubernetes, |name| self.deferred.contains(name))?;
         // We write no empty file, so this one has been cut short.
         if documents.is_empty() {
             let error = Diagnostic::error(format!("{} is empty", source.name));

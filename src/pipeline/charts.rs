@@ -16,7 +16,11 @@ use crate::synth::Synthesizer;
 /// The user's Helm and cache. Neither is touched before it is needed.
 pub fn archives(project: &Project) -> Result<Archives, Diagnostic> {
     let cache = Arc::new(Cache::locate()?);
-    Ok(Archives::new(Box::new(HelmProgram::new(cache.clone())), cache, project.is_offline))
+    Ok(Archives::new(
+        Box::new(HelmProgram::new(project.registries.clone())),
+        cache,
+        project.is_offline,
+    ))
 }
 
 /// `None` if the machine has no folder for a cache, which is an error only once one is needed.
@@ -29,11 +33,11 @@ pub fn of<'a>(
     let lock = faults.take(Lock::load(&file.value))?;
     if lock.is_none() && file.span.is_known() {
         let message = format!("there is no {}, so no remote chart is opened", file.value.display());
-        let warning = Diagnostic::warning(Code::MissingLock, message)
+        let error = Diagnostic::refusal(Code::MissingLock, message)
             .at(&file.span)
             .hint("run `helmsynth lock`");
-        if !project.allow.covers(&warning) {
-            faults.push(warning);
+        if !project.allow.covers(&error) {
+            faults.push(error);
         }
     }
     let archives =
@@ -52,19 +56,26 @@ pub fn open(
     if !charts.is_some_and(|charts| charts.sources.has_lock()) {
         refuse_what_needs_a_lock(config, faults);
     }
+    if let Some(charts) = charts {
+        deployment.releases_mut().for_each(|release| charts.sources.prepare(release, faults));
+    }
+    for release in deployment.releases_mut().filter(|release| release.values.has_spellings) {
+        let defaults =
+            charts.filter(|_| !faults.has_errors()).and_then(|charts| charts.defaults(release));
+        synthesizer.keep_spellings(release, defaults.as_ref(), faults);
+    }
     let Some(charts) = charts else {
         if deployment.releases().any(Release::is_local) {
             faults.take(Cache::locate());
         }
         return;
     };
-    deployment.releases_mut().for_each(|release| charts.sources.prepare(release, faults));
     // After an error, values may be incomplete, and Helm would only add noise.
     if faults.has_errors() {
         return;
     }
     charts.expand(deployment, faults);
-    charts.warn_of_unused_values(deployment, faults);
+    charts.check_unused_values(deployment, faults);
     charts.hydrate(deployment, faults);
 
     for own in config.profile.releases.iter().filter(|own| !own.enabled.value) {
@@ -148,7 +159,11 @@ fn refuse_what_needs_a_lock(config: &TargetConfig, faults: &mut Diagnostics) {
     let settings = &config.profile.settings;
     for release in config.profile.releases.iter().filter(|release| release.path.is_none()) {
         let hydrate = release.hydration.as_ref().map(|own| ("hydrate", &own.span));
-        let crds = release.applies_crds.as_ref().map(|span| ("crds: apply", span));
+        let crds = release
+            .applies_crds
+            .as_ref()
+            .filter(|crds| crds.value)
+            .map(|crds| ("crds: apply", &crds.span));
         if let Some((key, span)) = hydrate.or(crds).filter(|_| settings.opens(release)) {
             let error = format!("`{key}` needs to open the chart, but there is no lock file");
             faults.push(Diagnostic::error(error).at(span).hint("run `helmsynth lock`"));

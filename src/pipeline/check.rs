@@ -7,23 +7,28 @@ use super::{Pipeline, delivery};
 use crate::deployment::Target;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::layout;
+use crate::pipeline::uncommitted;
 use crate::project::Project;
 use crate::redact::Secrets;
 use crate::report::check::{self, Check, Problem};
+use crate::report::unopened::Unopened;
 use crate::store::Folder;
 
 pub fn run(pipeline: &Pipeline, faults: &mut Diagnostics) -> Option<Check> {
     let project = pipeline.project;
     let folder = faults.take(Folder::open(&project.out))?;
     let results = pipeline.each(faults, |rendered, faults| {
+        uncommitted::refuse_secret_flags(project, &rendered, faults);
         let target = &rendered.config.target;
         let bundle = layout::bundle(&rendered.deployment, |_, text| text.into());
         let survey = faults.take(folder.survey(&target.name, Some(&bundle)))?;
-        Some((target.clone(), check::problems(target, &|| rendered.secrets().clone(), &survey)))
+        let problems = check::problems(target, &|| rendered.secrets().clone(), &survey);
+        Some(((target.clone(), Unopened::of(&rendered.deployment)), problems))
     });
-    let (targets, problems): (Vec<_>, Vec<_>) = results.into_iter().unzip();
+    uncommitted::refuse_ignored_inputs(project, faults);
+    let ((targets, unopened), problems): ((Vec<_>, Unopened), Vec<_>) = results.into_iter().unzip();
     let others = faults.take(other_problems(project, &folder))?;
-    Some(Check::new(targets, problems.into_iter().flatten().chain(others).collect()))
+    Some(Check::new(targets, unopened, problems.into_iter().flatten().chain(others).collect()))
 }
 
 /// Where the config and the folders disagree, outside the clusters that were rendered.

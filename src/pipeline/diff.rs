@@ -4,13 +4,15 @@ use std::collections::{HashMap, HashSet};
 
 use super::Pipeline;
 use super::fleet::BATCH;
-use crate::charts::Charts;
+use crate::charts::{Address, Charts};
 use crate::config::Inputs;
 use crate::deployment::{Deployment, Release, Target};
-use crate::diagnostic::{Diagnostic, Diagnostics, Result, Source};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, Source};
 use crate::layout::BundleReader;
+use crate::pipeline::diff::diff::Action;
 use crate::project::Project;
 use crate::report::diff::{self, Comparer, DeferredSource, Diff, TargetDiff};
+use crate::report::unopened::Unopened;
 use crate::store::{Base, Batch};
 use crate::synth::Rendered;
 
@@ -18,10 +20,17 @@ use crate::synth::Rendered;
 pub struct Request<'a> {
     /// A folder or a Git revision; `None` for the output folder.
     pub base: Option<&'a str>,
-    /// Whether the result decides a CI job, so that nothing may be taken on trust.
-    pub is_gate: bool,
+    /// The actions of `--fail-on`.
+    pub fail_on: &'a [Action],
     /// Whether the report is JSON, which has every patch whole.
     pub wants_patches: bool,
+}
+
+impl Request<'_> {
+    /// Whether the result decides a CI job, so that nothing may be taken on trust.
+    fn is_gate(&self) -> bool {
+        !self.fail_on.is_empty()
+    }
 }
 
 /// The changes, and a note if the base holds none of the clusters.
@@ -32,24 +41,30 @@ pub fn run(
 ) -> Option<(Diff, Option<String>)> {
     let project = pipeline.project;
     let mut base = faults.take(match request.base {
-        Some(name) => Base::named(name, &project.out, request.is_gate),
+        Some(name) => Base::named(name, &project.out, request.is_gate()),
         None => Base::folder(&project.out),
     })?;
     let unlisted = faults.take(unlisted(project, &mut base)).unwrap_or_default();
     let (renamed, gone): (Vec<_>, Vec<_>) =
         unlisted.into_iter().partition(|old| project.fleet.has_cluster_named(&old.cluster_name));
-    let mut diff = Diff(compare(pipeline, &mut base, &renamed, request, faults));
+    let (diffs, unopened): (Vec<_>, Vec<_>) =
+        compare(pipeline, &mut base, &renamed, request, faults).into_iter().unzip();
+    let mut diff = Diff(diffs);
     if faults.has_errors() {
         return None;
     }
-    diff.0.extend(faults.take(dropped(project, &gone, &mut base))?);
+    diff.0.extend(faults.take(dropped(&gone, &mut base))?);
+    // A gate that fails anyway needs no more, and its report says more than an error would.
+    if request.is_gate() && !diff.has_any(request.fail_on) {
+        unopened.into_iter().flatten().for_each(|error| faults.push(error));
+    }
     let mut note = None;
     if let Some(name) = request.base.filter(|_| !diff.has_base()) {
         let place = match base {
             Base::Folder(_) => format!("the folder {name}"),
             Base::Git(_) => format!("{name}:{}", project.out.display()),
         };
-        if request.is_gate {
+        if request.is_gate() {
             faults.take(base.prove_empty(&place))?;
         }
         note = Some(format!(
@@ -57,7 +72,7 @@ pub fn run(
             diff.names().noun()
         ));
     }
-    if request.is_gate && !diff.new_regions().is_empty() {
+    if request.is_gate() && !diff.new_regions().is_empty() {
         faults.take(base.prove_new(&diff.new_regions()))?;
     }
     Some((diff, note))
@@ -95,6 +110,7 @@ fn unlisted(project: &Project, base: &mut Base) -> Result<Vec<Target>> {
     Ok(targets)
 }
 
+/// Each cluster's changes, with the errors that a gate must give for its unopened charts.
 /// `renamed` are the clusters that the base has in another folder than they have now.
 fn compare(
     pipeline: &Pipeline,
@@ -102,7 +118,7 @@ fn compare(
     renamed: &[Target],
     request: &Request,
     faults: &mut Diagnostics,
-) -> Vec<TargetDiff> {
+) -> Vec<(TargetDiff, Vec<Diagnostic>)> {
     let sources = deferred_sources(pipeline.project, base).unwrap_or_default();
     let comparer = Comparer::new(sources, request.wants_patches);
     let old_names: HashMap<&str, &str> =
@@ -121,7 +137,7 @@ fn compare(
             (None, Some(old_name)) => faults.take(read(reader, batch, old_name, like))?,
             (own, _) => own,
         };
-        if old.is_none() && request.is_gate && batch.has_files(name) {
+        if old.is_none() && request.is_gate() && batch.has_files(name) {
             let error =
                 Diagnostic::error(format!("the base has files of {name}, but not its bundle.json"));
             faults.push(
@@ -130,9 +146,22 @@ fn compare(
         }
         let mut note = None;
         if let Some(charts) = &pipeline.charts {
-            note = open_base(charts, old.as_mut(), &mut rendered, request.is_gate, faults);
+            note = open_base(charts, old.as_mut(), &mut rendered, request.is_gate(), faults);
         }
-        Some(comparer.between(old.as_ref(), &rendered, note))
+        let can_open = |release: &Release| {
+            pipeline.charts.as_ref().is_some_and(|charts| charts.sources.can_open(release))
+        };
+        let unopened: Vec<&Release> = (old.iter().flat_map(|old| pairs(old, &rendered.deployment)))
+            .filter(|(then, now)| !(can_open(then) && can_open(now)) && !has_same_inputs(then, now))
+            .map(|(_, now)| now)
+            .collect();
+        let diff = TargetDiff {
+            unopened: Unopened::named(unopened.iter().map(|release| &*release.name)),
+            ..comparer.between(old.as_ref(), &rendered, note)
+        };
+        let allow = &rendered.config.profile.settings.allow;
+        let errors = unopened.into_iter().map(unopened_error).filter(|error| !allow.covers(error));
+        Some((diff, errors.collect()))
     })
 }
 
@@ -199,6 +228,24 @@ fn open_base(
     Some(message)
 }
 
+fn unopened_error(release: &Release) -> Diagnostic {
+    let message = format!(
+        "{} changes, but its chart is not opened, so the gate cannot tell what that deletes",
+        release.id()
+    );
+    let error = Diagnostic::refusal(Code::UnopenedChart, message).about(&release.id());
+    error.at(&release.span).hint("run `helmsynth lock` and `helmsynth synth`, and commit both")
+}
+
+/// Whether Helm is given the same chart, namespace and values for both.
+fn has_same_inputs(then: &Release, now: &Release) -> bool {
+    let files = |release: &Release| release.files.as_ref().map(|files| files.hash.clone());
+    Address::of(&then.chart) == Address::of(&now.chart)
+        && then.chart.namespace == now.chart.namespace
+        && files(then) == files(now)
+        && then.values.merged == now.values.merged
+}
+
 /// A release that may render other objects than it did, though one side's are not known.
 fn changed_but_closed<'a>(
     charts: &Charts,
@@ -206,9 +253,8 @@ fn changed_but_closed<'a>(
     new: &'a Deployment,
 ) -> Option<&'a Release> {
     let found = pairs(old, new).find(|&(then, now)| {
-        let is_same = then.chart == now.chart
-            && then.files.as_ref().map(|own| &own.hash) == now.files.as_ref().map(|own| &own.hash)
-            && then.values.merged == now.values.merged
+        let is_same = has_same_inputs(then, now)
+            && then.chart.digest == now.chart.digest
             && old.target.kube_version == new.target.kube_version;
         !is_same
             && [then, now].iter().any(|own| own.contents.is_none() && charts.sources.can_open(own))
@@ -232,16 +278,11 @@ fn has_same_objects(old: &Release, new: &Release) -> bool {
         && pairs.all(|(old, new)| old.manifest.node == new.manifest.node)
 }
 
-/// The clusters that only the base has. Each job of a split fleet answers for those that it selects.
-fn dropped(project: &Project, gone: &[Target], base: &mut Base) -> Result<Vec<TargetDiff>> {
-    // No selector may name a label that has left with its last cluster, so then every job answers.
-    let labels: HashSet<_> =
-        project.fleet.targets.iter().flat_map(|target| &target.labels).collect();
-    let is_unselectable =
-        |target: &Target| target.labels.iter().any(|label| !labels.contains(&label));
-    let selected = gone.iter().filter(|target| project.selects(target) || is_unselectable(target));
+/// The clusters that only the base has. Every job of a split fleet reports them, whichever clusters
+/// it selects: the job for a dropped cluster may have gone with it.
+fn dropped(gone: &[Target], base: &mut Base) -> Result<Vec<TargetDiff>> {
     let mut dropped = Vec::new();
-    for names in selected.map(|target| &*target.name).collect::<Vec<_>>().chunks(BATCH) {
+    for names in gone.iter().map(|target| &*target.name).collect::<Vec<_>>().chunks(BATCH) {
         let (batch, reader) = (base.open(names)?, BundleReader::default());
         for name in names {
             dropped.extend(read(&reader, &batch, name, None)?.as_ref().map(diff::dropped));

@@ -6,8 +6,8 @@ use std::path::Path;
 use super::Pipeline;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result, words};
 use crate::layout::{self, Bundle, INDEX, Index};
-use crate::project::{Project, files};
-use crate::store::{self, Folder};
+use crate::project::{Project, files, git_ignored, real_path};
+use crate::store::Folder;
 use crate::synth::Rendered;
 use crate::validate;
 use crate::yaml::Node;
@@ -70,7 +70,7 @@ fn check_committed(project: &Project, rendered: &Rendered) -> Result<(), Diagnos
 
 /// Deferred values must not land among committed bundles, this environment's or another's.
 fn check_target(project: &Project, to: &Path) -> Result<(), Diagnostic> {
-    let (target, out) = (store::resolve(to), store::resolve(&project.out));
+    let (target, out) = (real_path(to), real_path(&project.out));
     let index = std::fs::read(target.join(INDEX)).ok();
     let index = index.and_then(|bytes| serde_json::from_slice::<Index>(&bytes).ok());
     let problem = if target.starts_with(&out) {
@@ -87,6 +87,8 @@ fn check_target(project: &Project, to: &Path) -> Result<(), Diagnostic> {
         "holds a bundle that `synth` wrote".to_owned()
     } else if let Some(other) = target.ancestors().find(|folder| holds_committed_bundles(folder)) {
         format!("is in {}, which holds bundles that `synth` wrote", other.display())
+    } else if git_ignored::tracked_in(&target).contains(INDEX) {
+        "holds a bundle that Git tracks".to_owned()
     } else {
         return Ok(());
     };

@@ -1,13 +1,14 @@
 //! `lock`: resolves every chart that some cluster wants, and writes the lock file.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use rayon::prelude::*;
 
 use super::{Pipeline, charts};
-use crate::charts::{Address, Archives, Lock, Locked, local};
+use crate::charts::{Address, Archives, DEFAULT_CONTEXT, Lock, Locked, local};
 use crate::diagnostic::{Diagnostic, Diagnostics, Progress, Span};
-use crate::project::Project;
+use crate::project::{Project, files, real_path};
 
 /// The lock file as it is, if there is one, and as it should be. With `update`, ranges are
 /// resolved afresh.
@@ -26,23 +27,61 @@ pub fn run(
         locked.map(|locked| (address.clone(), locked)).map_err(|error| error.or_at(span))
     };
     let results: Vec<_> = wanted.par_iter().map(lock).collect();
-    // A run for some clusters cannot tell what the others need.
-    // And an object may need the CRD of a disabled release, which a check must be able to see.
-    // So must the plan for an uninstall by Argo CD.
-    let is_delivered = project.delivery().is_some();
-    let stays = |(address, locked): &(Address, Locked)| {
-        project.is_partial
-            || disabled.contains(address)
-                && (is_delivered
-                    || archives.open(address, locked).is_ok_and(|own| own.facts.may_define_crds))
+    let mut charts: BTreeMap<Address, Locked> =
+        results.into_iter().filter_map(|result| faults.take(result)).collect();
+
+    let context = context_name(project);
+    let mut contexts = old.clone().unwrap_or_default().contexts;
+    for address in charts.keys() {
+        contexts.entry(address.clone()).or_default().insert(context.clone());
+    }
+    // A run for some clusters, or with flags that change the context, cannot tell what is unwanted.
+    let sees_all = !project.is_partial && !project.has_context_flags;
+    // An object may need the CRD of a disabled release, and Argo CD's uninstall needs its objects.
+    let is_needed_while_disabled = |address: &Address, locked: &Locked| {
+        disabled.contains(address)
+            && (project.delivery().is_some()
+                || archives
+                    .open(address, locked)
+                    .is_ok_and(|archive| archive.facts.may_define_crds))
     };
-    let kept = known.clone().into_iter().filter(stays);
-    let charts = kept.chain(results.into_iter().filter_map(|result| faults.take(result))).collect();
+    for (address, locked) in known {
+        let wanted_by = contexts.entry(address.clone()).or_default();
+        if sees_all
+            && !charts.contains_key(&address)
+            && !is_needed_while_disabled(&address, &locked)
+        {
+            wanted_by.remove(&context);
+        }
+        if !wanted_by.is_empty() {
+            charts.entry(address).or_insert(locked);
+        }
+    }
+    contexts.retain(|_, wanted_by| !wanted_by.is_empty());
+
+    let is_shared =
+        context != DEFAULT_CONTEXT || contexts.values().flatten().any(|name| *name != context);
     let helm = match hydrates {
         true => faults.take(archives.helm.major()),
-        false => old.as_ref().and_then(|old| old.helm).filter(|_| project.is_partial),
+        false => old.as_ref().and_then(|old| old.helm).filter(|_| !sees_all || is_shared),
     };
-    Some((old, Lock { helm, charts }))
+    Some((old, Lock { helm, charts, contexts }))
+}
+
+/// What the lock file calls this run: its context files, and its config if that has no usual name,
+/// by their paths from the config's folder.
+fn context_name(project: &Project) -> String {
+    let root = real_path(&project.root);
+    let name = |path: &PathBuf| match real_path(path).strip_prefix(&root) {
+        Ok(inner) => inner.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/"),
+        Err(_) if path.is_file() => files::file_name(path),
+        Err(_) => "a pipe".to_owned(),
+    };
+    let mut names: Vec<String> = project.config_files.iter().map(name).collect();
+    if ["cdk.json", "helmsynth.yaml"].contains(&&*names[0]) {
+        names.remove(0);
+    }
+    if names.is_empty() { DEFAULT_CONTEXT.to_owned() } else { names.join(" + ") }
 }
 
 /// What some cluster needs of the lock file.

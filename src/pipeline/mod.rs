@@ -12,6 +12,7 @@ pub mod lint;
 pub mod lock;
 mod schemas;
 pub mod show;
+mod uncommitted;
 mod unlisted;
 pub mod write;
 

@@ -6,6 +6,7 @@ use super::unlisted::Unlisted;
 use super::{Pipeline, delivery};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Progress, Result, words};
 use crate::layout::{self, Bundle, Texts};
+use crate::pipeline::uncommitted;
 use crate::project::Project;
 use crate::report::summary::{Facts, Summary};
 use crate::store::{self, Folder, Survey};
@@ -25,10 +26,12 @@ pub fn run<'a>(
     mut settle: impl FnMut(Diagnostics) -> Result<()>,
 ) -> Result<Summary<'a>> {
     let (project, texts) = (pipeline.project, Texts::default());
-    let results = pipeline.each(&mut faults, |rendered, _| {
+    let results = pipeline.each(&mut faults, |rendered, faults| {
+        uncommitted::refuse_secret_flags(project, &rendered, faults);
         let bundle = layout::bundle(&rendered.deployment, |path, text| texts.share(path, text));
         Some((bundle, Facts::of(rendered)))
     });
+    uncommitted::refuse_ignored_inputs(project, &mut faults);
     settle(faults)?;
     let (bundles, facts): (Vec<_>, Vec<_>) = results.into_iter().unzip();
     let mut plan = |folder: &Folder| {
@@ -78,15 +81,14 @@ fn survey(
     let moved = surveys.iter().filter_map(Survey::change_of_cluster);
     let moved: Vec<String> = moved.map(|[old, new]| format!("{old} by {new}")).collect();
     for (clusters, problem) in [
-        (moved, "this run replaces the bundles of other clusters"),
-        (strangers, "the bundles of another project's clusters stay"),
+        (moved, "this run would replace the bundles of other clusters"),
+        (strangers, "there are bundles of another project's clusters"),
     ] {
         if !clusters.is_empty() {
             let message =
                 format!("in {}, {problem}: {}", folder.path.display(), words::some(&clusters, 3));
-            faults.push(Diagnostic::warning(Code::OtherCluster, message).hint(
-                "give each project its own `helmsynth.out`; after a rename, delete the bundles that \
-                 are no longer wanted",
+            faults.push(Diagnostic::refusal(Code::OtherCluster, message).hint(
+                "give each project its own `helmsynth.out`; after a rename, delete the old bundles first",
             ));
         }
     }

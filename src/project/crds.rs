@@ -19,21 +19,22 @@ pub fn load(
     let wanted = |file: &str| {
         !file.starts_with('.') && [".yaml", ".yml", ".json"].iter().any(|end| file.ends_with(end))
     };
-    let (paths, _) = files::find(root, "helmsynth.crds", globs, out, wanted, faults);
-    let files: Vec<_> = paths.par_iter().map(|path| read(path)).collect();
     let mut kinds = CustomKinds::default();
-    for (path, objects) in paths.iter().zip(files) {
-        let Some(objects) = faults.take(objects) else { continue };
-        // Other objects may stand beside the CRDs, as in an operator's install file.
-        let custom: Vec<_> = objects.iter().filter_map(CustomKind::of).collect();
-        if custom.is_empty() {
-            let warning = Diagnostic::warning(
-                Code::NoCrdInFile,
-                format!("`helmsynth.crds` matches {}, which holds no v1 CRD", path.display()),
-            );
-            faults.push(warning.hint("narrow the glob"));
+    for glob in globs {
+        let (paths, _) =
+            files::find(root, "helmsynth.crds", std::slice::from_ref(glob), out, wanted, faults);
+        let files: Vec<_> = paths.par_iter().map(|path| read(path)).collect();
+        let is_readable = files.iter().all(Result::is_ok);
+        // Other objects and files may stand beside the CRDs, as in an operator's install folder.
+        let objects = files.into_iter().filter_map(|objects| faults.take(objects)).flatten();
+        let crds: Vec<_> = objects.filter_map(|object| CustomKind::of(&object)).collect();
+        if let Some(first) = paths.first().filter(|_| is_readable && crds.is_empty()) {
+            let message =
+                format!("`helmsynth.crds` matches {}, which holds no v1 CRD", first.display());
+            let error = Diagnostic::refusal(Code::NoCrdInFile, message).at(&glob.span);
+            faults.push(error.hint("name the files that hold the CRDs, or remove this entry"));
         }
-        custom.into_iter().for_each(|custom| kinds.add(custom));
+        crds.into_iter().for_each(|crd| kinds.add(crd));
     }
     kinds
 }

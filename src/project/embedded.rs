@@ -5,12 +5,15 @@ use std::sync::Arc;
 
 use super::{files, inside};
 use crate::diagnostic::{Diagnostic, Diagnostics, Located, OnceMap, Span, limits};
+use crate::project::input_files::InputFiles;
 use crate::template::{FileTexts, Files};
 
 /// The files in and below a config's folder, less the output folder.
 pub struct ProjectFiles {
     root: PathBuf,
     out: PathBuf,
+    /// Every file that was read, here or as a template or config.
+    pub inputs: InputFiles,
     by_name: Answers<String, Arc<str>>,
     /// Several names may lead to one file.
     by_real_path: Answers<PathBuf, Arc<str>>,
@@ -25,6 +28,7 @@ impl ProjectFiles {
         Self {
             root: root.to_owned(),
             out: out.to_owned(),
+            inputs: InputFiles::default(),
             by_name: Answers::default(),
             by_real_path: Answers::default(),
             by_glob: Answers::default(),
@@ -44,6 +48,7 @@ impl ProjectFiles {
             let error = Diagnostic::error(format!("{name:?} is a folder, not a file"));
             return Err(error.hint("name a file in it, or read them all with `files`"));
         }
+        self.inputs.add(&path);
         self.by_real_path.get(real, || {
             let source = files::read(&path).map_err(|fault| match fault.ends_the_run() {
                 true => fault.hint("a file this large does not fit into a Kubernetes object"),

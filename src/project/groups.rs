@@ -9,6 +9,7 @@ use super::template_files::{Ignored, is_partial};
 use super::{ManifestTemplate, Stage, files, inside};
 use crate::config::Group;
 use crate::diagnostic::{Diagnostics, Result, Source};
+use crate::project::{Diagnostic, template_files};
 use crate::template::{self, Files, Library, Template};
 use crate::yaml::{self, json};
 
@@ -28,12 +29,25 @@ pub fn load(
         let is_manifest = |file: &str| why_ignored(file, group).is_none();
         let (found, rest) =
             files::find(root, &setting, std::slice::from_ref(glob), out, is_manifest, faults);
+        if let Some(file) = rest.iter().find(|path| is_kustomization(&files::file_name(path))) {
+            let message = format!(
+                "the group `{}` is a kustomization ({}), whose files are not whole objects",
+                group.name,
+                file.display()
+            );
+            let hint = "commit what `kustomize build` prints, and name that file";
+            faults.push(Diagnostic::error(message).at(&glob.span).hint(hint));
+            continue;
+        }
         let is_inside = |path: &PathBuf| {
             faults.take(inside_root(path).map_err(|fault| fault.at(&glob.span))).is_some()
         };
         paths.extend(found.into_iter().filter(is_inside));
         ignored.extend(rest.iter().filter_map(|path| {
             let reason = why_ignored(&files::file_name(path), group)?;
+            if !group.is_raw {
+                template_files::refuse_if_meant(path, faults);
+            }
             Some(Ignored { file: path.display().to_string(), reason })
         }));
     }
@@ -58,6 +72,7 @@ pub fn load(
             stage: Stage::PreHelm,
             span,
             is_fallback: false,
+            is_raw: group.is_raw,
             template,
         }));
     }
@@ -75,11 +90,15 @@ pub fn jinja(
     Template::jinja(&Library::new(vec![(file.clone(), source)], readable, faults), &file)
 }
 
+fn is_kustomization(file: &str) -> bool {
+    ["kustomization.yaml", "kustomization.yml", "Kustomization"].contains(&file)
+}
+
 fn why_ignored(file: &str, group: &Group) -> Option<&'static str> {
     let name = file.strip_suffix(".j2").filter(|_| !group.is_raw && !is_partial(file));
     match name.unwrap_or(file) {
         name if name.starts_with('.') => Some("hidden"),
-        "kustomization.yaml" | "kustomization.yml" => Some("it is kustomize's, and no object"),
+        name if is_kustomization(name) => Some("it is kustomize's, and no object"),
         name if [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end)) => None,
         _ => Some("not *.yaml, *.yml or *.json"),
     }

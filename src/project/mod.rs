@@ -3,14 +3,21 @@
 mod crds;
 mod embedded;
 pub mod files;
+mod flag_values;
+pub mod git_ignored;
 mod groups;
+mod input_files;
 pub mod inside;
 mod name_uses;
 mod named_files;
 mod options;
+pub mod process;
+mod real_path;
 mod secret_sources;
 mod template_files;
 mod templates;
+mod unfilled_tokens;
+mod unused_values_files;
 mod usage;
 mod values_files;
 
@@ -18,15 +25,18 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use embedded::ProjectFiles;
+pub use flag_values::{FlagValue, FlagValues};
 use name_uses::NameUses;
 pub use options::Options;
+pub use real_path::real_path;
 pub use secret_sources::SecretSources;
 pub use template_files::Ignored;
 pub use templates::{ManifestTemplate, Stage, Templates, ValuesTemplate};
 
 use crate::argocd::delivery::DeliverySettings;
 use crate::config::{
-    Allowed, Catalog, Context, Definition, Fleet, Inputs, Paths, Picker, Profile, Target,
+    Allowed, Catalog, Context, Definition, Fleet, Inputs, Paths, Profile, Registries, Target,
     TargetConfig,
 };
 use crate::diagnostic::{Diagnostic, Diagnostics, Located, Source, Span};
@@ -51,13 +61,18 @@ pub struct Project {
     pub lock_file: Located<PathBuf>,
     /// Whether `--offline` was given.
     pub is_offline: bool,
+    pub registries: Registries,
+    /// The config, and each context file.
+    pub config_files: Vec<PathBuf>,
+    /// Whether `-c` or `--enable` was given, which no file records.
+    pub has_context_flags: bool,
+    pub flag_values: FlagValues,
+    pub files: Arc<ProjectFiles>,
     pub templates: Templates,
     pub crds: Arc<CustomKinds>,
     pub secret_sources: Arc<SecretSources>,
-    /// For the warnings that are about no one target.
+    /// For the diagnostics that are about no one target.
     pub allow: Allowed,
-    /// What the flags ask of a target.
-    picker: Picker,
     name_uses: NameUses,
     /// For the targets without a context of their own, by the overrides that apply. A lone
     /// target's is not kept: a large fleet would pile them up.
@@ -82,13 +97,28 @@ impl Project {
         let context =
             Context::new(&config?, &extra, &options.assignments, &options.enable, faults)?;
         let mut fleet = Fleet::read(&context, faults);
-        if let Some(version) = options.kube_version {
+        if let Some(version) = &options.kube_version {
             fleet.assume(version);
         }
         let paths = Field::read(context.base(), faults, |root| Paths::read(&root.get("helmsynth")));
-        let (picker, selected) = fleet.select(&options.selection(), faults);
+        let selected = fleet.select(&options.selection(), faults);
         let root = options.config.parent().unwrap_or(Path::new(""));
         let out = options.out.clone().unwrap_or_else(|| root.join(&paths.out));
+
+        let registries = Field::read(context.base(), faults, |context| {
+            Registries::read(&context.get("helmsynth").get("registries"), root)
+        });
+        // Each profile reports the faults in this setting.
+        let allow = Field::read(context.base(), &mut Diagnostics::default(), |root| {
+            Allowed::read(&root.get("helmsynth").get("allow"))
+        });
+        let files = Arc::new(ProjectFiles::new(root, &out));
+        let config_files: Vec<PathBuf> =
+            [&options.config].into_iter().chain(&options.context_files).cloned().collect();
+        let named = [&paths.charts, &paths.inputs].into_iter().flatten();
+        for path in config_files.iter().cloned().chain(named.map(|path| root.join(&path.value))) {
+            files.inputs.add(&path);
+        }
 
         let read_settings = |faults: &mut Diagnostics| {
             let catalog = named_file(root, &paths.charts, faults)
@@ -99,7 +129,7 @@ impl Project {
             (catalog, inputs)
         };
         let read_templates = |faults: &mut Diagnostics| {
-            Templates::load(root, &paths.templates, &out, context.built_ins(), faults)
+            Templates::load(root, &paths.templates, &out, &files, context.built_ins(), faults)
         };
         // CRDs take the longest, so another thread starts on them first.
         let (((catalog, inputs), mut templates), crds) = both(
@@ -109,6 +139,7 @@ impl Project {
         );
         let (Some(catalog), Some(inputs)) = (catalog, inputs) else {
             faults.extend(crate::config::faults_without_files(&context));
+            faults.allow(|fault| allow.covers(fault));
             return None;
         };
         let groups = Field::read(context.base(), faults, |root| {
@@ -116,7 +147,8 @@ impl Project {
         });
         let mut definition =
             Definition { context, catalog, inputs, groups, forced: options.enable.clone() };
-        templates.add_named(root, &out, &definition, &fleet, faults);
+        templates.add_named(root, &out, &files, &definition, &fleet, faults);
+        unused_values_files::check(root, &definition, &fleet, &allow, faults);
         let secret_sources = Arc::new(SecretSources::new(&definition, &templates));
         for token in definition.inputs.declarations.values_mut() {
             token.is_secret = secret_sources.is_secret_token(&token.name);
@@ -138,10 +170,6 @@ impl Project {
         }
         let shared = sharers.into_iter().filter(|(_, count)| *count > 1);
         let profiles = shared.map(|(overrides, _)| (overrides.clone(), OnceLock::new())).collect();
-        // Each profile reports the faults in this setting.
-        let allow = Field::read(definition.context.base(), &mut Diagnostics::default(), |root| {
-            Allowed::read(&root.get("helmsynth").get("allow"))
-        });
         let is_partial = options.is_partial();
         let name_uses = NameUses::new(&definition, &templates);
         let inputs_file = paths.inputs.map(|file| root.join(file.value));
@@ -151,6 +179,11 @@ impl Project {
         let project = Self {
             lock_file: Located::new(root.join(lock.value), &lock.span),
             is_offline: options.offline,
+            registries,
+            config_files,
+            has_context_flags: !options.assignments.is_empty() || !options.enable.is_empty(),
+            flag_values: FlagValues::of(&definition.context, options),
+            files,
             definition,
             fleet,
             selected,
@@ -162,7 +195,6 @@ impl Project {
             crds,
             secret_sources,
             allow,
-            picker,
             name_uses,
             profiles,
         };
@@ -178,9 +210,13 @@ impl Project {
         })
     }
 
-    /// Whether the flags pick `target`, which need not be in the config any more.
-    pub fn selects(&self, target: &Target) -> bool {
-        self.picker.picks(target)
+    /// Whether Helm values with this text may hold something that is not in Git. Their renders stay
+    /// out of the cache, which CI jobs upload.
+    pub fn may_be_private(&self, values: &str) -> bool {
+        let ignored = self.files.inputs.ignored();
+        // Git has no say in a project that it ignores as a whole.
+        !ignored.is_empty() && !ignored.contains(&self.config_files[0])
+            || self.flag_values.any_is_in(values)
     }
 
     /// `project_name`, if a file or `-c` sets it for the project as a whole.
@@ -238,8 +274,11 @@ fn read_config(path: &Path) -> Result<Arc<Source>, Diagnostic> {
             "run this beside a cdk.json or helmsynth.yaml, or name yours with `--config FILE`; \
              `helmsynth init --clusters` starts a project",
         ),
-        _ if path.is_dir() => fault
-            .hint(format!("name the file: --config {}", Options::default_config(path).display())),
+        _ if path.is_dir() => {
+            let file =
+                Options::default_config(path, &[]).unwrap_or_else(|_| path.join("helmsynth.yaml"));
+            fault.hint(format!("name the file: --config {}", file.display()))
+        }
         _ => fault,
     })
 }

@@ -8,6 +8,7 @@ use super::templates::Templates;
 use super::{groups, values_files};
 use crate::config::{Definition, Fleet};
 use crate::diagnostic::Diagnostics;
+use crate::project::Span;
 use crate::template::Files;
 
 impl Templates {
@@ -15,12 +16,12 @@ impl Templates {
         &mut self,
         root: &Path,
         out: &Path,
+        files: &Arc<ProjectFiles>,
         definition: &Definition,
         fleet: &Fleet,
         faults: &mut Diagnostics,
     ) {
-        let (readable, mut own) =
-            (Arc::new(ProjectFiles::new(root, out)) as Arc<dyn Files>, Diagnostics::default());
+        let (readable, mut own) = (files.clone() as Arc<dyn Files>, Diagnostics::default());
         for group in &definition.groups {
             self.groups.push(groups::load(
                 root,
@@ -32,6 +33,11 @@ impl Templates {
             ));
         }
         self.values_files = values_files::load(root, definition, fleet, &readable, &mut own);
+        let of_groups = self.groups.iter().flatten().map(|template| &template.span);
+        let spans = of_groups.chain(self.values_files.values().map(|template| &template.span));
+        for source in spans.filter_map(Span::source) {
+            files.inputs.add(Path::new(&source.name));
+        }
         self.complete &= !own.has_errors();
         faults.extend(own);
     }

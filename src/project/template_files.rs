@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::files;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Located, Source, Span};
+use crate::yaml::json;
 
 /// A file that a glob matched but that is no template.
 #[derive(serde::Serialize)]
@@ -76,23 +77,48 @@ pub fn twice(name: &str, second: &Span, first: &Span) -> Diagnostic {
 }
 
 pub fn ignored(path: &Path, faults: &mut Diagnostics) -> Ignored {
+    let reason = match files::file_name(path).starts_with('.') {
+        true => "hidden",
+        false => "not *.yaml, *.yml or *.yaml.j2",
+    };
+    refuse_if_meant(path, faults);
+    Ignored { file: path.display().to_string(), reason }
+}
+
+/// Refuses a file that is left out for its ending, but was surely meant as a template.
+pub fn refuse_if_meant(path: &Path, faults: &mut Diagnostics) {
+    /// Endings by which people and editors set a file aside.
+    const SET_ASIDE: [&str; 11] = [
+        "~",
+        ".bak",
+        ".orig",
+        ".rej",
+        ".swp",
+        ".disabled",
+        ".off",
+        ".old",
+        ".example",
+        ".sample",
+        ".md",
+    ];
     let name = files::file_name(path).to_lowercase();
-    let file = path.display().to_string();
-    if name.starts_with('.') {
-        return Ignored { file, reason: "hidden" };
+    if name.starts_with('.') || SET_ASIDE.iter().any(|end| name.ends_with(end)) {
+        return;
     }
-    let is_backup =
-        ["~", ".bak", ".orig", ".rej", ".swp", ".disabled"].iter().any(|end| name.ends_with(end));
-    if !is_backup
-        && [".yam", ".yml", ".yal", ".j2", ".jinja", ".json"].iter().any(|mark| name.contains(mark))
-    {
-        let warning = Diagnostic::warning(
-            Code::IgnoredFile,
-            format!("{file} is left out, though it looks like a template"),
-        );
-        faults.push(warning.about(&files::file_name(path)).hint(
-            "templates end in .yaml, .yml or .yaml.j2; rename it, or narrow `helmsynth.templates`",
-        ));
+    // A JSON file may be data that a template embeds, such as a dashboard.
+    let is_json_object = || {
+        let Ok(source) = files::read(path) else { return false };
+        json::read(&source).map_or(source.text.contains("\"apiVersion\""), |document| {
+            document.root.get("apiVersion").and(document.root.get("kind")).is_some()
+        })
+    };
+    let is_meant = [".yam", ".yml", ".yal", ".j2", ".jinja"].iter().any(|mark| name.contains(mark))
+        || name.ends_with(".json") && is_json_object();
+    if is_meant {
+        let message = format!("{} looks like a template, but would be left out", path.display());
+        let hint =
+            "templates end in .yaml, .yml or .yaml.j2, in lower case: rename it, or move it away";
+        let error = Diagnostic::refusal(Code::IgnoredFile, message).about(&files::file_name(path));
+        faults.push(error.hint(hint));
     }
-    Ignored { file, reason: "not *.yaml, *.yml or *.yaml.j2" }
 }

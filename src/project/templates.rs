@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::embedded::ProjectFiles;
 use super::template_files::{Ignored, find, ignored, is_jinja, is_partial, split, twice};
 use crate::config::BuiltIns;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Located, Source, Span};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, Located, Source, Span, words};
 use crate::template::{Files, Library, Template};
 
 macro_rules! built_in {
@@ -48,7 +48,17 @@ pub struct ManifestTemplate {
     pub span: Span,
     /// Its objects give way to the project's own of the same identity.
     pub is_fallback: bool,
+    /// Whether every brace in it is text, as in a group with `raw`.
+    pub is_raw: bool,
     pub template: Template,
+}
+
+impl ManifestTemplate {
+    /// Whether tokens are the only thing in it that is filled. In a minijinja file, other braces
+    /// stand in a raw block, and so are known to be meant.
+    pub fn has_plain_tokens(&self) -> bool {
+        !self.is_raw && self.template.plain_documents().next().is_some()
+    }
 }
 
 /// A template of one release's Helm values.
@@ -69,7 +79,7 @@ pub struct Templates {
     /// The `values_files` of all releases, by path.
     pub values_files: BTreeMap<String, ValuesTemplate>,
     pub derived_values: Template,
-    /// The file that `tenancy.roles_before_helm` moves objects to. It has none of its own.
+    /// The file that the tenants' Roles and bindings move to. It has no objects of its own.
     pub early_roles: ManifestTemplate,
     pub ignored: Vec<Ignored>,
     /// Whether every file could be read and parsed.
@@ -84,11 +94,13 @@ impl Templates {
         root: &Path,
         globs: &[Located<String>],
         out: &Path,
+        files: &Arc<ProjectFiles>,
         built_ins: BuiltIns,
         faults: &mut Diagnostics,
     ) -> Self {
         let mut own = Diagnostics::default();
         let (mut sources, rest) = find(root, globs, out, &mut own);
+        sources.iter().for_each(|(_, source)| files.inputs.add(Path::new(&source.name)));
         let embedded = |(file, text): (&str, &str)| {
             (file.to_owned(), Source::new(format!("<built-in>/{file}"), text))
         };
@@ -101,7 +113,7 @@ impl Templates {
         let has_fallback = kept.iter().any(|(file, _)| file == TENANT_NAMESPACES.0);
         sources.extend(kept);
 
-        let files: Arc<dyn Files> = Arc::new(ProjectFiles::new(root, out));
+        let files: Arc<dyn Files> = files.clone();
         let library = Library::new(
             sources.iter().filter(|(file, _)| is_jinja(file)).cloned().collect(),
             &files,
@@ -142,7 +154,7 @@ impl Templates {
             else {
                 continue;
             };
-            warn_if_misnamed(name, &span, &mut own);
+            refuse_if_misnamed(name, &span, &mut own);
             match stem.strip_prefix("values-") {
                 Some(release) => {
                     let values = ValuesTemplate { name: name.to_owned(), span, template };
@@ -153,6 +165,7 @@ impl Templates {
                     stage: Stage::of(name),
                     span,
                     is_fallback: has_fallback && file == TENANT_NAMESPACES.0,
+                    is_raw: false,
                     template,
                 }),
             }
@@ -187,6 +200,7 @@ fn empty_manifest(name: &str) -> ManifestTemplate {
         stage: Stage::of(name),
         span: source.span(0..0),
         is_fallback: false,
+        is_raw: false,
         template: Template::plain(&source).expect("an empty template parses"),
     }
 }
@@ -205,13 +219,14 @@ fn warn_if_manifest(partial: &str, span: &Span, faults: &mut Diagnostics) {
 }
 
 /// `Post-Helm-x.yaml` would be applied before Helm.
-fn warn_if_misnamed(name: &str, span: &Span, faults: &mut Diagnostics) {
+fn refuse_if_misnamed(name: &str, span: &Span, faults: &mut Diagnostics) {
     let letters = name.to_lowercase().replace(['-', '_', '.', ' '], "");
-    if letters.starts_with("posthelm") && Stage::of(name) == Stage::PreHelm {
-        let warning = Diagnostic::warning(
-            Code::MisnamedTemplate,
-            format!("{name} is applied before Helm, not after it"),
-        );
-        faults.push(warning.at(span).hint("start the name with `post-helm-`, in lower case"));
+    let words: Vec<&str> = name.split(['-', '_', '.', ' ']).collect();
+    let is_near = letters.starts_with("posthelm")
+        || words.len() > 2 && words::is_one_slip(&words[..2].concat(), "posthelm");
+    if is_near && Stage::of(name) == Stage::PreHelm {
+        let message = format!("{name} would be applied before Helm, not after it");
+        let error = Diagnostic::refusal(Code::MisnamedTemplate, message).at(span);
+        faults.push(error.hint("start the name with `post-helm-`, in lower case"));
     }
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Project;
 use crate::config;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, words};
+use crate::project::unfilled_tokens;
 use crate::redact::Secrets;
 use crate::template::{self, Uses};
 use crate::yaml::{Entry, Node, is_comment};
@@ -18,12 +19,11 @@ pub fn check(project: &Project, secrets: &mut Secrets, faults: &mut Diagnostics)
         read.map(String::as_str).chain(definition.inputs.paths()).chain(switches).collect();
     let base = definition.context.base();
     definition.context.refuse_duplicates(&read, faults);
-    if fleet.has_clusters {
-        config::warn_of_redundant_pins(definition, fleet, faults);
-        // A template that cannot be parsed may read any key.
-        if templates.complete {
-            config::warn_of_unread_keys(&read, base, fleet, faults);
-        }
+    config::warn_of_redundant_pins(definition, fleet, faults);
+    config::warn_of_shadowed_versions(definition, fleet, faults);
+    // A template that cannot be parsed may read any key.
+    if templates.complete {
+        config::check_unread_keys(&read, &definition.context, fleet, faults);
     }
     for (release, values) in &templates.values {
         if definition.catalog.position(release).is_none() {
@@ -59,19 +59,14 @@ pub fn check(project: &Project, secrets: &mut Secrets, faults: &mut Diagnostics)
             // It may be a secret whose name is misspelt, or whose Secret is gone.
             secrets.add_places_of(&entry.value);
             let candidates = known.iter().copied().chain(used.keys().map(String::as_str));
-            let warning = Diagnostic::warning(
-                Code::UnusedToken,
-                format!("nothing declares or uses `helmsynth.tokens.{name}`"),
-            );
-            faults.push(warning.at(&entry.key_span).hint("remove it").suggest(name, candidates));
+            let message = format!("nothing declares or uses `helmsynth.tokens.{name}`");
+            let fault = Diagnostic::error(message).at(&entry.key_span).hint("remove it");
+            faults.push(fault.refused_if_misspelt(Code::UnusedToken, name, candidates));
         }
     }
 
     known.extend(given.keys());
     for (_, template) in templates.all() {
-        template
-            .plain_documents()
-            .for_each(|document| warn_of_spaced_tokens(document, &known, faults));
         // A branch that no region takes, or a `| default`, would hide the slip from rendering.
         let unrendered =
             template.tokens.iter().filter(|_| template.plain_documents().next().is_none());
@@ -83,25 +78,5 @@ pub fn check(project: &Project, secrets: &mut Secrets, faults: &mut Diagnostics)
             }
         }
     }
-    definition.catalog.values().for_each(|values| warn_of_spaced_tokens(values, &known, faults));
-}
-
-/// `{{ REGION }}` passes through, like any other tool's braces, but was hardly meant to.
-fn warn_of_spaced_tokens(document: &Node, known: &BTreeSet<&str>, faults: &mut Diagnostics) {
-    document.walk(&mut |_, node| {
-        let with_holes = node.as_hole().map(ToString::to_string);
-        let text = node.as_str().or(with_holes.as_deref()).unwrap_or("");
-        let braced = text.split("{{").skip(1).filter_map(|rest| Some(rest.split_once("}}")?.0));
-        for name in braced
-            .filter(|inner| inner.trim() != *inner)
-            .map(str::trim)
-            .filter(|name| known.contains(name))
-        {
-            let warning = Diagnostic::warning(
-                Code::SpacedToken,
-                format!("`{{{{ {name} }}}}` has spaces, so it is no token and stays as it is"),
-            );
-            faults.push(warning.at(&node.span).hint(format!("write `{{{{{name}}}}}`")));
-        }
-    });
+    unfilled_tokens::check(project, &read, &known, faults);
 }

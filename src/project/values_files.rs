@@ -1,13 +1,13 @@
 //! Reads the files that releases name in `values_files`.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use super::templates::ValuesTemplate;
 use super::{files, groups, inside};
 use crate::config::{Definition, Fleet, PathPattern};
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::template::{Files, Template};
 
 /// Every file that some cluster may use, by its path as it is written, with the braces filled in.
@@ -38,33 +38,11 @@ pub fn load(
             loaded.extend(template.map(|template| (path, template)));
         }
     }
-    // Here two spellings of a path, such as `a` and `./a`, are one file.
-    let mut seen: HashSet<PathBuf> = written.iter().map(|path| root.join(path)).collect();
-    for pattern in patterns.iter().filter(|own| own.placeholders().next().is_some()) {
-        let fixed = pattern.text.split('{').next().and_then(|start| start.rsplit_once('/'));
-        if let Some((folder, _)) = fixed.filter(|(folder, _)| !root.join(folder).is_dir()) {
-            let message =
-                format!("`{}` can fit no file, since there is no folder {folder}", pattern.text);
-            faults.push(
-                Diagnostic::warning(Code::UnusedValuesFile, message)
-                    .at(&pattern.span)
-                    .hint("check its spelling"),
-            );
-        }
-        for path in fitting(root, pattern).filter(|path| seen.insert(path.clone())) {
-            let message =
-                format!("{} fits `{}`, but no {}", path.display(), pattern.text, fleet.noun());
-            let warning = Diagnostic::warning(Code::UnusedValuesFile, message).at(&pattern.span);
-            faults.push(
-                warning.about(&files::file_name(&path)).hint("check its spelling, or delete it"),
-            );
-        }
-    }
     loaded
 }
 
 /// Those of the catalog and of every layer, each once. Reading the settings reports their faults.
-fn patterns(definition: &Definition, fleet: &Fleet) -> Vec<PathPattern> {
+pub fn patterns(definition: &Definition, fleet: &Fleet) -> Vec<PathPattern> {
     let contexts = std::iter::once(definition.context.base()).chain(fleet.all_overlays());
     let pins = contexts.flat_map(|context| context.entries_at("helmsynth.releases"));
     let pinned = pins.flat_map(|pin| pin.value.items_at("values_files")).filter_map(|item| {
@@ -117,14 +95,4 @@ fn read(
         return None;
     }
     Some(ValuesTemplate { name: path.to_owned(), span, template })
-}
-
-fn fitting(root: &Path, pattern: &PathPattern) -> impl Iterator<Item = PathBuf> {
-    let glob = Path::new(&glob::Pattern::escape(&root.to_string_lossy())).join(pattern.glob());
-    let found = glob::glob(&glob.to_string_lossy()).into_iter().flatten().flatten();
-    // The glob crate drops a leading `./`, which the paths that clusters use may have.
-    let start = root.join(&pattern.text).starts_with(".").then_some(Path::new("."));
-    found.map(move |path| {
-        start.filter(|_| !path.starts_with(".")).map_or(path.clone(), |dot| dot.join(path))
-    })
 }

@@ -196,6 +196,9 @@ pub fn line(
         offsets.fill(0);
         return format!("(a line of {} bytes)", text.len());
     }
+    if parents(&source.text, &extent).iter().any(|line| line.trim() == "openAPIV3Schema:") {
+        return cover(text, known, offsets);
+    }
     let mut ranges = value_ranges(source, &extent);
     ranges.retain(|range| !TOKEN.is_match(&text[range.clone()]));
     if !is_below_reference(&source.text, &extent) {

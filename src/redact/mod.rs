@@ -4,6 +4,9 @@
 //! where it came from (`secrets.rs`). All three ask `names.rs` which keys name a credential.
 
 mod excerpt;
+mod forms;
+mod landing;
+mod literals;
 #[cfg(feature = "cluster")]
 mod live;
 mod names;
@@ -14,6 +17,8 @@ mod text;
 mod urls;
 
 pub use excerpt::hides_place;
+pub use landing::{Landing, holds, names_of_secrets, secret_data, url_passwords};
+pub use literals::{likely_credentials, may_be_credential};
 #[cfg(feature = "cluster")]
 pub use live::Deferred;
 pub use names::is_secret_name;

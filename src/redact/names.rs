@@ -4,8 +4,12 @@ use std::sync::LazyLock;
 
 use foldhash::HashSet;
 
+use crate::yaml::hole;
+
 /// A literal under such a key gets a warning, so there must be no doubt about these.
-const SURE: [&str; 12] = [
+const SURE: [&str; 14] = [
+    "requirepass",
+    "masterauth",
     "password",
     "passwd",
     "passphrase",
@@ -21,7 +25,16 @@ const SURE: [&str; 12] = [
 ];
 
 /// These are masked too, since a report loses little by it.
-const LIKELY: [&str; 14] = [
+const LIKELY: [&str; 23] = [
+    "secretkeybase",
+    "accountkey",
+    "instrumentationkey",
+    "integrationkey",
+    "servicekey",
+    "sharedaccesssignature",
+    "erlangcookie",
+    "dockerconfigjson",
+    "dsn",
     "secret",
     "secretkey",
     "credential",
@@ -61,7 +74,7 @@ const NAMING: [&str; 16] = [
 /// No word in these lists may be longer.
 const LONGEST_WORD: usize = 24;
 
-const PLURALS: [&str; 4] = ["passwords", "secrets", "apikeys", "privatekeys"];
+const PLURALS: [&str; 5] = ["auths", "passwords", "secrets", "apikeys", "privatekeys"];
 
 /// In a map under a secret key, a key that ends in one of these describes the secret, and is not it.
 const DESCRIBING: [&str; 22] = [
@@ -129,6 +142,8 @@ pub fn meaning(key: &str) -> Option<Meaning> {
         Meaning::SureSecret
     } else if LIKELY.iter().any(ends_in) || ends_in(&"pass") && ends_in_the_word_pass(key) {
         Meaning::LikelySecret
+    } else if is_key_variable(key) {
+        Meaning::LikelySecret
     } else if PLURALS.iter().any(ends_in) {
         Meaning::HoldsSecrets
     } else {
@@ -137,6 +152,32 @@ pub fn meaning(key: &str) -> Option<Meaning> {
     let is_existing =
         key.rsplit('.').next().is_some_and(|key| key.to_lowercase().contains("existing"));
     Some(if is_existing { Meaning::NamesSecret } else { meaning })
+}
+
+/// An environment variable such as `OPENAI_KEY`. In other spellings, most keys are those of maps.
+fn is_key_variable(name: &str) -> bool {
+    const HARMLESS: [&str; 16] = [
+        "PUBLIC",
+        "PUB",
+        "PARTITION",
+        "SORT",
+        "HASH",
+        "RANGE",
+        "PRIMARY",
+        "CACHE",
+        "LABEL",
+        "ANNOTATION",
+        "TOPOLOGY",
+        "TAINT",
+        "TAG",
+        "CONFIG",
+        "OBJECT",
+        "KMS",
+    ];
+    let Some(before) = name.strip_suffix("_KEY").filter(|_| hole::is_token_name(name)) else {
+        return false;
+    };
+    before.rsplit('_').next().is_some_and(|word| !HARMLESS.contains(&word))
 }
 
 fn last_two_letters(text: &str) -> Option<[u8; 2]> {

@@ -20,9 +20,17 @@ pub fn marks_siblings(parent: &Node, key: &str) -> bool {
     }
 }
 
+/// Whether `text` is `user:password` in base64.
+fn is_docker_login(text: &str) -> bool {
+    let login = crate::yaml::base64(text).and_then(|bytes| String::from_utf8(bytes).ok());
+    login.is_some_and(|login| login.contains(':'))
+}
+
 /// How secret a place in a tree is, the least first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Secrecy {
+    /// In a CRD's schema, where a key such as `accessToken` only names a field.
+    Schema,
     /// Below `secretRef` and its like, where even a key `password` has only a name.
     Reference,
     Public,
@@ -54,6 +62,9 @@ impl Secrecy {
         let has = |sibling| parent.get(sibling).is_some_and(|own| own.as_str() != Some(""));
         match key {
             _ if self == Self::Data || key.ends_with("/last-applied-configuration") => Self::Data,
+            _ if self == Self::Schema => self,
+            "openAPIV3Schema" => Self::Schema,
+            "auth" if parent.str_at("auth").is_some_and(is_docker_login) => Self::Likely,
             // A chart's `extraObjects` can hold a Secret at any depth.
             "data" | "stringData" if parent.str_at("kind") == Some("Secret") => Self::Data,
             "value" if self > Self::Public => Self::Likely,
@@ -77,7 +88,7 @@ impl Secrecy {
         let text = |at: usize| items.get(at).and_then(Node::as_str);
         let follows_flag = index.checked_sub(1).and_then(text).is_some_and(names::is_secret_flag);
         let is_flag = text(index).is_some_and(|own| own.starts_with("--"));
-        if follows_flag && !is_flag { self.max(Self::Likely) } else { self }
+        if follows_flag && !is_flag && self != Self::Schema { self.max(Self::Likely) } else { self }
     }
 
     /// Whether `node`, which stands in such a place, is itself a secret.
@@ -85,7 +96,7 @@ impl Secrecy {
         match &node.value {
             _ if self <= Self::Public || is_placeholder(node) => false,
             Value::Null | Value::List(_) | Value::Map(_) => false,
-            Value::Bool(_) => self == Self::Data,
+            Value::Bool(..) => self == Self::Data,
             Value::Str(text) => self == Self::Data || !["", "true", "false"].contains(&&**text),
             Value::Number(..) => self > Self::Possible,
             Value::Hole(_) => true,

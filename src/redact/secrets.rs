@@ -11,13 +11,26 @@ use super::position::Secrecy;
 use super::redacted::{MASK, Redacted};
 use super::{excerpt, text, urls};
 use crate::diagnostic::{Censor, Source, Span};
+use crate::redact::landing::base64_runs;
 use crate::yaml::{Entry, Node, Value};
 
 /// A shorter value turns up inside other words by chance, so it counts only as a word of its own.
 pub(super) const DISTINCTIVE: usize = 6;
 
 /// A shorter one still would mask every `1` and `on` of a report, and give itself away by that.
-const SHORTEST: usize = 4;
+pub(super) const SHORTEST: usize = 4;
+
+/// Where `text` has `value`.
+pub(super) fn ranges_of(text: &str, value: &str) -> impl Iterator<Item = Range<usize>> {
+    // The password `admin` must not hide a change to `cluster-admin`.
+    let is_in_word = |c: char| c.is_alphanumeric() || "-_".contains(c);
+    let ranges = text.match_indices(value).map(|(start, found)| start..start + found.len());
+    ranges.filter(move |range| {
+        range.len() >= DISTINCTIVE
+            || !text[..range.start].ends_with(is_in_word)
+                && !text[range.end..].starts_with(is_in_word)
+    })
+}
 
 /// Values that are secret wherever they land, and places in files that no excerpt may show.
 ///
@@ -28,6 +41,15 @@ pub struct Secrets {
     values: BTreeSet<String>,
     /// By the name of the file.
     places: HashMap<String, Vec<Range<usize>>>,
+    /// The scalars that are secret where they stand, though the same text is harmless elsewhere.
+    nodes: HashSet<NodePlace>,
+}
+
+/// The address of a node's source, and its offset in that.
+type NodePlace = (usize, usize);
+
+fn place_of(node: &Node) -> Option<NodePlace> {
+    Some((Arc::as_ptr(node.span.source()?).addr(), node.span.range().start))
 }
 
 impl Secrets {
@@ -82,6 +104,18 @@ impl Secrets {
         });
     }
 
+    /// Masks this one scalar, in its tree and in its file.
+    pub(super) fn add_node(&mut self, node: &Node) {
+        self.nodes.extend(place_of(node));
+        self.add_place(&node.span);
+    }
+
+    fn has_node(&self, node: &Node) -> bool {
+        !self.nodes.is_empty()
+            && (node.as_str().is_some() || node.as_number().is_some())
+            && place_of(node).is_some_and(|place| self.nodes.contains(&place))
+    }
+
     /// Keeps the text at `span` out of every excerpt.
     pub fn add_place(&mut self, span: &Span) {
         if let Some(source) = span.source() {
@@ -100,18 +134,16 @@ impl Secrets {
 
     /// Where `text` has a known value of at least `shortest` bytes.
     pub(super) fn known_ranges(&self, text: &str, shortest: usize) -> Vec<Range<usize>> {
-        // The password `admin` must not hide a change to `cluster-admin`.
-        let is_in_word = |c: char| c.is_alphanumeric() || "-_".contains(c);
-        let mut found = Vec::new();
-        for value in
-            self.values.iter().filter(|value| (shortest..=text.len()).contains(&value.len()))
-        {
-            let ranges = text.match_indices(value).map(|(start, _)| start..start + value.len());
-            found.extend(ranges.filter(|range| {
-                value.len() >= DISTINCTIVE
-                    || !text[..range.start].ends_with(is_in_word)
-                        && !text[range.end..].starts_with(is_in_word)
-            }));
+        let values =
+            || self.values.iter().filter(|value| (shortest..=text.len()).contains(&value.len()));
+        let mut found: Vec<_> = values().flat_map(|value| ranges_of(text, value)).collect();
+        // Joined to other text first, as in `user:password`, a value has another form in base64.
+        if !self.values.is_empty() {
+            for (run, decoded) in base64_runs(text) {
+                if values().any(|value| ranges_of(&decoded, value).next().is_some()) {
+                    found.push(run);
+                }
+            }
         }
         found
     }
@@ -155,10 +187,17 @@ impl Secrets {
 
     /// `None` if nothing in it is secret.
     fn masked(&self, secrecy: Secrecy, node: &Node) -> Option<Node> {
-        let changed = |text: &str| Some(self.masked_text(text, SHORTEST)).filter(|own| own != text);
+        let changed = |text: &str| {
+            let masked = match secrecy {
+                // A schema's descriptions have examples such as `token: abc`.
+                Secrecy::Schema => text::cover(text, self.known_ranges(text, SHORTEST), &mut []),
+                _ => self.masked_text(text, SHORTEST),
+            };
+            (masked != text).then_some(masked)
+        };
         match &node.value {
-            _ if secrecy.hides(node) => Some(MASK.into()),
-            Value::Null | Value::Bool(_) => None,
+            _ if secrecy.hides(node) || self.has_node(node) => Some(MASK.into()),
+            Value::Null | Value::Bool(..) => None,
             Value::Hole(hole) => changed(&hole.to_string()).map(|text| Node::from(&*text)),
             Value::Str(text) => changed(text).map(|text| Node::from(&*text)),
             Value::Number(..) => self.is_in(&node.text()).then(|| MASK.into()),
@@ -191,6 +230,13 @@ impl Secrets {
     /// known any more, so that is masked too.
     pub fn change(&self, secrecy: Secrecy, [old, new]: [&Node; 2]) -> [Redacted<Node>; 2] {
         let [shown_old, shown_new] = [old, new].map(|node| self.value(secrecy, node));
+        if secrecy == Secrecy::Schema {
+            return [shown_old, shown_new];
+        }
+        if self.has_node(old) || self.has_node(new) {
+            let masked = |node: &Node| if node.is_null() { node.clone() } else { MASK.into() };
+            return [Redacted(masked(old)), Redacted(masked(new))];
+        }
         if let (Some(old), Some(new), false) = (old.as_str(), new.as_str(), secrecy.hides(new))
             && new.contains('\n')
         {

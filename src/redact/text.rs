@@ -5,12 +5,15 @@ use std::ops::Range;
 use super::names::is_secret_name;
 use super::redacted::MASK;
 use super::urls;
+use crate::redact::forms;
 
 /// The parts of `text` that look like a credential.
 pub fn secret_ranges(text: &str) -> Vec<Range<usize>> {
     let mut found = urls::credentials(text, true);
+    found.extend(forms::ranges(text));
     let mut done = 0;
-    for (at, separator) in text.match_indices([':', '=', ' ']) {
+    for (at, separator) in text.match_indices([':', '=', ' ', '\t']) {
+        let separator = if separator == "\t" { " " } else { separator };
         if let Some(value) = (at >= done).then(|| value_after(text, at, separator)).flatten() {
             done = value.end;
             found.push(value);
@@ -37,7 +40,7 @@ pub fn quoted_secret_ranges(text: &str) -> Vec<Range<usize>> {
 }
 
 /// The value, if the `separator` at `at` follows a credential's name: `password=X`, `--password X`,
-/// `Bearer X`, `"password": "X"`, or a line `password: X`.
+/// `Bearer X`, `"password": "X"`, `{password: X}`, or a line `password: X` or `HTTP_Passwd X`.
 fn value_after(text: &str, at: usize, separator: &str) -> Option<Range<usize>> {
     let mut before = &text[..at];
     if separator == "=" {
@@ -47,8 +50,15 @@ fn value_after(text: &str, at: usize, separator: &str) -> Option<Range<usize>> {
     let before = unquoted.unwrap_or(before);
     let lead = before.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "_.-".contains(c));
     let key = &before[lead.len()..];
+    let is_directive = || {
+        let value = text[at..].split('\n').next().unwrap_or("").trim();
+        let before_key = lead.trim_end_matches([' ', '\t']);
+        (before_key.is_empty() || before_key.ends_with('\n'))
+            && (value.starts_with('"')
+                || !value.contains([' ', '\t']) && !value.starts_with(['=', ':']))
+    };
     let is_secret = match separator {
-        " " => key == "Bearer" || key.starts_with("--") && is_secret_name(key),
+        " " => key == "Bearer" || is_secret_name(key) && (key.starts_with("--") || is_directive()),
         _ => is_secret_name(key),
     };
     if !is_secret {
@@ -70,6 +80,9 @@ fn value_after(text: &str, at: usize, separator: &str) -> Option<Range<usize>> {
             start + quote.len()..start + quote.len() + end
         }
         None if is_whole_line => start..start + line.len(),
+        None if separator == ":" && start > at + 1 && lead.trim_end().ends_with(['{', ',']) => {
+            start..start + line.find([',', '}']).unwrap_or(line.len())
+        }
         None if separator == ":" && unquoted.is_none() => return None,
         None => start..start + line.find([' ', '\t', ';', '&', '"']).unwrap_or(line.len()),
     };

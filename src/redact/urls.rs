@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::names::{Meaning, meaning};
+use crate::redact::literals::is_reference;
 
 /// Whether the user part of an HTTPS URL reads as a login name rather than an access token.
 fn is_login_name(user: &str) -> bool {
@@ -45,19 +46,28 @@ pub fn credentials(text: &str, or_likely: bool) -> Vec<Range<usize>> {
         let has_slash = odd_port || or_likely && odd_host;
         if let Some(end) = authority.rfind('@').or_else(|| url.rfind('@').filter(|_| has_slash)) {
             let user = &url[..end];
-            let deferred = user.ends_with("}}");
+            // Only over HTTP does a token stand in the place of the user's name.
+            let is_http = ["http", "https"].iter().any(|scheme| text[..at].ends_with(scheme));
             let is_ssh = text[..at].ends_with("ssh");
-            if !deferred && (user.contains(':') || !is_ssh && !is_login_name(user)) {
+            let is_credential = match user.split_once(':') {
+                Some((_, password)) => !user.ends_with("}}") && !is_reference(password),
+                None => {
+                    (is_http || or_likely && !is_ssh)
+                        && !is_login_name(user)
+                        && !is_reference(user)
+                        && !user.ends_with("}}")
+                }
+            };
+            if is_credential {
                 found.push(start..start + end);
             }
         }
         if let Some((before, query)) = url.split_once('?') {
             let mut offset = start + before.len() + 1;
             for pair in query.split('&') {
-                if let Some((key, _)) = pair
-                    .split_once('=')
-                    .filter(|(key, _)| meaning(key) == Some(Meaning::SureSecret))
-                {
+                if let Some((key, _)) = pair.split_once('=').filter(|(key, value)| {
+                    meaning(key) == Some(Meaning::SureSecret) && !is_reference(value)
+                }) {
                     found.push(offset + key.len() + 1..offset + pair.len());
                 }
                 offset += pair.len() + 1;

@@ -12,6 +12,7 @@ use super::edits::align;
 use crate::deployment::Target;
 use crate::diagnostic::{Source, words};
 use crate::redact::{MASK, Secrets};
+use crate::report::unopened::Unopened;
 use crate::store::{FileStatus, Survey};
 
 /// The most differing lines to show of a file.
@@ -189,14 +190,16 @@ pub struct Check {
     pub success: bool,
     regions: Vec<Arc<str>>,
     problems: Vec<Problem>,
+    #[serde(skip_serializing_if = "Unopened::is_empty")]
+    unopened: Unopened,
     #[serde(skip)]
     targets: Vec<Arc<Target>>,
 }
 
 impl Check {
-    pub fn new(targets: Vec<Arc<Target>>, problems: Vec<Problem>) -> Self {
+    pub fn new(targets: Vec<Arc<Target>>, unopened: Unopened, problems: Vec<Problem>) -> Self {
         let regions = targets.iter().map(|target| target.name.clone()).collect();
-        Self { success: problems.is_empty(), regions, problems, targets }
+        Self { success: problems.is_empty(), regions, problems, unopened, targets }
     }
 
     pub fn text(self, out: &Path) -> String {
@@ -206,7 +209,9 @@ impl Check {
         );
         let (out, checked) = (words::printable(&out), names.count(self.targets.len()));
         if self.success {
-            return format!("{out} is up to date for {checked}\n");
+            let unopened =
+                self.unopened.line("release").map(|line| line + "\n").unwrap_or_default();
+            return format!("{out} is up to date for {checked}\n{unopened}");
         }
         let count = words::count(self.problems.len(), "problem");
         let entry = |problem: Problem| {

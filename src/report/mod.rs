@@ -15,6 +15,7 @@ mod style;
 pub mod summary;
 mod table;
 mod targets;
+pub mod unopened;
 pub mod verdicts;
 
 pub use targets::{TargetNames, group};

@@ -12,6 +12,7 @@ use crate::deployment::{Skipped, Target};
 use crate::diagnostic::words;
 use crate::kube::schema::Doubt;
 use crate::project::Ignored;
+use crate::report::unopened::Unopened;
 use crate::store::Counts;
 use crate::synth::Rendered;
 use crate::validate;
@@ -25,6 +26,8 @@ pub struct Summary<'a> {
     /// The objects of the releases' charts, if those have been opened.
     #[serde(skip_serializing_if = "Option::is_none")]
     chart_objects: Option<usize>,
+    #[serde(skip_serializing_if = "Unopened::is_empty")]
+    unopened: Unopened,
     /// By `apiVersion/kind`, the objects that have no schema or are exempt, and the `undecided`.
     unchecked: BTreeMap<String, usize>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
@@ -62,6 +65,7 @@ pub struct Facts {
     objects: usize,
     releases: usize,
     chart_objects: usize,
+    unopened: Unopened,
     unchecked: Vec<String>,
     undecided: Vec<Undecided>,
     skipped: Vec<Skipped>,
@@ -84,6 +88,7 @@ impl Facts {
             objects: deployment.objects().count(),
             releases: deployment.releases().count(),
             chart_objects: deployment.chart_objects().count(),
+            unopened: Unopened::of(&deployment),
             unchecked,
             skipped: deployment.skipped,
             target: deployment.target,
@@ -104,6 +109,7 @@ impl<'a> Summary<'a> {
             releases: facts.iter().map(|own| own.releases).sum(),
             chart_objects: Some(facts.iter().map(|own| own.chart_objects).sum())
                 .filter(|count| *count > 0),
+            unopened: facts.iter().map(|facts| facts.unopened.clone()).collect(),
             unchecked: unchecked
                 .into_iter()
                 .map(|(kind, objects)| (kind.clone(), objects.len()))
@@ -141,6 +147,7 @@ impl<'a> Summary<'a> {
             ],
             None => vec![format!("Validated {regions}: {contents}")],
         };
+        lines.extend(self.unopened.line("release"));
         if !self.unchecked.is_empty() {
             let kinds: Vec<&str> =
                 self.unchecked.keys().filter_map(|kind| kind.rsplit('/').next()).collect();

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::Arc;
 
-use super::resolve;
 use crate::diagnostic::{Diagnostic, digest, limits};
+use crate::project::real_path;
 
 /// A commit, tree or file, as Git stores it.
 pub struct GitObject {
@@ -34,7 +34,7 @@ fn git_in(folder: &Path) -> Command {
     }
     // They may be relative to our working folder, which is not git's.
     for name in ["GIT_DIR", "GIT_WORK_TREE"] {
-        command.envs(std::env::var_os(name).map(|path| (name, resolve(Path::new(&path)))));
+        command.envs(std::env::var_os(name).map(|path| (name, real_path(Path::new(&path)))));
     }
     command
 }

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::cat_file::{Git, GitObject};
-use super::resolve;
 use crate::diagnostic::{Diagnostic, limits};
 use crate::layout::{self, INDEX, Index};
+use crate::project::real_path;
 
 /// The output folder as one commit has it.
 pub struct Revision {
@@ -41,7 +41,7 @@ enum Blob {
 impl Revision {
     /// What `revision` has at `out`; nothing, if it has no such folder.
     pub fn open(revision: &str, out: &Path) -> Result<Self, Diagnostic> {
-        let real = resolve(out);
+        let real = real_path(out);
         let folder = real.ancestors().find(|folder| folder.is_dir()).unwrap_or(&real);
         let inside: Vec<_> =
             real.iter().skip(folder.iter().count()).map(|part| part.to_string_lossy()).collect();
@@ -125,7 +125,7 @@ impl Revision {
 
     /// The file that the revision has at `path` of the work tree, if it has one.
     pub fn file(&mut self, path: &Path) -> Option<Arc<[u8]>> {
-        let path = resolve(path);
+        let path = real_path(path);
         let shared = self.folder.iter().zip(&path).take_while(|(own, other)| own == other).count();
         let up = "../".repeat(self.folder.iter().count() - shared);
         let down: Vec<_> = path.iter().skip(shared).map(|part| part.to_string_lossy()).collect();

@@ -4,9 +4,8 @@ use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use super::resolve;
 use crate::diagnostic::{self, Diagnostic};
-use crate::project::files;
+use crate::project::{files, real_path};
 
 /// Any number of runs may read a folder at once, or one may write it.
 #[derive(Clone, Copy)]
@@ -51,7 +50,7 @@ fn open(folder: &Path) -> io::Result<File> {
         return File::open(folder);
     }
     folder.metadata()?;
-    let name = resolve(folder).to_string_lossy().replace(|c: char| !c.is_alphanumeric(), "-");
+    let name = real_path(folder).to_string_lossy().replace(|c: char| !c.is_alphanumeric(), "-");
     File::create(std::env::temp_dir().join(format!("helmsynth-{name}.lock")))
 }
 

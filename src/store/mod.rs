@@ -7,12 +7,10 @@ mod cat_file;
 mod folder;
 mod git;
 mod lock;
-mod real_path;
 mod survey;
 mod transaction;
 
 pub use base::{Base, Batch};
 pub use folder::Folder;
-pub use real_path::resolve;
 pub use survey::{FileStatus, Survey};
 pub use transaction::{Counts, refuse_obstacles, replace_file};

@@ -174,8 +174,15 @@ impl Survey {
     pub fn change_of_cluster(&self) -> Option<[String; 2]> {
         let index = self.findings.iter().find(|(path, _)| path == INDEX);
         let Some((_, FileStatus::Changed { old, new })) = index else { return None };
-        let name = |bytes: &[u8]| Some(serde_json::from_slice::<Index>(bytes).ok()?.cluster_name);
-        Some([name(old)?, name(&new.get())?]).filter(|[old, new]| old != new)
+        let [old, new] =
+            [&old[..], &new.get()].map(|bytes| serde_json::from_slice::<Index>(bytes).ok());
+        let (old, new) = (old?, new?);
+        let is_other_project = old.project_name.is_some() && old.project_name != new.project_name;
+        let name = |index: &Index| match &index.project_name {
+            Some(project) => format!("{} of {project}", index.cluster_name),
+            None => index.cluster_name.clone(),
+        };
+        (old.cluster_name != new.cluster_name || is_other_project).then(|| [name(&old), name(&new)])
     }
 
     /// Only `check` shows them, and a whole fleet's would fill the memory.

@@ -228,7 +228,7 @@ fn remove_index(folder: &Path) -> io::Result<()> {
 
 /// Makes one file hold `text`. A failure leaves it as it was.
 pub fn replace_file(path: &Path, text: &str) -> Result<(), Diagnostic> {
-    let real = super::real_path::resolve(path);
+    let real = crate::project::real_path(path);
     let staged = real.with_file_name(temporary(format!(
         "{}-{}",
         files::file_name(path),

@@ -1,4 +1,4 @@
-//! `tenancy.roles_before_helm`: applies the tenants' Roles and bindings before the releases.
+//! Applies the tenants' Roles and bindings before the releases.
 //!
 //! Argo CD's release registers the tenant namespaces. A controller that meets one that it cannot
 //! yet read loses sight of every tenant's objects.
@@ -6,34 +6,25 @@
 use super::file::RenderedFile;
 use crate::argocd::Tenancy;
 use crate::kube::kinds::RBAC;
-use crate::project::{Stage, Templates};
+use crate::project::Templates;
 
-/// Moves them out of the access file, whether that is the built-in one or the project's own. They
-/// come last before Helm, since any file may define their Namespace.
-pub fn move_before_helm<'a>(
+/// Takes them out of the access file, whether that is the built-in one or the project's own, and
+/// returns them as a file of their own. A template that has this file's name shares it.
+pub fn take<'a>(
     files: &mut Vec<RenderedFile<'a>>,
     templates: &'a Templates,
     tenancy: &Tenancy,
-) {
-    let is_access = |file: &RenderedFile| file.manifest.name == Templates::ACCESS;
-    let Some(access) = files.iter().position(is_access).filter(|_| tenancy.roles_before_helm)
-    else {
-        return;
-    };
-    let objects: Vec<_> = files[access]
+) -> Option<RenderedFile<'a>> {
+    let access = files.iter_mut().find(|file| file.manifest.name == Templates::ACCESS)?;
+    let roles: Vec<_> = access
         .objects
-        .extract_if(.., |own| own.id.group() == RBAC && tenancy.has(&own.id.namespace))
+        .extract_if(.., |object| object.id.group() == RBAC && tenancy.has(&object.id.namespace))
         .collect();
-    if objects.is_empty() {
-        return;
+    if roles.is_empty() {
+        return None;
     }
     let manifest = &templates.early_roles;
-    // A template of the same name shares the file.
-    match files.iter_mut().find(|file| file.manifest.name == manifest.name) {
-        Some(file) => file.objects.extend(objects),
-        None => {
-            let last = files.partition_point(|file| file.manifest.stage == Stage::PreHelm);
-            files.insert(last, RenderedFile { manifest, objects });
-        }
-    }
+    let namesakes = files.extract_if(.., |file| file.manifest.name == manifest.name);
+    let objects = namesakes.flat_map(|file| file.objects).chain(roles).collect();
+    Some(RenderedFile { manifest, objects })
 }

@@ -3,15 +3,17 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::Synthesizer;
 use super::file::{RenderedFile, in_namespace};
 use super::memo::Memo;
 use super::off::SwitchedOff;
-use super::{Synthesizer, early_roles};
 use crate::config::TargetConfig;
 use crate::deployment::{Manifest, Skipped};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span, limits};
-use crate::kube::Object;
+use crate::kube::{Object, aggregation};
 use crate::project::ManifestTemplate;
+use crate::synth::{Group, Manifests};
+use crate::template::unfilled;
 use crate::yaml::{Budget, Node};
 
 type Objects = Vec<Arc<Manifest>>;
@@ -88,21 +90,6 @@ impl<'a> Synthesizer<'a> {
                 return Default::default();
             }
         }
-        drop_defined_fallbacks(&mut files);
-        let tenancy = &config.profile.settings.tenancy;
-        early_roles::move_before_helm(&mut files, &self.project.templates, tenancy);
-        // kubectl fails on a file with no objects.
-        for file in files.extract_if(.., |file| file.objects.is_empty()) {
-            let reason = match file.manifest.is_fallback {
-                true => "the project's own manifests define its objects",
-                false => "it has no objects",
-            };
-            skipped.push(Skipped {
-                template: file.manifest.name.clone(),
-                off: Vec::new(),
-                reason: Some(reason.into()),
-            });
-        }
         (files, switched_off)
     }
 
@@ -122,7 +109,11 @@ impl<'a> Synthesizer<'a> {
             let known = memo.on.get(&config.scope, &[], faults, |reader, faults| {
                 let mut spent = Budget::default();
                 let objects = Object::collect(&piece.render(reader, &mut spent, faults), faults);
+                if manifest.has_plain_tokens() {
+                    objects.iter().for_each(|object| unfilled::refuse_in_object(object, faults));
+                }
                 let objects = objects.into_iter().map(|object| in_namespace(object, namespace));
+                let objects = objects.map(aggregation::without_empty_rules);
                 let written = objects.map(|object| Manifest::written(object, &self.writer));
                 (written.collect(), spent)
             });
@@ -139,15 +130,12 @@ impl<'a> Synthesizer<'a> {
         }
         check_values(objects.iter().map(|own| &own.node), bytes, &manifest.span, faults);
         if objects.is_empty() && manifest.template.is_static && !errors && !faults.has_errors() {
-            let warning = Diagnostic::warning(
-                Code::EmptyTemplate,
-                format!(
-                    "{} is empty, so whatever it once applied stays in the cluster",
-                    manifest.name
-                ),
-            );
+            let message =
+                format!("{} is empty, so its objects would leave the bundle", manifest.name);
             let hint = "restore it; or delete it, and list its objects in `helmsynth.removed`";
-            faults.push(warning.at(&manifest.span).hint(hint));
+            faults.push(
+                Diagnostic::refusal(Code::EmptyTemplate, message).at(&manifest.span).hint(hint),
+            );
         }
         (objects, bytes)
     }
@@ -191,13 +179,27 @@ pub fn off_manifest(
     all
 }
 
-fn drop_defined_fallbacks(files: &mut [RenderedFile]) {
+/// Takes out the files that have no object, on which kubectl would fail.
+pub fn skip_empty(files: &mut Vec<RenderedFile>, skipped: &mut Vec<Skipped>) {
+    for file in files.extract_if(.., |file| file.objects.is_empty()) {
+        let reason = match file.manifest.is_fallback {
+            true => "the project's own manifests define its objects",
+            false => "it has no objects",
+        };
+        let template = file.manifest.name.clone();
+        skipped.push(Skipped { template, off: Vec::new(), reason: Some(reason.into()) });
+    }
+}
+
+/// Drops each built-in tenant Namespace that another file, or one of the `groups`, defines.
+pub fn drop_defined_fallbacks(files: &mut [RenderedFile], groups: &[(&Group, Manifests)]) {
     let (fallbacks, others): (Vec<_>, Vec<_>) =
         files.iter_mut().partition(|file| file.manifest.is_fallback);
     for fallback in fallbacks {
         let namespaces = others
             .iter()
             .flat_map(|file| &file.objects)
+            .chain(groups.iter().flat_map(|(_, manifests)| &manifests.objects))
             .filter(|object| object.id.is("", "Namespace"));
         let defined: HashSet<_> = namespaces.map(|object| &object.id.name).collect();
         fallback.objects.retain(|object| !defined.contains(&object.id.name));

@@ -10,6 +10,7 @@ mod memo;
 mod off;
 mod prune;
 mod rendered;
+mod spellings;
 mod values;
 
 use std::collections::{BTreeMap, HashMap};
@@ -63,10 +64,14 @@ impl<'a> Synthesizer<'a> {
     /// One cluster's deployment. If there is an error it is incomplete, but can still be checked.
     pub fn render(&self, config: &TargetConfig, faults: &mut Diagnostics) -> Deployment {
         let mut skipped = Vec::new();
-        let (files, mut switched_off) = self.manifests(config, &mut skipped, faults);
+        let (mut files, mut switched_off) = self.manifests(config, &mut skipped, faults);
         let groups = self.groups(config, &mut skipped, &mut switched_off, faults);
+        manifests::drop_defined_fallbacks(&mut files, &groups);
+        let tenancy = &config.profile.settings.tenancy;
+        let roles = early_roles::take(&mut files, &self.project.templates, tenancy);
+        manifests::skip_empty(&mut files, &mut skipped);
         let releases = self.releases(config, &mut skipped, faults);
-        let steps = in_order(config, files, groups, releases);
+        let steps = in_order(config, files, groups, roles, releases);
 
         let mut deployment = Deployment { steps, ..Deployment::default() };
         let objects: Vec<_> = deployment.objects().collect();
@@ -116,12 +121,13 @@ impl<'a> Synthesizer<'a> {
     }
 }
 
-/// The templates before Helm, the groups that follow no release, each release with the groups that
-/// follow it, and the templates after Helm. A disabled release keeps its place for its groups.
+/// The templates before Helm, the groups that follow no release, the tenants' `roles` (any of those
+/// may define their Namespace), each release with the groups that follow it, and the templates after Helm. A disabled release keeps its place for its groups.
 fn in_order(
     config: &TargetConfig,
     files: Vec<RenderedFile>,
     groups: Vec<(&Group, Manifests)>,
+    roles: Option<RenderedFile>,
     releases: Vec<Release>,
 ) -> Vec<Step> {
     let mut followers: HashMap<Option<&String>, Vec<Step>> = HashMap::new();
@@ -132,6 +138,7 @@ fn in_order(
         files.into_iter().partition(|file| file.manifest.stage == Stage::PreHelm);
     let mut steps: Vec<Step> = before.into_iter().map(apply).collect();
     steps.extend(followers.remove(&None).unwrap_or_default());
+    steps.extend(roles.map(apply));
     let mut enabled = releases.into_iter().peekable();
     for name in config.profile.releases.iter().map(|release| &release.name) {
         steps.extend(enabled.next_if(|own| own.name == *name).map(|own| Step::Helm(own.into())));

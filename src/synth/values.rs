@@ -7,7 +7,7 @@ use crate::config::{Hydration, Release, TargetConfig, ValuesLayer};
 use crate::deployment::{self, ResourceId, Skipped, Values};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::project::ValuesTemplate;
-use crate::template::{self, Reader, Scope, State, Template, Uses};
+use crate::template::{self, Reader, Scope, State, Template, Uses, unfilled};
 use crate::yaml::{Budget, Node};
 
 /// A template of values, with what `explain` calls its layer.
@@ -60,7 +60,7 @@ impl Synthesizer<'_> {
             values: self.values[&*release.name].get(scope, &key, faults, render),
             span: release.span.clone(),
             version_span: release.version_span.clone(),
-            applies_crds: release.applies_crds.is_some(),
+            applies_crds: release.applies_crds.as_ref().is_none_or(|setting| setting.value),
             path: release.path.clone(),
             files: None,
             hydration,
@@ -103,9 +103,9 @@ impl Synthesizer<'_> {
             // An empty file for one environment is a common way to keep its place.
             let may_be_empty = !own.template.is_static || *layer == "values file";
             if documents.is_empty() && !may_be_empty && !faults.has_errors() {
-                let warning = format!("{} is empty, so it sets no values", own.name);
+                let message = format!("{} is empty, so it sets no values", own.name);
                 faults.push(
-                    Diagnostic::warning(Code::EmptyTemplate, warning)
+                    Diagnostic::refusal(Code::EmptyTemplate, message)
                         .at(&own.span)
                         .hint("restore it, or delete it"),
                 );
@@ -118,7 +118,7 @@ impl Synthesizer<'_> {
             let template = &self.project.templates.derived_values;
             for derived in template_layers("derived", template, reader, faults) {
                 layers.iter().for_each(|layer| {
-                    argocd::warn_of_lost_values(&layer.values, &derived.values, faults)
+                    argocd::refuse_lost_values(&layer.values, &derived.values, faults)
                 });
                 layers.push(derived);
             }
@@ -182,6 +182,9 @@ fn filled(
     let mut fill = |tree: &Node| {
         let tree = template::fill_tokens(tree, &reader, false, &mut Budget::default(), faults);
         refuse_off_tokens(&template::tokens_in(&tree), release, &reader, faults);
+        faults.about(&ResourceId::Release(release.name.clone()), |faults| {
+            unfilled::refuse_in(&tree, faults)
+        });
         tree
     };
     let patches = hydration.patches.iter().map(|patch| patch.map(&mut fill)).collect();

@@ -9,7 +9,7 @@ use super::guard::{self, Bounded};
 use super::printed::{escaped, unescaped, with_values};
 use super::toyaml;
 use super::unknown::{is_unknown, is_unreadable, laid_out, unknown};
-use super::values::{spelt_number, to_node};
+use super::values::{spelt_scalar, to_node};
 use crate::diagnostic::{digest, limits};
 use crate::yaml::json;
 
@@ -64,7 +64,10 @@ pub fn add_to(env: &mut Environment) {
             }
             laid_out(value, |value| {
                 let value = match input {
-                    Input::Value if spelt_number(&value).is_none() => with_values(value)?,
+                    Input::Value if spelt_scalar(&value).is_none() => with_values(value)?,
+                    Input::Value if name != "urlencode" && to_node(&value)?.as_bool().is_some() => {
+                        Jinja::from(value.is_true())
+                    }
                     Input::Text | Input::Value => spelled(state, &with_values(value)?)?,
                     Input::Layout => spelled(state, &value)?,
                 };
@@ -107,7 +110,7 @@ fn add_format(env: &mut Environment) {
         let (mut arguments, mut texts) = (Vec::new(), Vec::new());
         for (position, value) in given.into_iter().enumerate() {
             let number =
-                spelt_number(&value).or((value.kind() == ValueKind::Bool).then(|| value.clone()));
+                spelt_scalar(&value).or((value.kind() == ValueKind::Bool).then(|| value.clone()));
             arguments.push(match (value.kind(), number) {
                 (_, Some(number)) => {
                     texts.push((position, spelled(state, &value)?));

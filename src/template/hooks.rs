@@ -1,7 +1,7 @@
 //! The functions that `rewrite.rs` puts around operands, one for each [`Role`](super::syntax::Role).
 //!
 //! Two sorts of value are not what they seem to minijinja: captured text, which holds markers, and
-//! a number that keeps its spelling. A hook makes them plain before an operator reads them.
+//! a number or boolean that keeps its spelling. A hook makes them plain before an operator reads them.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap, VecDeque};
@@ -11,7 +11,7 @@ use minijinja::value::{Enumerator, Object, ObjectRepr, ValueKind};
 use minijinja::{Environment, Error, ErrorKind, State, Value as Jinja};
 
 use super::printed::with_values;
-use super::values::{built_parts, spelt_number, to_node, tree_with_spelling};
+use super::values::{built_parts, spelt_scalar, to_node, tree_with_spelling};
 use super::{guard, toyaml};
 use crate::diagnostic::limits;
 
@@ -38,7 +38,7 @@ pub fn add_to(env: &mut Environment) {
     });
     env.add_function("__defaulted", condition);
     env.add_function("__joined", joined);
-    env.add_function("__computed", |value: Jinja| spelt_number(&value).unwrap_or(noted(value)));
+    env.add_function("__computed", |value: Jinja| spelt_scalar(&value).unwrap_or(noted(value)));
     env.add_function("__picked", |value: Jinja| with_values(noted(value)));
     env.add_function("__examined", |state: &State, value: Jinja| examined(state, noted(value)));
     env.add_function("__chosen_from", |state: &mut State, site: u32, input: Jinja| {
@@ -56,16 +56,17 @@ struct ChosenFrom(HashMap<u32, Jinja>);
 fn respelt(state: &mut State, site: u32, value: Jinja) -> Result<Jinja, Error> {
     let input = state.get_or_insert_extension_with(ChosenFrom::default).0.remove(&site);
     let input = input.unwrap_or_default();
+    let has_spelling = |value: &Jinja| value.is_number() || value.kind() == ValueKind::Bool;
     let mut numbers: BTreeMap<Jinja, VecDeque<Jinja>> = BTreeMap::new();
     for item in input.try_iter().into_iter().flatten().take(limits::NODES) {
         let item = if input.kind() == ValueKind::Map { input.get_item(&item)? } else { item };
-        let number = spelt_number(&item).or_else(|| item.is_number().then(|| item.clone()));
+        let number = spelt_scalar(&item).or_else(|| has_spelling(&item).then(|| item.clone()));
         number
             .into_iter()
             .for_each(|number| numbers.entry(number).or_default().push_back(item.clone()));
     }
     let numbers = RefCell::new(numbers);
-    let change = |part: &Jinja| match part.is_number() {
+    let change = |part: &Jinja| match has_spelling(part) {
         true => Ok(numbers.borrow_mut().get_mut(part).and_then(VecDeque::pop_front)),
         false => Ok(tree_with_spelling(part, true)),
     };
@@ -127,7 +128,7 @@ impl std::error::Error for Unjoinable {}
 pub fn examined(state: &State, value: Jinja) -> Result<Jinja, Error> {
     let change = |part: &Jinja| match part.as_str() {
         Some(text) if text.contains(crate::yaml::hole::OPEN) => with_values(part.clone()).map(Some),
-        _ => Ok(spelt_number(part).or_else(|| tree_with_spelling(part, false))),
+        _ => Ok(spelt_scalar(part).or_else(|| tree_with_spelling(part, false))),
     };
     Ok(changed(state, &value, 0, &change)?.unwrap_or(value))
 }

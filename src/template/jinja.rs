@@ -14,7 +14,7 @@ use super::values::{self, to_jinja};
 use super::yaml_blocks::{self, Moves};
 use super::{Reader, State, Uses, errors, printed, unknown};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, Span, limits, words};
-use crate::yaml::{self, Budget, Duplicates, Node, hole};
+use crate::yaml::{self, Budget, Dialect, Duplicates, Node, hole};
 
 /// One template of a library.
 pub(super) struct JinjaTemplate {
@@ -79,7 +79,7 @@ impl JinjaTemplate {
             if without != output.text {
                 outcomes.extend(read(&as_keys));
             } else if done == 1 {
-                self.warn_of_comments(&output, &turns, &outcomes[0], reader, faults);
+                self.refuse_switch_in_comment(&output, &turns, &outcomes[0], reader, faults);
             }
             for (fork, _) in turns.met.into_iter().filter(|met| seen.insert(met.clone())) {
                 let next = way.iter().cloned().chain([fork]).collect();
@@ -141,11 +141,11 @@ impl JinjaTemplate {
         // Two branches that no value would both take may set one key.
         let duplicates =
             if output.mode == Mode::Off { Duplicates::LastWins } else { Duplicates::Refuse };
-        yaml::read_marked(text, &locate, duplicates)
+        yaml::read_marked(text, &locate, duplicates, Dialect::Project)
     }
 
     /// minijinja does not know YAML's comments, so a token in one switches the file off.
-    fn warn_of_comments(
+    fn refuse_switch_in_comment(
         &self,
         output: &Output,
         turns: &Turns,
@@ -164,12 +164,12 @@ impl JinjaTemplate {
         }
         if let Some((marker, _)) = hole::markers(&output.text).find(|(_, name)| is_off(name)) {
             let place = self.library.locate(output.mode, &output.spans, output.moves.undo(marker));
-            let warning = Diagnostic::warning(
+            let error = Diagnostic::refusal(
                 Code::TokenInComment,
-                "an off token in a YAML comment switches this file off, and its objects are pruned",
+                "an off token in a YAML comment would switch this file off, and prune its objects",
             );
             let hint = "write the comment as {# … #}, which minijinja skips";
-            faults.push(warning.at(place.as_ref().unwrap_or(&self.start)).hint(hint));
+            faults.push(error.at(place.as_ref().unwrap_or(&self.start)).hint(hint));
         }
     }
 

@@ -24,6 +24,7 @@ mod syntax;
 mod tokens;
 mod toyaml;
 mod turns;
+pub mod unfilled;
 mod unknown;
 mod values;
 mod yaml_blocks;

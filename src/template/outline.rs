@@ -86,12 +86,12 @@ impl Outline {
             .extend(hole::tokens(data).map(|(range, name)| (name.to_owned(), shifted(range))));
         let end = start + data.len();
         if data.ends_with('$') && source.text.get(end..end + 2) == Some("{#") {
-            let warning = Diagnostic::warning(
+            let error = Diagnostic::refusal(
                 Code::ShellLength,
                 "`${#` opens a minijinja comment, so all up to the next `#}` is left out",
             );
             let hint = "put the script inside {% raw %}…{% endraw %}";
-            faults.push(warning.at(&source.span(end - 1..end + 2)).hint(hint));
+            faults.push(error.at(&source.span(end - 1..end + 2)).hint(hint));
         }
         Ok(())
     }

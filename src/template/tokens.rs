@@ -110,8 +110,7 @@ impl Tokens {
 
 const LITERAL: &str = "LITERAL_";
 
-/// The text `{{NAME}}`, for which `LITERAL_NAME` stands unless it is a token. Any escape that did
-/// not look like a token would be text in some project already.
+/// The text `{{NAME}}`, for which `LITERAL_NAME` stands unless it is a token.
 pub fn literal(name: &str) -> Option<String> {
     let name = name.strip_prefix(LITERAL).filter(|name| hole::is_token_name(name))?;
     Some(format!("{{{{{name}}}}}"))

@@ -12,6 +12,7 @@ use serde_json::Number;
 use super::lookup;
 use super::printed::{self, escaped, unescaped};
 use super::reads::{Found, KeyPath, Reader};
+use crate::yaml;
 use crate::yaml::{Budget, Entry, Node, Value};
 
 /// The start of the names of our own functions. Only a variable of just that name hides one.
@@ -38,7 +39,8 @@ pub fn root(
 pub fn to_jinja(node: &Node) -> Jinja {
     match &node.value {
         Value::Null => Jinja::from(()),
-        Value::Bool(value) => Jinja::from(*value),
+        Value::Bool(_, Some(_)) => Jinja::from_object(Spelt(node.clone())),
+        Value::Bool(value, None) => Jinja::from(*value),
         Value::Number(number, Some(typed)) if **typed != number.to_string() => {
             Jinja::from_object(Spelt(node.clone()))
         }
@@ -62,7 +64,7 @@ fn from_text(text: &Arc<str>) -> Jinja {
     }
 }
 
-/// A number that keeps how it was typed, such as `1.10`, until something computes with it.
+/// A number or a boolean that keeps how it was typed, such as `1.10` or `NO`, until something computes with it.
 #[derive(Debug)]
 struct Spelt(Node);
 
@@ -72,7 +74,7 @@ impl Object for Spelt {
     }
 
     fn is_true(self: &Arc<Self>) -> bool {
-        self.0.as_number().is_some_and(|number| from_number(number).is_true())
+        without_spelling(&self.0).is_some_and(|value| value.is_true())
     }
 
     fn render(self: &Arc<Self>, f: &mut fmt::Formatter) -> fmt::Result {
@@ -80,9 +82,14 @@ impl Object for Spelt {
     }
 }
 
-/// The number that `value` stands for, if it is one that keeps its spelling.
-pub fn spelt_number(value: &Jinja) -> Option<Jinja> {
-    Some(from_number(value.downcast_object_ref::<Spelt>()?.0.as_number()?))
+/// The number or boolean that `value` stands for, if it is one that keeps its spelling.
+pub fn spelt_scalar(value: &Jinja) -> Option<Jinja> {
+    without_spelling(&value.downcast_object_ref::<Spelt>()?.0)
+}
+
+/// `None` unless `node` is a number or a boolean.
+fn without_spelling(node: &Node) -> Option<Jinja> {
+    node.as_number().map(from_number).or(node.as_bool().map(Jinja::from))
 }
 
 /// If `value` is one of our trees, the same with numbers that do or do not keep their spelling.
@@ -133,7 +140,7 @@ fn convert(value: &Jinja, depth: usize, budget: &mut Budget) -> Result<Node, Err
     let converted = match value.kind() {
         ValueKind::Undefined => return Err(ErrorKind::UndefinedError.into()),
         ValueKind::None => Value::Null,
-        ValueKind::Bool => Value::Bool(value.is_true()),
+        ValueKind::Bool => Value::from(value.is_true()),
         ValueKind::Number => {
             let number = match value.is_integer() {
                 true => i128::try_from(value.clone()).ok().and_then(Number::from_i128),
@@ -202,6 +209,7 @@ impl Tree {
                 Jinja::from_object(Self { keeps_spelling, ..Self::new(node, place) })
             }
             Value::Number(number, _) if !keeps_spelling => from_number(number),
+            Value::Bool(value, _) if !keeps_spelling => Jinja::from(*value),
             _ => to_jinja(node),
         }
     }
@@ -215,10 +223,15 @@ impl Object for Tree {
     fn get_value(self: &Arc<Self>, key: &Jinja) -> Option<Jinja> {
         match key.as_str() {
             Some(key) => self.get_value_by_str(key),
-            // The keys of a map are text, also where YAML has `80:`.
+            // The keys of a map are text as typed, also where YAML has `80:` or `NO:`.
             None if self.node.is_map() => {
                 let key = to_node(key).ok().filter(|key| !key.is_null() && !key.has_children())?;
-                self.get_value_by_str(&key.text())
+                let is_same_scalar = |entry: &&Entry| {
+                    yaml::resolve(&entry.key).is_some_and(|value| Node::from(value) == key)
+                };
+                self.get_value_by_str(&key.text()).or_else(|| {
+                    self.get_value_by_str(&self.whole().entries().iter().find(is_same_scalar)?.key)
+                })
             }
             None => Some(self.child(self.node.items().get(key.as_usize()?)?, None)),
         }

@@ -10,21 +10,21 @@ use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::kube::Object;
 use crate::yaml::{self, Entry};
 
-pub fn warn(object: &Object, faults: &mut Diagnostics) {
+pub fn check(object: &Object, faults: &mut Diagnostics) {
     for entry in filled_entries(object) {
-        faults.extend(Diagnostics::from_iter(warning(object, entry, Some(&entry.key))));
+        faults.extend(Diagnostics::from_iter(refusal(object, entry, Some(&entry.key))));
     }
 }
 
 /// The same for what was still a hole in `open`, whose deferred tokens `filled` has values for.
-pub fn warn_filled([open, filled]: [&Deployment; 2], faults: &mut Diagnostics) {
+pub fn check_filled([open, filled]: [&Deployment; 2], faults: &mut Diagnostics) {
     for (open, filled) in open.objects().zip(filled.objects()) {
         for entry in filled_entries(filled) {
             // A key that the committed object lacks is part of a deferred value.
             let before = open.node.get("data").and_then(|data| data.get(&entry.key));
             if before.is_none_or(|value| value.as_hole().is_some()) {
                 let key = before.map(|_| &*entry.key);
-                faults.extend(Diagnostics::from_iter(warning(filled, entry, key)));
+                faults.extend(Diagnostics::from_iter(refusal(filled, entry, key)));
             }
         }
     }
@@ -38,7 +38,7 @@ fn filled_entries(object: &Object) -> impl Iterator<Item = &Entry> {
 }
 
 /// It gives only the line: a parser's own message may quote the text.
-fn warning(object: &Object, entry: &Entry, shown_key: Option<&str>) -> Option<Diagnostic> {
+fn refusal(object: &Object, entry: &Entry, shown_key: Option<&str>) -> Option<Diagnostic> {
     let text = entry.value.as_str()?;
     let (syntax, line) = match entry.key.rsplit_once('.')?.1 {
         "json" => ("JSON", serde_json::from_str::<IgnoredAny>(text).err()?.line()),
@@ -50,8 +50,8 @@ fn warning(object: &Object, entry: &Entry, shown_key: Option<&str>) -> Option<Di
         "{key} of {} is not valid {syntax} once its holes are filled: see line {line} of its text",
         object.id
     );
-    let warning = Diagnostic::warning(Code::BrokenEmbeddedFile, message).about(&object.id);
-    Some(warning.at(&entry.key_span).hint(
+    let error = Diagnostic::refusal(Code::BrokenEmbeddedFile, message).about(&object.id);
+    Some(error.at(&entry.key_span).hint(
         "a value goes into text as it is, unquoted: mend the value or the text, or in a *.yaml.j2 \
          template write it with `| tojson`",
     ))

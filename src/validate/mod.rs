@@ -9,6 +9,7 @@ mod order;
 mod pod_security;
 mod removed;
 mod schemas;
+mod unresolved;
 mod urls;
 mod values;
 
@@ -52,7 +53,12 @@ pub fn check_filled(
     for release in open.releases() {
         values::refuse_lost_maps(&release.values.layers, &is_map, faults);
     }
-    embedded::warn_filled([open, filled], faults);
+    embedded::check_filled([open, filled], faults);
+    for (before, object) in open.objects().zip(filled.objects()) {
+        if !before.deferred.is_empty() {
+            faults.about(&object.id, |faults| unresolved::check_object(object, faults));
+        }
+    }
     schemas::check(filled, settings, Values::Hidden, faults);
     pod_security::check(filled, settings, faults);
     filled.releases().for_each(|release| values::check_filled(release, faults));

@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashMapExt};
 use crate::config::Settings;
 use crate::deployment::{Deployment, Manifest};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
-use crate::kube::{IdGlob, Object, aggregation};
+use crate::kube::{IdGlob, Object};
 use crate::{redact, yaml};
 
 pub fn check(deployment: &Deployment, settings: &Settings, faults: &mut Diagnostics) {
@@ -22,11 +22,10 @@ pub fn check(deployment: &Deployment, settings: &Settings, faults: &mut Diagnost
     }
 }
 
-/// Warns of what is valid, but hardly meant.
-pub fn warn_of_traps(object: &Object, faults: &mut Diagnostics) {
-    yaml::warn_of_boolean_keys(&object.node, faults);
-    aggregation::warn_of_rules(object, faults);
-    super::embedded::warn(object, faults);
+/// Reports what the server accepts, but the author can hardly have meant.
+pub fn check_traps(object: &Object, faults: &mut Diagnostics) {
+    super::embedded::check(object, faults);
+    super::unresolved::check_object(object, faults);
     // A Secret has a guard of its own.
     if !object.id.is("", "Secret") {
         super::urls::warn(&object.node, faults);

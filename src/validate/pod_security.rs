@@ -13,30 +13,21 @@ use crate::kube::pod_security::Policy;
 /// The levels that a deployment's Namespaces enforce.
 pub struct Policies<'a> {
     by_namespace: HashMap<&'a str, Policy>,
-    /// The server accepts a workload whose pods it will refuse. So that passes, unless the project
-    /// has opted in by naming clusters or a version.
-    covers_workloads: bool,
 }
 
 impl<'a> Policies<'a> {
     pub fn of(deployment: &'a Deployment) -> Self {
-        let target = &deployment.target;
-        let version = target.version();
+        let version = deployment.target.version();
         let policies = deployment
             .all_objects()
             .filter_map(|own| Some((&*own.id.name, Policy::of(own, version)?)));
-        Self {
-            by_namespace: policies.collect(),
-            covers_workloads: target.is_named_cluster() || target.kube_version.is_some(),
-        }
+        Self { by_namespace: policies.collect() }
     }
 
-    /// What `object` breaks if it stands in `namespace`.
+    /// What `object` breaks if it stands in `namespace`. A workload counts too: the server accepts
+    /// it, and then refuses each of its pods.
     pub fn faults(&self, object: &Object, namespace: &str) -> Vec<Diagnostic> {
-        let policy = self
-            .by_namespace
-            .get(namespace)
-            .filter(|_| self.covers_workloads || object.id.kind == "Pod");
+        let policy = self.by_namespace.get(namespace);
         policy.map_or_else(Vec::new, |policy| policy.faults(object))
     }
 }

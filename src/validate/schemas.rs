@@ -33,7 +33,7 @@ pub fn check(
     faults: &mut Diagnostics,
 ) {
     let validator =
-        Validator { kinds: &deployment.kinds, values, version: deployment.target.kube_version };
+        Validator { kinds: &deployment.kinds, values, version: deployment.target.version() };
     let ours = deployment.objects().map(|object| (object, Sender::Kubectl));
     let theirs = deployment.chart_objects().map(|(_, object)| (&object.manifest, Sender::Helm));
     let is_new =
@@ -49,26 +49,30 @@ pub fn check(
             continue;
         }
         faults.extend(validator.with_rules(object, None));
-        let is_unknown = deployment.kinds.crd(&object.id).is_none();
-        if let Some(kind) = is_unknown.then(|| deployment.kinds.misspelt(&object.id)).flatten() {
-            let message = format!("no CRD here defines the kind `{}`", object.id.kind);
-            let warning = Diagnostic::warning(Code::UnknownKind, message).about(&object.id);
-            faults.push(warning.at(object.span_of("kind")).hint(format!("did you mean `{kind}`?")));
-        }
+        faults.extend(Diagnostics::from_iter(misspelt_kind(object, &deployment.kinds)));
     }
     for (release, object) in
         deployment.chart_objects().filter(|(_, own)| !is_exempt(&own.manifest, settings))
     {
-        for fault in validator.with_rules(&object.manifest, Some(release)).iter() {
+        let misspelt = misspelt_kind(&object.manifest, &deployment.kinds);
+        for fault in validator.with_rules(&object.manifest, Some(release)).iter().chain(&misspelt) {
             faults.push(of_chart(fault.clone(), release, object, deployment.target.version()));
         }
     }
 }
 
+/// The error for a kind that no CRD defines, but that is one letter from a kind in the same group.
+fn misspelt_kind(object: &Manifest, kinds: &Kinds) -> Option<Diagnostic> {
+    let kind = kinds.crd(&object.id).is_none().then(|| kinds.misspelt(&object.id))??;
+    let message = format!("no CRD here defines the kind `{}`", object.id.kind);
+    let error = Diagnostic::refusal(Code::UnknownKind, message).about(&object.id);
+    Some(error.at(object.span_of("kind")).hint(format!("did you mean `{kind}`?")))
+}
+
 struct Validator<'a> {
     kinds: &'a Kinds,
     values: Values<'a>,
-    version: Option<KubeVersion>,
+    version: KubeVersion,
 }
 
 impl Validator<'_> {
@@ -105,7 +109,7 @@ impl Validator<'_> {
     fn traps(&self, object: &Manifest) -> Diagnostics {
         let mut found = Diagnostics::default();
         if !matches!(self.values, Values::Hidden) {
-            found.about(&object.id, |found| objects::warn_of_traps(object, found));
+            found.about(&object.id, |found| objects::check_traps(object, found));
         }
         found
     }
@@ -138,7 +142,7 @@ pub fn of_chart(
             "Helm offers charts its own list of APIs, so in a real cluster this one may do better";
         return fault.downgraded(Code::UnservedApi).hint(hint);
     }
-    if fault.is_error() && has_stand_in {
+    if !fault.is_warning() && has_stand_in {
         let hint = "a deferred token's stand-in may be the cause: declare `examples` that fit";
         return fault.downgraded(Code::StandInRefused).hint(hint);
     }

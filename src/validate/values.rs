@@ -3,28 +3,45 @@
 use crate::config::{Inputs, ValuesLayer};
 use crate::deployment::Release;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
-use crate::redact::{self, Secrecy};
-use crate::yaml::{self, Node};
+use crate::redact::{self};
+use crate::validate::unresolved;
+use crate::yaml::Node;
 
 pub fn check(release: &Release, inputs: &Inputs, faults: &mut Diagnostics) {
     let values = &release.values;
-    faults.extend(values.checked.get_or_init(|| {
+    let found = values.checked.get_or_init(|| {
         let mut found = Diagnostics::default();
         let is_map = |token: &str| inputs.declarations.get(token)?.admits_type("object");
         refuse_lost_maps(&values.layers, &is_map, &mut found);
-        found.about(&release.id(), |found| warn_of_traps(&release.name, &values.merged, found));
+        let subject = |keys: &[&str]| format!("`values.{}.{}`", release.name, keys.join("."));
+        found.about(&release.id(), |found| {
+            refuse_changed_values(&values.merged, &subject, found);
+            super::urls::warn(&values.merged, found);
+            warn_of_secrets(release, &|_| false, found);
+        });
         found
-    }));
+    });
+    let is_secret = |fault: &Diagnostic| fault.code() == Some(Code::LiteralSecret);
+    let mut found = found.clone();
+    // Clusters share values but perhaps not the chart's version, so this part is not remembered.
+    if release.contents.is_some() && found.iter().any(is_secret) {
+        found.allow(is_secret);
+        let objects = release.objects().iter().map(|object| &object.manifest.node);
+        let names = redact::names_of_secrets(objects);
+        found.about(&release.id(), |found| {
+            warn_of_secrets(release, &|text| names.contains(text), found)
+        });
+    }
+    faults.extend(found);
+    unresolved::check_code_in_values(release, faults);
 }
 
-/// The same once deferred tokens are filled in. A key could be a deferred value too, so a warning
+/// The same once deferred tokens are filled in. A key could be a deferred value too, so a message
 /// must do without the path.
 pub fn check_filled(release: &Release, faults: &mut Diagnostics) {
-    warn_of_readers(&release.values.merged, &mut |code, _, node, problem, hint| {
-        let message = format!("a value of the release `{}` {problem}", release.name);
-        faults.push(
-            Diagnostic::warning(code, message).about(&release.id()).at(&node.span).hint(hint),
-        );
+    let subject = |_: &[&str]| format!("a value of the release `{}`", release.name);
+    faults.about(&release.id(), |faults| {
+        refuse_changed_values(&release.values.merged, &subject, faults)
     });
 }
 
@@ -75,57 +92,38 @@ pub(super) fn refuse_lost_maps(
     }
 }
 
-fn warn_of_traps(release: &str, values: &Node, faults: &mut Diagnostics) {
-    let mut warn = |code, keys: &[&str], node: &Node, problem: &str, hint: &str| {
-        let message = format!("`values.{release}.{}` {problem}", keys.join("."));
-        let warning = Diagnostic::warning(code, message).at(&node.span).hint(hint);
-        faults.push(if code == Code::LiteralSecret { warning.concealed() } else { warning });
-    };
-    for (keys, node) in redact::literals(values, Secrecy::Credential) {
-        let problem = "looks like a secret, and would be committed";
-        warn(
-            Code::LiteralSecret,
-            &keys,
-            node,
-            problem,
-            "use a deferred token, or point the chart at an existing Secret",
-        );
+/// `is_name` tells whether the chart uses a text only to name a Secret or one of its keys.
+fn warn_of_secrets(release: &Release, is_name: &dyn Fn(&str) -> bool, faults: &mut Diagnostics) {
+    for (keys, node) in redact::likely_credentials(&release.values.merged) {
+        if !is_name(&node.text()) {
+            let path = format!("values.{}.{}", release.name, keys.join("."));
+            let message = format!("`{path}` looks like a secret, and would be committed");
+            let warning = Diagnostic::warning(Code::LiteralSecret, message).at(&node.span);
+            let hint = "use a deferred token, or point the chart at an existing Secret";
+            faults.push(warning.concealed().hint(hint));
+        }
     }
-    warn_of_readers(values, &mut warn);
-    super::urls::warn(values, faults);
-    yaml::warn_of_boolean_keys(values, faults);
 }
 
-/// Calls `warn` for each value that Helm or helmfile would not take as it is.
-fn warn_of_readers(values: &Node, warn: &mut impl FnMut(Code, &[&str], &Node, &str, &str)) {
+/// Refuses each value that would not reach the chart as it was meant.
+fn refuse_changed_values(
+    values: &Node,
+    subject: &dyn Fn(&[&str]) -> String,
+    faults: &mut Diagnostics,
+) {
     values.walk(&mut |keys, node| {
-        let integer = node
-            .as_number()
-            .filter(|number| !number.is_f64())
-            .and_then(serde_json::Number::as_i128);
-        if integer.is_some_and(|integer| integer.abs() > 1 << 53) {
-            warn(
-                Code::LargeInteger,
-                keys,
-                node,
-                "is an integer above 2^53, which Helm rounds",
-                "make it a string",
-            );
-        }
-        let is_reference =
-            |rest: &str| rest.trim_start_matches(char::is_alphanumeric).starts_with("://");
-        if node.as_str().is_some_and(|text| {
-            text.contains("ref+") && text.split("ref+").skip(1).any(is_reference)
-        }) {
-            let hint = "helmfile would replace it with what it points to, and Helm would not; \
-                        use a deferred token";
-            warn(
-                Code::ValsReference,
-                keys,
-                node,
-                "holds a `ref+…://` reference, which helmfile evaluates",
-                hint,
-            );
+        let is_integer =
+            |text: &str| text.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
+        let is_rounded = node.as_number().is_some_and(|number| match number.as_i128() {
+            Some(integer) => integer.abs() > 1 << 53,
+            // Past 64 bits, our own reader has rounded it already.
+            None => node.spelling().is_some_and(is_integer),
+        });
+        if is_rounded {
+            let message = format!("{} is an integer above 2^53, which Helm rounds", subject(keys));
+            let error = Diagnostic::refusal(Code::LargeInteger, message).at(&node.span);
+            faults.push(error.hint("put it in quotes"));
         }
     });
+    unresolved::check_tree(values, subject, faults);
 }

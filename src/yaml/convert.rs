@@ -9,7 +9,7 @@ impl Serialize for Node {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match &self.value {
             Value::Null => serializer.serialize_unit(),
-            Value::Bool(value) => serializer.serialize_bool(*value),
+            Value::Bool(value, _) => serializer.serialize_bool(*value),
             Value::Number(number, _) => number.serialize(serializer),
             Value::Str(text) => serializer.serialize_str(text),
             Value::Hole(hole) => serializer.collect_str(hole),
@@ -33,6 +33,12 @@ impl From<serde_json::Number> for Value {
     }
 }
 
+impl From<bool> for Value {
+    fn from(value: bool) -> Self {
+        Self::Bool(value, None)
+    }
+}
+
 impl From<&str> for Node {
     fn from(text: &str) -> Self {
         Value::Str(text.into()).into()
@@ -44,7 +50,7 @@ impl From<&serde_json::Value> for Node {
         use serde_json::Value as Json;
         match json {
             Json::Null => Self::default(),
-            Json::Bool(value) => Value::Bool(*value).into(),
+            Json::Bool(value) => Value::from(*value).into(),
             Json::Number(number) => Value::from(number.clone()).into(),
             Json::String(text) => text.as_str().into(),
             Json::Array(items) => Value::List(items.iter().map(Self::from).collect()).into(),

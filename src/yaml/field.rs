@@ -163,7 +163,7 @@ impl<'a> Field<'a> {
     pub fn string(&self) -> Option<&'a str> {
         match &self.node?.value {
             Value::Str(text) => return Some(text),
-            Value::Number(_, Some(typed)) => return Some(typed),
+            Value::Number(_, Some(typed)) | Value::Bool(_, Some(typed)) => return Some(typed),
             Value::Hole(_) => {
                 self.report(self.error("cannot hold a token").hint(
                     "tokens work in `values`; set this per region with `helmsynth.overrides`",

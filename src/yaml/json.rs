@@ -146,7 +146,7 @@ impl Builder<'_> {
         let span = self.source.span(json.start()..json.end());
         let value = match json {
             ast::Value::NullKeyword(_) => Value::Null,
-            ast::Value::BooleanLit(literal) => Value::Bool(literal.value),
+            ast::Value::BooleanLit(literal) => Value::from(literal.value),
             ast::Value::StringLit(literal) => Value::Str(literal.value.as_ref().into()),
             ast::Value::NumberLit(literal) => {
                 Value::from(literal.value.parse::<serde_json::Number>().map_err(|_| {

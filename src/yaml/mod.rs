@@ -19,5 +19,5 @@ pub use hole::{Hole, Part};
 pub use node::{Entry, Node, Value};
 pub use path::Path;
 pub use read::{Dialect, Duplicates, broken_line, read, read_as, read_marked, read_template};
-pub use scalar::{base64, warn_of_boolean_keys};
+pub use scalar::{base64, resolve};
 pub use write::Writer;

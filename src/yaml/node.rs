@@ -21,7 +21,8 @@ pub struct Node {
 pub enum Value {
     #[default]
     Null,
-    Bool(bool),
+    /// With the word that its author typed, if that is not `true` or `false`: `NO` is Norway in a text.
+    Bool(bool, Option<Arc<String>>),
     /// With the text that its author typed, where that is to be kept: `1.10` is not `1.1` in a tag.
     Number(Number, Option<Arc<String>>),
     Str(Arc<str>),
@@ -97,6 +98,13 @@ impl Node {
         matches!(self.value, Value::Null)
     }
 
+    /// Whether it is a null that its author did not write out, as in `key:`.
+    pub fn is_blank(&self) -> bool {
+        let is_written = |text: &str| text == "~" || text.eq_ignore_ascii_case("null");
+        self.is_null()
+            && self.span.source().is_some_and(|source| !is_written(&source.text[self.span.range()]))
+    }
+
     pub fn is_map(&self) -> bool {
         matches!(self.value, Value::Map(_))
     }
@@ -114,7 +122,7 @@ impl Node {
 
     pub fn as_bool(&self) -> Option<bool> {
         match self.value {
-            Value::Bool(value) => Some(value),
+            Value::Bool(value, _) => Some(value),
             _ => None,
         }
     }
@@ -126,12 +134,23 @@ impl Node {
         }
     }
 
-    /// How a number was typed, if it keeps that.
+    /// How a number or a boolean was typed, if it keeps that.
     pub fn spelling(&self) -> Option<&str> {
         match &self.value {
-            Value::Number(_, spelling) => spelling.as_deref().map(String::as_str),
+            Value::Number(_, spelling) | Value::Bool(_, spelling) => {
+                spelling.as_deref().map(String::as_str)
+            }
             _ => None,
         }
+    }
+
+    /// Whether a chart that prints this scalar would not print what was typed: `1.10`, `007`, `NO`,
+    /// or an integer from a million up, which Helm prints as `1e+06`. One above 2^53 is refused.
+    pub fn loses_its_spelling_in_helm(&self) -> bool {
+        let size = self.as_number().and_then(Number::as_i64).map(i64::unsigned_abs);
+        self.spelling().is_some_and(|typed| {
+            typed != self.json() || size.is_some_and(|size| (1_000_000..=1 << 53).contains(&size))
+        })
     }
 
     /// A copy of a tree fresh from its file, in which each number keeps how it was typed.
@@ -149,6 +168,7 @@ impl Node {
     pub fn is_identical(&self, other: &Node) -> bool {
         match (&self.value, &other.value) {
             (Value::Number(a, a_typed), Value::Number(b, b_typed)) => a == b && a_typed == b_typed,
+            (Value::Bool(a, a_typed), Value::Bool(b, b_typed)) => a == b && a_typed == b_typed,
             (Value::List(a), Value::List(b)) if a.len() == b.len() => {
                 Arc::ptr_eq(a, b) || a.iter().zip(b.iter()).all(|(a, b)| a.is_identical(b))
             }
@@ -312,7 +332,7 @@ impl Node {
         self.spelling().map_or_else(|| self.json(), str::to_owned)
     }
 
-    /// The value inside a string: a string or number as it was typed, anything else as compact JSON.
+    /// The value inside a string: a scalar as it was typed, anything else as compact JSON.
     pub fn text(&self) -> String {
         self.as_str().or(self.spelling()).map_or_else(|| self.json(), str::to_owned)
     }
@@ -325,7 +345,7 @@ impl Node {
     pub fn type_name(&self) -> &'static str {
         match &self.value {
             Value::Null => "null",
-            Value::Bool(_) => "a boolean",
+            Value::Bool(..) => "a boolean",
             Value::Number(number, _) if number.is_f64() => "a decimal number",
             Value::Number(..) => "an integer",
             Value::Str(_) | Value::Hole(_) => "a string",
@@ -352,7 +372,7 @@ impl PartialEq for Node {
     fn eq(&self, other: &Self) -> bool {
         match (&self.value, &other.value) {
             (Value::Null, Value::Null) => true,
-            (Value::Bool(a), Value::Bool(b)) => a == b,
+            (Value::Bool(a, _), Value::Bool(b, _)) => a == b,
             (Value::Number(a, _), Value::Number(b, _)) => {
                 a == b || (a.is_f64() || b.is_f64()) && a.as_f64() == b.as_f64()
             }

@@ -11,14 +11,14 @@ use super::mend::{Mended, first_error};
 use super::{Budget, Entry, Hole, Node, Value, hole, scalar};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result, Source, Span, limits};
 
-/// The documents of a file in which braces mean nothing. Empty documents are dropped.
+/// The documents of a file as kubectl reads it. Braces mean nothing, and empty documents are dropped.
 pub fn read(source: &Arc<Source>) -> Result<Vec<Node>> {
-    read_template(source, |_| false)
+    read_as(source, Dialect::Kubernetes, |_| false)
 }
 
-/// The documents of a file, with a hole for each `{{TOKEN}}` that `is_token` picks.
+/// The documents of one of a project's files, with a hole for each `{{TOKEN}}` that `is_token` picks.
 pub fn read_template(source: &Arc<Source>, is_token: impl Fn(&str) -> bool) -> Result<Vec<Node>> {
-    read_as(source, Dialect::Kubernetes, is_token)
+    read_as(source, Dialect::Project, is_token)
 }
 
 /// How much of what the author typed a tree keeps.
@@ -26,10 +26,10 @@ pub fn read_template(source: &Arc<Source>, is_token: impl Fn(&str) -> bool) -> R
 pub enum Dialect {
     /// Only what kubectl and Helm would see.
     Kubernetes,
-    /// The same, and each number's spelling.
-    KeepingSpellings,
-    /// For a config, which is JSON in another syntax. Numbers keep their spelling, keys are text
-    /// as typed, a token in quotes is text, and a scalar's alias stands where the scalar was typed.
+    /// For a project's own files. Keys are text as typed, and numbers and booleans keep their spelling.
+    Project,
+    /// The same for a config, which is JSON in another syntax: a token in quotes is text, and a
+    /// scalar's alias stands where the scalar was typed.
     Config,
     /// For what a chart holds or renders. Helm has read it already, so nothing is refused for being
     /// ambiguous, and of two keys the later wins.
@@ -62,8 +62,13 @@ pub enum Duplicates {
 type Locate<'a> = dyn Fn(Range<usize>) -> Span + 'a;
 
 /// The documents of `text`, whose holes are markers already.
-pub fn read_marked(text: &str, locate: &Locate, duplicates: Duplicates) -> Result<Vec<Node>> {
-    parse(text, locate, &|_| true, duplicates, Dialect::Kubernetes)
+pub fn read_marked(
+    text: &str,
+    locate: &Locate,
+    duplicates: Duplicates,
+    dialect: Dialect,
+) -> Result<Vec<Node>> {
+    parse(text, locate, &|_| true, duplicates, dialect)
 }
 
 /// The line, from 1, of the first syntax error in another program's YAML. What its tags and keys
@@ -245,15 +250,19 @@ impl Builder<'_> {
             let error = Diagnostic::error("a no-break space (U+00A0) follows this colon").at(&span);
             self.faults.push(error.hint("replace it with a space, or put the text in quotes"));
         }
-        let is_typed_key = is_config && holes.is_empty() && self.awaits_key();
+        let keeps_spelling = matches!(self.dialect, Dialect::Project | Dialect::Config);
+        let is_typed_key = keeps_spelling && !absent && holes.is_empty() && self.awaits_key();
         let value = match tag.filter(|tag| is_helms && tag.core_suffix().is_none()) {
             Some(tag) => scalar::under_other_tag(text, tag),
             None => if is_helms { Ok(()) } else { check_breaks(written, style) }
                 .and_then(|()| scalar(text, &holes, plain && !is_typed_key, tag)),
         };
         let value = match self.faults.take(value.map_err(|fault| fault.at(&span))) {
-            Some(Value::Number(number, _)) if self.dialect != Dialect::Kubernetes && !is_helms => {
+            Some(Value::Number(number, _)) if keeps_spelling => {
                 Value::Number(number, Some(Arc::new(text.to_owned())))
+            }
+            Some(Value::Bool(value, _)) if keeps_spelling && !matches!(text, "true" | "false") => {
+                Value::Bool(value, Some(Arc::new(text.to_owned())))
             }
             Some(Value::Hole(hole)) if is_config && !plain => Value::Str(hole.to_string().into()),
             Some(value) => value,
@@ -372,7 +381,7 @@ impl Entry {
     }
 }
 
-/// Keys become strings, as on the way to JSON: `on` is "true" and `0x10` is "16".
+/// Keys become strings. In a dialect that keeps no spelling, `on` is "true" and `0x10` is "16".
 fn entry(key: Node, value: Node) -> Result<Entry, Diagnostic> {
     let (text, key_hole) = match &key.value {
         Value::Str(text) => (text.clone(), None),
@@ -380,7 +389,7 @@ fn entry(key: Node, value: Node) -> Result<Entry, Diagnostic> {
             hole.to_string().into(),
             Some(Arc::new(Hole { bare: false, parts: hole.parts.clone() })),
         ),
-        Value::Bool(_) | Value::Number(..) => (key.json().into(), None),
+        Value::Bool(..) | Value::Number(..) => (key.text().into(), None),
         Value::Null | Value::List(_) | Value::Map(_) => {
             let hint = if key.is_map() { BRACES_HINT } else { "put the key in quotes" };
             let error = Diagnostic::error(format!("a key cannot be {}", key.type_name()));
@@ -421,7 +430,7 @@ fn scalar(
     })?;
     match (tag, wanted, &value) {
         (Some(_), Some("null"), Value::Null)
-        | (Some(_), Some("bool"), Value::Bool(_))
+        | (Some(_), Some("bool"), Value::Bool(..))
         | (Some(_), Some("float"), Value::Number(..))
         | (None, ..) => Ok(value),
         (Some(_), Some("int"), Value::Number(number, _)) if !number.is_f64() => Ok(value),

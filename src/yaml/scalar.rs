@@ -5,18 +5,18 @@ use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use granit_parser::Tag;
 use serde_json::Number;
 
-use super::{Entry, Node, Value};
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use super::Value;
+use crate::diagnostic::Diagnostic;
 
 /// The value of a plain scalar, or `None` for an infinity or NaN, which JSON cannot hold.
 pub fn resolve(text: &str) -> Option<Value> {
     Some(match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
         "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
-            Value::Bool(true)
+            Value::from(true)
         }
         "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
-            Value::Bool(false)
+            Value::from(false)
         }
         ".nan" | ".NaN" | ".NAN" => return None,
         _ if matches!(unsigned(text), ".inf" | ".Inf" | ".INF") => return None,
@@ -152,27 +152,10 @@ pub fn is_printable(c: char) -> bool {
         )
 }
 
-/// A warning for each key such as `on` or `n`, which reaches the cluster as "true" or "false".
-pub fn warn_of_boolean_keys(node: &Node, faults: &mut Diagnostics) {
-    node.walk(&mut |_, node| {
-        for Entry { key, key_span, .. } in
-            node.entries().iter().filter(|entry| matches!(&*entry.key, "true" | "false"))
-        {
-            let written = key_span.source().map_or("", |source| &source.text[key_span.range()]);
-            if matches!(resolve(written), Some(Value::Bool(_))) && written != &**key {
-                let warning = Diagnostic::warning(
-                    Code::AmbiguousKey,
-                    format!("the key `{written}` is read as `{key}`, as kubectl and Helm would"),
-                );
-                faults.push(warning.at(key_span).hint(format!("write \"{written}\" in quotes")));
-            }
-        }
-    });
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::yaml::Node;
 
     #[test]
     fn reads_plain_scalars_as_kubernetes_does() {

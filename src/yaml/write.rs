@@ -54,7 +54,7 @@ impl Writer {
             Value::Map(_) => out.push_str("{}"),
             Value::List(_) => out.push_str("[]"),
             Value::Null => out.push_str("null"),
-            Value::Bool(value) => out.push_str(if *value { "true" } else { "false" }),
+            Value::Bool(value, _) => out.push_str(if *value { "true" } else { "false" }),
             Value::Number(number, _) => out.push_str(&scalar::write_number(number)),
             Value::Str(text) if !open_end && fits_block(text) && !self.spells_token(text) => {
                 block(out, text, indent)

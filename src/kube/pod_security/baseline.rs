@@ -20,7 +20,7 @@ const CAPABILITIES: [&str; 13] = [
 ];
 
 /// Each with the minor version that first allows it.
-const SYSCTLS: [(&str, u16); 12] = [
+const SYSCTLS: [(&str, u16); 14] = [
     ("kernel.shm_rmid_forced", 0),
     ("net.ipv4.ip_local_port_range", 0),
     ("net.ipv4.ip_unprivileged_port_start", 0),
@@ -33,6 +33,8 @@ const SYSCTLS: [(&str, u16); 12] = [
     ("net.ipv4.tcp_keepalive_time", 29),
     ("net.ipv4.tcp_rmem", 32),
     ("net.ipv4.tcp_wmem", 32),
+    ("net.ipv4.tcp_notsent_lowat", 37),
+    ("net.ipv4.tcp_slow_start_after_idle", 37),
 ];
 const SELINUX_TYPES: [(&str, u16); 5] = [
     ("", 0),

@@ -52,7 +52,8 @@ const HANDLER: Table = &[
     ("httpGet.scheme", OneOf(&["HTTP", "HTTPS"])),
     ("httpGet.httpHeaders.*.name", Is(HEADER)),
     ("grpc.port", PORT),
-    ("sleep.seconds", AtLeast(0)),
+    ("sleep.seconds", Since(33, &AtLeast(0))),
+    ("sleep.seconds", Before(33, &AtLeast(1))),
 ];
 
 const PROBE: Table = &[

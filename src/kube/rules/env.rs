@@ -9,8 +9,22 @@ const VARIABLE_NAME: Form = form("printable ASCII without `=`", |text| {
     text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'=')
 });
 
-pub const VARIABLE: Table =
-    &[("name", Is(VARIABLE_NAME)), ("valueFrom", Rows(VALUE_FROM)), ("", With(one_value))];
+const OLD_VARIABLE_NAME: Form = form(
+    "letters, digits, `_`, `-` and `.`, with no digit first, before Kubernetes 1.32",
+    |text| {
+        text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte))
+            && !text.starts_with(|c: char| c.is_ascii_digit())
+            && text != "."
+            && !text.starts_with("..")
+    },
+);
+
+pub const VARIABLE: Table = &[
+    ("name", Since(32, &Is(VARIABLE_NAME))),
+    ("name", Before(32, &Is(OLD_VARIABLE_NAME))),
+    ("valueFrom", Rows(VALUE_FROM)),
+    ("", With(one_value)),
+];
 
 const VALUE_FROM: Table = &[
     ("", Either(&["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef"])),
@@ -25,7 +39,8 @@ const VALUE_FROM: Table = &[
 
 pub const SOURCE: Table = &[
     ("", Either(&["configMapRef", "secretRef"])),
-    ("prefix", Is(VARIABLE_NAME)),
+    ("prefix", Since(32, &Is(VARIABLE_NAME))),
+    ("prefix", Before(32, &Is(OLD_VARIABLE_NAME))),
     ("configMapRef|secretRef.name", Required),
     // The server checks it as the start of a name, which may end in `-`.
     (

@@ -197,6 +197,11 @@ impl<'a> Field<'a> {
             .zip(other.milli())
             .is_some_and(|(own, other)| own - other > own.abs() * ROUNDING)
     }
+
+    /// Whether it is written as `null`, which in a map of quantities the server reads as zero.
+    pub fn is_null(self) -> bool {
+        self.is_unset() && !self.is_absent()
+    }
 }
 
 /// More than floating point can be off by, as a share of a number.

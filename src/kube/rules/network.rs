@@ -1,5 +1,7 @@
 //! Addresses, and the NetworkPolicies that are made of them.
 
+use std::net::IpAddr;
+
 use super::containers::PORT_OR_NAME;
 use super::forms::{Form, form};
 use super::metadata::SELECTOR;
@@ -7,10 +9,39 @@ use super::table::Rule::*;
 use super::table::{PORT, PROTOCOL};
 use super::{Field, Table};
 use crate::kube::go::{Block, address};
+use crate::kube::rules::table::Rule;
 
 pub const IP: Form = form("an IP address like `10.0.0.1`", |text| address(text).is_some());
 pub const CIDR: Form =
     form("an address range like `10.0.0.0/16`", |text| Block::parse(text).is_some());
+
+/// From 1.36 the server refuses an address that programs read in different ways. What is no address
+/// at all passes here, since [`IP`] and [`CIDR`] report that.
+pub const STRICT_IP: Rule = Since(
+    36,
+    &Is(form(
+        "an address without leading zeros or IPv4 mapped into IPv6, from Kubernetes 1.36",
+        |text| address(text).is_none() || is_unambiguous(text),
+    )),
+);
+pub const STRICT_CIDR: Rule = Since(
+    36,
+    &Is(form(
+        "a range that starts at its first address and has no leading zeros, from Kubernetes 1.36",
+        |text| {
+            let text = text.trim();
+            Block::parse(text).zip(text.split_once('/')).is_none_or(|(block, (start, length))| {
+                !block.has_host_bits()
+                    && is_unambiguous(start)
+                    && (length == "0" || !length.starts_with('0'))
+            })
+        },
+    )),
+);
+
+fn is_unambiguous(address: &str) -> bool {
+    address.parse::<IpAddr>().is_ok_and(|ip| ip.to_canonical() == ip)
+}
 
 pub const POLICY: Table = &[
     ("spec.podSelector", Rows(SELECTOR)),
@@ -35,6 +66,8 @@ const PEER: Table = &[
     ("", Either(&["namespaceSelector", "ipBlock"])),
     ("ipBlock.cidr", Is(CIDR)),
     ("ipBlock.except.*", Strict(&Is(CIDR))),
+    ("ipBlock.cidr", STRICT_CIDR),
+    ("ipBlock.except.*", STRICT_CIDR),
     ("ipBlock", With(exceptions)),
 ];
 

@@ -8,6 +8,7 @@ use super::table::Rule::*;
 use super::table::unique;
 use super::{Field, Table, containers, metadata, resources, scheduling, security, volumes};
 use crate::kube::names;
+use crate::kube::rules::network::STRICT_IP;
 
 pub const POD: Table = &[
     ("", With(template)),
@@ -22,9 +23,13 @@ pub const POD_TEMPLATE: Table = &[("template", With(template))];
 
 const SEARCH_DOMAIN: Form = form("a lower-case domain name", |text| {
     let domain = text.strip_suffix('.').unwrap_or(text);
-    // Newer servers take `_`, and a lone dot.
     text == "." || names::is_dns_subdomain(&domain.replace('_', "a"))
 });
+
+const OLD_SEARCH_DOMAIN: Form =
+    form("a lower-case domain name without `_`, before Kubernetes 1.33", |text| {
+        names::is_dns_subdomain(text.strip_suffix('.').unwrap_or(text))
+    });
 
 const SPEC: Table = &[
     ("containers|initContainers.*", Rows(containers::CONTAINER)),
@@ -40,8 +45,11 @@ const SPEC: Table = &[
     ("dnsPolicy", OneOf(&["ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"])),
     ("dnsConfig.nameservers", MostItems(3)),
     ("dnsConfig.nameservers.*", Strict(&Is(IP))),
+    ("dnsConfig.nameservers.*", STRICT_IP),
+    ("hostAliases.*.ip", STRICT_IP),
     ("dnsConfig.searches", MostItems(32)),
-    ("dnsConfig.searches.*", Strict(&Is(SEARCH_DOMAIN))),
+    ("dnsConfig.searches.*", Since(33, &Strict(&Is(SEARCH_DOMAIN)))),
+    ("dnsConfig.searches.*", Before(33, &Strict(&Is(OLD_SEARCH_DOMAIN)))),
     ("hostAliases.*.ip", Is(IP)),
     ("hostAliases.*.hostnames.*", Strict(&Is(NAME))),
     ("readinessGates.*.conditionType", Is(QUALIFIED)),

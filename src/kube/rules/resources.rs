@@ -56,6 +56,7 @@ pub fn requirements(resources: Field) {
     }
     for (name, request) in requests.entries().filter(|(_, request)| request.is_set()) {
         let limit = limits.key(name);
+        refuse_null_limit(request, limit);
         if !is_exclusive(name) {
             if request.exceeds(limit) {
                 request.must_be("at most its limit");
@@ -65,6 +66,15 @@ pub fn requirements(resources: Field) {
                 "equal to a limit of the same name, as this resource cannot be overcommitted",
             );
         }
+    }
+}
+
+/// In Helm values a `null` removes a default, but one that reaches the pod is a limit of zero.
+fn refuse_null_limit(request: Field, limit: Field) {
+    if limit.is_null() && request.milli().is_some_and(|milli| milli > 0.0) {
+        limit.fault(
+            "must be left out or set: the server reads `null` as 0, which is below the request",
+        );
     }
 }
 
@@ -80,6 +90,7 @@ pub fn of_pod(resources: Field) {
         }
     }
     for (name, request) in resources.get("requests").entries() {
+        refuse_null_limit(request, resources.get("limits").key(name));
         if request.exceeds(resources.get("limits").key(name)) {
             request.must_be("at most its limit");
         }

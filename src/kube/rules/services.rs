@@ -12,6 +12,7 @@ use super::table::{OPTIONAL_PORT, PORT, PROTOCOL};
 use super::{Field, Table};
 use crate::kube::go::address;
 use crate::kube::names;
+use crate::kube::rules::network::{STRICT_CIDR, STRICT_IP};
 
 const CLUSTER_IP: Form =
     form("`None` or an IP address", |text| text == "None" || (IP.accepts)(text));
@@ -43,7 +44,14 @@ const SPEC: Table = &[
     ("sessionAffinity", OneOf(&["None", "ClientIP"])),
     ("externalTrafficPolicy", OneOf(&["Cluster", "Local"])),
     ("internalTrafficPolicy", Strict(&OneOf(&["Cluster", "Local"]))),
-    ("trafficDistribution", Strict(&OneOf(&["PreferClose", "PreferSameZone", "PreferSameNode"]))),
+    (
+        "trafficDistribution",
+        Since(34, &Strict(&OneOf(&["PreferClose", "PreferSameZone", "PreferSameNode"]))),
+    ),
+    ("trafficDistribution", Before(34, &Strict(&OneOf(&["PreferClose"])))),
+    ("clusterIP", STRICT_IP),
+    ("clusterIPs|externalIPs.*", STRICT_IP),
+    ("loadBalancerSourceRanges.*", STRICT_CIDR),
     ("healthCheckNodePort", OPTIONAL_PORT),
     ("loadBalancerClass", Strict(&Is(QUALIFIED))),
     ("loadBalancerSourceRanges.*", Strict(&Is(SOURCE_RANGE))),

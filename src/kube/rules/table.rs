@@ -33,6 +33,8 @@ pub enum Rule {
     With(fn(Field)),
     /// Holds from Kubernetes 1.N on.
     Since(u32, &'static Rule),
+    /// Holds only before Kubernetes 1.N, which made the rule more lenient.
+    Before(u32, &'static Rule),
 }
 
 pub const PORT: Rule = Rule::Range(1, 65535);
@@ -119,7 +121,8 @@ impl<'a> Field<'a> {
             Rule::Rows(table) => self.check(table),
             Rule::With(check) => check(self),
             Rule::Since(minor, rule) if self.is_since(minor) => self.obey(rule),
-            Rule::Since(..) => {}
+            Rule::Before(minor, rule) if !self.is_since(minor) => self.obey(rule),
+            Rule::Since(..) | Rule::Before(..) => {}
         }
     }
 

@@ -143,12 +143,20 @@ impl<'a> Checker<'a> {
             .hint(hint)
     }
 
-    /// Reports `fault`, as a warning if the server would let it pass.
+    /// Reports `fault`. If the server `passes` it, the object is stored otherwise than it was meant,
+    /// so that is an error too, but one that `helmsynth.allow` can name.
     fn report(&mut self, fault: Diagnostic, passes: bool) {
-        self.faults.push(if passes {
-            fault.downgraded(Code::LenientField).about(&self.object.id)
-        } else {
-            fault
+        self.faults.push(match passes {
+            true => fault.allowable(Code::LenientField).about(&self.object.id),
+            false => fault,
+        });
+    }
+
+    /// Reports a faulty list item. If `passes_in_helm_3`, only the deploy's own Helm can tell.
+    fn report_item(&mut self, fault: Diagnostic, passes_in_helm_3: bool) {
+        self.faults.push(match passes_in_helm_3 {
+            true => fault.downgraded(Code::LenientField).about(&self.object.id),
+            false => fault,
         });
     }
 
@@ -215,7 +223,7 @@ impl<'a> Checker<'a> {
                 _ if item.is_null() && is_associative => {
                     let error =
                         self.error(&item.span, format!("`{}` is an empty item", self.path()));
-                    self.report(
+                    self.report_item(
                         error.hint("remove its `-`, or fill it in"),
                         self.sender == Sender::Helm,
                     );
@@ -238,7 +246,7 @@ impl<'a> Checker<'a> {
                 };
                 let error = self.error(&item.span, problem).also(&first.span, "the earlier item");
                 let error = error.hint("remove one: server-side apply refuses duplicates");
-                self.report(error, self.sender == Sender::Helm && !schema.custom);
+                self.report_item(error, self.sender == Sender::Helm && !schema.custom);
             }
             self.path.pop();
         }

@@ -52,24 +52,21 @@ pub enum Sender {
 }
 
 /// What the API server would refuse in `object`, whose CRD is `custom` if we have it.
-/// `stated` is the cluster's `kube_version`, if the config sets one.
 pub fn validate(
     object: &Object,
     custom: Option<&CustomKind>,
     values: Values,
     sender: Sender,
-    stated: Option<KubeVersion>,
+    version: KubeVersion,
 ) -> Diagnostics {
     let defaulted = custom.filter(|_| !is_built_in(object)).and_then(|own| own.defaulted(object));
     let object = defaulted.as_ref().unwrap_or(object);
     let id = &object.id;
-    let version = stated.unwrap_or(KubeVersion::DEFAULT);
     let mut checker = Checker::new(object, values, sender, version);
     let escape =
         "if the cluster is newer than these schemas, add the id to `helmsynth.skip_validation`";
     if let Some(schemas) = built_in::schemas(id, version) {
-        // A project that has not said what its clusters run is trusted to know what they serve.
-        if let Some(warning) = stated.and_then(|version| versions::off_by_default(id, version)) {
+        if let Some(warning) = versions::off_by_default(id, version) {
             checker.faults.push(warning.at(object.span_of("apiVersion")));
         }
         checker.object(schemas, escape);

@@ -8,6 +8,7 @@ use crate::deployment::{ResourceId, Target};
 use crate::redact::Redacted;
 use crate::report::digest::{Block, Finding, Impact, Label};
 use crate::report::edits::Difference;
+use crate::report::unopened::Unopened;
 
 /// What happens to a resource. `--fail-on` takes these names.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -75,4 +76,6 @@ pub struct TargetDiff {
     pub findings: Vec<Finding>,
     /// What could not be compared.
     pub note: Option<String>,
+    /// The releases that change, but whose objects were not compared.
+    pub unopened: Unopened,
 }

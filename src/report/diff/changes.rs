@@ -6,6 +6,7 @@ use crate::config::IgnoreRule;
 use crate::deployment::{Deployment, ResourceId};
 use crate::kube::{IdGlob, Object, immutable};
 use crate::redact::{Secrecy, Secrets};
+use crate::report::digest::Impact;
 use crate::report::edits::Difference;
 use crate::report::ignore::without_ignored;
 use crate::yaml::Node;
@@ -41,7 +42,8 @@ impl Changes<'_> {
         new: Option<&Node>,
         notes: Vec<String>,
     ) {
-        if !self.ignore.iter().any(|rule| rule.hides_whole(&id.to_string())) {
+        let is_destructive = action.label().impact == Impact::Destructive;
+        if is_destructive || !self.ignore.iter().any(|rule| rule.hides_whole(&id.to_string())) {
             self.list.push(Change {
                 id,
                 action,
@@ -106,19 +108,24 @@ impl Changes<'_> {
         })
     }
 
-    /// Records a difference that is not ignored. It is a replacement if `why_replaced` has notes.
-    fn record(
+    /// Records a difference. It is a replacement if `why_replaced` has notes, and then `diff_ignore`
+    /// hides nothing of it.
+    pub fn record(
         &mut self,
         id: ResourceId,
         [old, new]: [&Node; 2],
         secrecy: Secrecy,
         why_replaced: impl Fn(&Node, &Node) -> Vec<String>,
     ) -> Option<&mut Change> {
-        let [old, new] = without_ignored([old, new], &id.to_string(), self.ignore);
         if old == new {
             return None;
         }
-        let notes = why_replaced(&old, &new);
+        let notes = why_replaced(old, new);
+        let ignore = if notes.is_empty() { self.ignore } else { &[] };
+        let [old, new] = without_ignored([old, new], &id.to_string(), ignore);
+        if old == new {
+            return None;
+        }
         let action = if notes.is_empty() { Action::Updated } else { Action::Replaced };
         self.list.push(Change {
             id,

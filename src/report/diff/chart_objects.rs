@@ -8,14 +8,16 @@ use super::changes::Changes;
 use super::crds::{self, Compared};
 use super::delivery;
 use super::placed::Placed;
-use crate::deployment::{Deployment, Manifest, Release, Role, Step};
-use crate::redact::Redacted;
+use crate::deployment::{Deployment, Manifest, Part, Release, Role, Step};
+use crate::redact::{Redacted, Secrecy};
 use crate::report::digest::Block;
 use crate::report::ignore::without_ignored;
 use crate::yaml::Node;
 
 const FROZEN_CRDS: &str = "Helm never upgrades a chart's `crds/` folder, so no change there reaches a cluster \
-                           that has the release: set `crds: apply` on it";
+                           that has the release: remove its `crds: install`";
+const CRDS_NOW_APPLIED: &str = "the deploy now applies the chart's `crds/` folder, which Helm only installed. If a \
+                                cluster has newer CRDs than these, set `crds: install` on the release";
 
 impl Changes<'_> {
     pub fn chart_object_comes(&mut self, now: Placed, old: &Deployment, new: &Deployment) {
@@ -85,21 +87,37 @@ impl Changes<'_> {
             && !is_ignored()
         {
             summary = self.crd(sides, new);
+        } else if !is_same && now.role() == Some(Role::Hook) {
+            // Helm deletes a hook before it creates it again, so no field of it is immutable.
+            self.compare((&now.object.id).into(), sides.map(|side| &side.node), Secrecy::Public);
         } else if !is_same {
             self.object(then.object, now.object, new);
         }
         let moved = match new.delivery {
             Some(_) => delivery::move_between(then, now, old, new),
+            None if then.role() == Some(Role::CrdFolder) && matches!(now.part(), Part::Crds(_)) => {
+                let action = self.list.get(count).map_or(Action::Updated, |change| change.action);
+                let mut notes =
+                    self.list.get(count).map_or_else(Vec::new, |change| change.notes.clone());
+                notes.push(CRDS_NOW_APPLIED.to_owned());
+                Some((action, notes.join("; ")))
+            }
             None => change_of_owner(then, now, new),
         };
         if moved.is_some() && self.list.len() == count {
-            self.created((&now.object.id).into(), &Node::map([]));
-            self.list[count..].iter_mut().for_each(|change| change.difference = Arc::default());
+            let (id, action) = ((&now.object.id).into(), Action::Updated);
+            self.list.push(Change {
+                id,
+                action,
+                difference: Arc::default(),
+                notes: Vec::new(),
+                chart: None,
+            });
+            summary = now.object.id.is_crd().then(Block::default);
         }
         let Some(change) = self.describe(count, [Some(then), Some(now)], summary) else { return };
         match (moved, now.role()) {
             (Some((action, note)), _) => (change.action, change.notes) = (action, vec![note]),
-            // Helm deletes a hook before it creates it again.
             (_, Some(Role::Hook)) => (change.action, change.notes) = (Action::Updated, Vec::new()),
             (_, Some(Role::CrdFolder)) if new.delivery.is_none() => {
                 (change.action, change.notes) = (Action::Updated, vec![FROZEN_CRDS.to_owned()])

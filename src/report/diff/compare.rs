@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::change::{Action, Presence, TargetDiff};
+use super::change::{Presence, TargetDiff};
 use super::changes::Changes;
 use super::crds::CrdDifferences;
 use super::inputs::DeferredSource;
@@ -12,6 +12,7 @@ use super::{delivery, releases};
 use crate::deployment::{Deployment, Release, ResourceId, Target};
 use crate::redact::{Secrecy, Secrets};
 use crate::report::digest::Forms;
+use crate::report::unopened::Unopened;
 use crate::synth::Rendered;
 use crate::yaml::Node;
 
@@ -75,8 +76,14 @@ impl Comparer {
         let notes = note.into_iter().chain(releases::note_on_hydration(old, new)).chain(held);
         let note = notes.reduce(|first, second| format!("{first}; {second}"));
         let presence = if base.is_some() { Presence::Both } else { Presence::New };
-        let mut diff =
-            TargetDiff { target, presence, changes: changes.list, findings: Vec::new(), note };
+        let mut diff = TargetDiff {
+            target,
+            presence,
+            changes: changes.list,
+            findings: Vec::new(),
+            note,
+            unopened: Unopened::default(),
+        };
         if !self.wants_patches {
             diff.findings = diff.summed_up();
             diff.findings.iter_mut().for_each(|finding| self.forms.share(&mut finding.blocks));
@@ -89,19 +96,19 @@ impl Comparer {
 impl Changes<'_> {
     /// Records what differs in the cluster itself, and tells whether it is another one now.
     fn target(&mut self, sides: [&Target; 2]) -> bool {
-        let mut compare = |field, values: [Node; 2], is_identity: bool| {
-            let id = ResourceId::Cluster(field);
-            let change = self.compare(id, values.each_ref(), Secrecy::Public);
-            let Some(change) = change.filter(|_| is_identity) else { return false };
-            change.action = Action::Replaced;
+        let versions =
+            sides.map(|target| Node::of(&target.kube_version.as_ref().map(ToString::to_string)));
+        self.compare(ResourceId::Cluster("kube_version"), versions.each_ref(), Secrecy::Public);
+        let mut is_another = |field, names: [&str; 2]| {
             let note =
                 "the bundle is now for another cluster, and the old one keeps all that it had";
-            change.notes.push(note.to_owned());
-            true
+            let names = names.map(Node::from);
+            let id = ResourceId::Cluster(field);
+            self.record(id, names.each_ref(), Secrecy::Public, |_, _| vec![note.to_owned()])
+                .is_some()
         };
-        compare("kube_version", sides.map(|own| Node::of(&own.kube_version)), false);
-        compare("cluster_name", sides.map(|own| Node::from(&*own.cluster_name)), true)
-            | compare("region", sides.map(|own| Node::from(&*own.region)), true)
+        is_another("cluster_name", sides.map(|target| &*target.cluster_name))
+            | is_another("region", sides.map(|target| &*target.region))
     }
 }
 
@@ -120,7 +127,13 @@ pub fn dropped(old: &Deployment) -> TargetDiff {
         changes.orphaned(id, &Node::map([]), Vec::new());
     }
     let (target, presence) = (old.target.clone(), Presence::Dropped);
-    let diff =
-        TargetDiff { target, presence, changes: changes.list, findings: Vec::new(), note: None };
+    let diff = TargetDiff {
+        target,
+        presence,
+        changes: changes.list,
+        findings: Vec::new(),
+        note: None,
+        unopened: Unopened::default(),
+    };
     TargetDiff { findings: diff.summed_up(), ..diff }
 }

@@ -125,13 +125,11 @@ impl Changes<'_> {
         let id = ResourceId::Cluster("deliver");
         let is_elsewhere =
             destination(old).zip(destination(new)).is_some_and(|(old, new)| old != new);
-        if let Some(change) = self.compare(id, settings.each_ref(), Secrecy::Public) {
-            if is_elsewhere {
-                change.action = Action::Replaced;
-                change.notes.push(
-                    "if that is another cluster, the old one keeps all that it had".to_owned(),
-                );
-            } else if new.delivery.is_none() {
+        let note = "if that is another cluster, the old one keeps all that it had";
+        let why_replaced =
+            |_: &Node, _: &Node| Vec::from_iter(is_elsewhere.then(|| note.to_owned()));
+        if let Some(change) = self.record(id, settings.each_ref(), Secrecy::Public, why_replaced) {
+            if new.delivery.is_none() {
                 let note = "before the merge, delete the root and its Applications with `--cascade=false`, or they go on syncing";
                 change.notes.push(note.to_owned());
             }

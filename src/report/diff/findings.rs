@@ -111,7 +111,11 @@ impl TargetDiff {
         for change in single {
             let Some(chart) = &change.chart else { continue };
             match details(change, chart) {
-                blocks if !blocks.is_empty() || change.action != Action::Updated => {
+                blocks
+                    if !blocks.is_empty()
+                        || change.action != Action::Updated
+                        || is_only_a_note(change) =>
+                {
                     let rank = rank(change.action, chart.summary.is_some());
                     // A chart may have thirty CRDs, and the same holds for all.
                     let is_news = |note: &&String| {
@@ -143,6 +147,11 @@ impl TargetDiff {
 
 fn notes(change: &Change) -> impl Iterator<Item = Block> {
     change.notes.iter().map(|note| Block::note(note))
+}
+
+/// Whether the object stays as it is, and the change lies in how it is deployed.
+fn is_only_a_note(change: &Change) -> bool {
+    change.difference.edits.is_empty() && !change.notes.is_empty()
 }
 
 fn loses_data(change: &Change) -> bool {

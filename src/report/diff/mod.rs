@@ -25,6 +25,7 @@ use super::edits::Operation;
 use super::{TargetNames, group};
 use crate::deployment::ResourceId;
 use crate::diagnostic::words;
+use crate::report::unopened::Unopened;
 
 /// The report of `diff`.
 pub struct Diff(pub Vec<TargetDiff>);
@@ -47,6 +48,8 @@ struct ChangeJson<'a> {
 struct DiffJson<'a> {
     changes: Vec<ChangeJson<'a>>,
     summary: serde_json::Map<String, serde_json::Value>,
+    #[serde(skip_serializing_if = "Unopened::is_empty")]
+    unopened: Unopened,
 }
 
 impl Diff {
@@ -56,6 +59,14 @@ impl Diff {
             .flat_map(|region| &region.changes)
             .filter(|change| change.action == action)
             .count()
+    }
+
+    pub fn has_any(&self, actions: &[Action]) -> bool {
+        actions.iter().any(|action| self.count(*action) > 0)
+    }
+
+    fn unopened(&self) -> Unopened {
+        self.0.iter().map(|cluster| cluster.unopened.clone()).collect()
     }
 
     pub fn has_base(&self) -> bool {
@@ -95,7 +106,11 @@ impl Diff {
         });
         let summary =
             Action::ALL.map(|action| (action.label().name.to_owned(), self.count(action).into()));
-        DiffJson { changes: changes.collect(), summary: summary.into_iter().collect() }
+        DiffJson {
+            changes: changes.collect(),
+            summary: summary.into_iter().collect(),
+            unopened: self.unopened(),
+        }
     }
 
     pub fn names(&self) -> TargetNames {
@@ -126,7 +141,14 @@ impl Diff {
             .map(|action| format!("{} {}", self.count(action), action.label().name))
             .collect();
         let colon = if totals.is_empty() { "" } else { ": " };
-        format!("{}{}{colon}{}\n", self.digest().text(), self.headline(), totals.join(", "))
+        let unopened =
+            self.unopened().line("changed release").map(|line| line + "\n").unwrap_or_default();
+        format!(
+            "{}{}{colon}{}\n{unopened}",
+            self.digest().text(),
+            self.headline(),
+            totals.join(", ")
+        )
     }
 
     pub fn markdown(&self) -> String {
@@ -140,7 +162,7 @@ impl Diff {
             );
             head += "\n";
         }
-        let notes = self.notes().into_iter().take(5);
+        let notes = self.unopened().line("changed release").into_iter().chain(self.notes()).take(5);
         head.extend(notes.map(|note| format!("⚠️ {}\n\n", escape(&words::shorten(&note, 1000)))));
         self.digest().markdown(&head, "change")
     }

@@ -131,7 +131,7 @@ fn target_table(all: &[Overview]) -> String {
             names[0].to_string(),
             names[1].to_string(),
             labels.join(","),
-            kube_version.map(|version| version.to_string()).unwrap_or_default(),
+            kube_version.as_ref().map(|version| version.to_string()).unwrap_or_default(),
             own.argocd.as_ref().map(|block| on_or_off(block.enabled)).unwrap_or_default(),
             own.releases.iter().filter(|release| release.enabled).count().to_string(),
             own.objects.to_string(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Source};
 use crate::kube::Object;
-use crate::yaml::{self, Duplicates, Node, json};
+use crate::yaml::{self, Dialect, Duplicates, Node, json};
 
 pub fn left_out(name: &str, why: &str) -> Diagnostic {
     Diagnostic::warning(Code::IgnoredFile, format!("Argo CD leaves out {name}: {why}"))
@@ -73,8 +73,13 @@ fn read_yaml(source: &Arc<Source>, documents: &mut Vec<Node>) -> Result<(), Diag
 
 fn document(source: &Arc<Source>, piece: Range<usize>) -> Result<Option<Node>, Diagnostics> {
     let locate = |own: Range<usize>| source.span(piece.start + own.start..piece.start + own.end);
-    let found = yaml::read_marked(&source.text[piece.clone()], &locate, Duplicates::LastWins)
-        .map_err(|faults| source.merge_conflict().map_or(faults, Into::into))?;
+    let found = yaml::read_marked(
+        &source.text[piece.clone()],
+        &locate,
+        Duplicates::LastWins,
+        Dialect::Kubernetes,
+    )
+    .map_err(|faults| source.merge_conflict().map_or(faults, Into::into))?;
     match &found[..] {
         [] => Ok(None),
         [only] => Ok(Some(with_kind(only)?.clone())),

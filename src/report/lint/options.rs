@@ -8,7 +8,7 @@ use regex::Regex;
 use crate::argocd::pattern;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::project::files;
-use crate::yaml::{self, Duplicates, Node};
+use crate::yaml::{self, Dialect, Duplicates, Node};
 
 /// The options of a plain directory.
 #[derive(Default)]
@@ -55,8 +55,12 @@ impl Options {
                 continue;
             }
             let file = files::read(&path)?;
-            let documents =
-                yaml::read_marked(&file.text, &|range| file.span(range), Duplicates::LastWins)?;
+            let documents = yaml::read_marked(
+                &file.text,
+                &|range| file.span(range),
+                Duplicates::LastWins,
+                Dialect::Kubernetes,
+            )?;
             options.lay_over(documents.first().ok_or_else(|| {
                 Diagnostic::error(format!("{} is empty, which Argo CD refuses", file.name))
                     .hint("remove it")

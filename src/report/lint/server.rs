@@ -41,7 +41,7 @@ impl Server<'_> {
         // As for Helm 3, the server drops an unknown field.
         let crd = self.kinds.crd(&object.id).map(|crd| &**crd);
         let mut faults =
-            schema::validate(object, crd, Values::Hidden, Sender::Helm, self.target.kube_version);
+            schema::validate(object, crd, Values::Hidden, Sender::Helm, self.target.version());
         if let Some(crd) = crd.filter(|_| !faults.has_errors()) {
             faults = crd.ruling(object, &StandIns::default(), Values::Hidden).faults;
         }

@@ -75,7 +75,7 @@ impl Data {
         let none = Node::default();
         match &node.value {
             yaml::Value::Null => Value::Null,
-            yaml::Value::Bool(value) => Value::Bool(*value),
+            yaml::Value::Bool(value, _) => Value::Bool(*value),
             yaml::Value::Hole(hole) => Unknown::value(Doubt::Deferred, hole.bare),
             yaml::Value::Number(number, _) => {
                 let float = number.as_f64().unwrap_or(f64::NAN);

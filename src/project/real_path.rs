@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::project::files;
 
 /// The real path of something that need not exist yet.
-pub fn resolve(path: &Path) -> PathBuf {
+pub fn real_path(path: &Path) -> PathBuf {
     let mut real = PathBuf::new();
     for part in std::path::absolute(files::here_if_empty(path))
         .unwrap_or_else(|_| path.to_owned())

@@ -1,0 +1,65 @@
+//! Keeps a Helm value as its author typed it, where the chart wants text.
+//!
+//! Helm reads `tag: 1.10` as the number 1.1, and a chart then prints the image `web:1.1`.
+
+use super::Synthesizer;
+use crate::deployment::{Release, Values};
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::yaml::Node;
+
+impl Synthesizer<'_> {
+    /// Makes a string of each number that Helm would print otherwise than it was typed, if text is
+    /// wanted there. `defaults` are the chart's default values, if it can be opened.
+    pub fn keep_spellings(
+        &self,
+        release: &mut Release,
+        defaults: Option<&Node>,
+        faults: &mut Diagnostics,
+    ) {
+        let Values { merged, layers, .. } = &*release.values;
+        let as_typed = with_spellings(merged, defaults, faults);
+        if as_typed != *merged {
+            release.values = Values::new(as_typed, layers.clone(), &self.writer).into();
+        }
+    }
+}
+
+fn with_spellings(values: &Node, defaults: Option<&Node>, faults: &mut Diagnostics) -> Node {
+    values.map_children(|key, value| {
+        let default = key.and_then(|key| defaults?.get(key)).filter(|value| !value.is_null());
+        if !value.loses_its_spelling_in_helm() {
+            return Some(with_spellings(value, default, faults));
+        }
+        let wants_text = match default {
+            Some(default) => default.as_str().is_some(),
+            None => value.as_number().is_some() && key.is_some_and(|key| names_text(key, values)),
+        };
+        if wants_text && let Some(meaning) = value.as_bool() {
+            // The string "no" is true to a chart's `if`, so neither reading is safe to pick.
+            let typed = value.text();
+            let message =
+                format!("Helm reads `{typed}` as {meaning}, but the chart's default is text");
+            let hint = format!("write \"{typed}\" for the text, or {meaning} for the boolean");
+            faults.push(Diagnostic::error(message).at(&value.span).hint(hint));
+        }
+        Some(match wants_text {
+            true => Node::from(&*value.text()).with_span(&value.span),
+            false => value.clone(),
+        })
+    })
+}
+
+/// For a value whose type the chart does not tell: an image's tag, a version and the value of an
+/// environment variable are text in every chart.
+fn names_text(key: &str, parent: &Node) -> bool {
+    let is_last_word = |word: &str, capitalized: &str| {
+        key.ends_with(capitalized)
+            || key
+                .rsplit(['_', '-', '.', '/'])
+                .next()
+                .is_some_and(|last| last.eq_ignore_ascii_case(word))
+    };
+    is_last_word("tag", "Tag")
+        || is_last_word("version", "Version")
+        || key == "value" && parent.get("name").is_some() && parent.entries().len() == 2
+}
