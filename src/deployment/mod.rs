@@ -44,6 +44,8 @@ pub struct Deployment {
     pub uninstall: Vec<Uninstall>,
     /// Objects that are no longer wanted, but must not be deleted.
     pub retained: Vec<ObjectId>,
+    /// The globs of `helmsynth.retain`. `None` in a bundle of a release that did not record them.
+    pub retain: Option<Vec<String>>,
     /// Globs of the ids that a deploy tool may delete and create, if the server refuses an update.
     pub recreate: Vec<String>,
     /// Set if Argo CD deploys it.

@@ -37,6 +37,9 @@ pub struct Index {
     /// The ids of objects that would be pruned, but are kept.
     #[serde(default)]
     pub retained: Vec<String>,
+    /// Earlier releases did not write this field.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retain: Option<Vec<String>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub recreate: Vec<String>,
     #[serde(default)]
@@ -169,6 +172,7 @@ impl Index {
                 .collect(),
             skipped: deployment.skipped.clone(),
             retained: deployment.retained.iter().map(ToString::to_string).collect(),
+            retain: deployment.retain.clone(),
             recreate: deployment.recreate.clone(),
             deferred: deployment.deferred(),
             immutable_inputs: deployment.immutable_inputs.clone(),

@@ -129,6 +129,7 @@ impl BundleReader {
             retained: index.retained.iter().filter_map(|id| ObjectId::parse(id)).collect(),
             project_name: index.project_name,
             api_versions: index.api_versions,
+            retain: index.retain,
             recreate: index.recreate,
             delivery: index.argocd.map(IndexDelivery::delivery),
             skipped: index.skipped,

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::Pipeline;
+use crate::deployment::Deployment;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result, words};
-use crate::layout::{self, Bundle, INDEX, Index};
+use crate::layout::{self, Bundle, BundleReader, INDEX, Index};
 use crate::project::{Project, files, git_ignored, real_path};
 use crate::store::Folder;
 use crate::synth::Rendered;
@@ -25,9 +26,13 @@ pub fn run(
     let outputs = outputs.filter(|_| !faults.has_errors());
     let finalize = |rendered: Rendered, faults: &mut Diagnostics| {
         let outputs = outputs?;
-        faults.take(check_committed(project, &rendered));
+        let committed = faults.take(committed_if_older(project, &rendered.deployment)).flatten();
+        if committed.is_none() {
+            faults.take(check_committed(project, &rendered));
+        }
         let mut secrets = rendered.secrets().clone();
         let Rendered { config, deployment, .. } = rendered;
+        let deployment = committed.unwrap_or(deployment);
         let deferred = deployment.deferred();
         let tokens = project.definition.deferred_tokens(&config, &deferred, outputs, faults);
         let mut filled = deployment.filled(&tokens, faults);
@@ -47,6 +52,19 @@ pub fn run(
         Some((layout::finalized_bundle(&filled), deferred))
     };
     pipeline.each(faults, finalize).pop()
+}
+
+/// The committed bundle, if an earlier release wrote it. Today's render may differ from it although
+/// the sources have not changed, and it is the committed one that was reviewed.
+fn committed_if_older(project: &Project, rendered: &Deployment) -> Result<Option<Deployment>> {
+    let (folder, name) = (Folder::open(&project.out)?, &*rendered.target.name);
+    let place = project.out.join(name).display().to_string();
+    let file = |path: &str| folder.file(name, path);
+    let index = Index::read(&place, &file).ok().flatten();
+    if index.is_none_or(|index| index.retain.is_some()) {
+        return Ok(None);
+    }
+    BundleReader::default().read(&place, &file, None)
 }
 
 /// Only what was reviewed is deployed.

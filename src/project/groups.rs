@@ -11,7 +11,7 @@ use crate::config::Group;
 use crate::diagnostic::{Diagnostics, Result, Source};
 use crate::project::{Diagnostic, template_files};
 use crate::template::{self, Files, Library, Template};
-use crate::yaml::{self, json};
+use crate::yaml::{self, Node, json};
 
 /// A group's files in the order of their paths. Those that are no manifests go to `ignored`.
 pub fn load(
@@ -29,7 +29,7 @@ pub fn load(
         let is_manifest = |file: &str| why_ignored(file, group).is_none();
         let (found, rest) =
             files::find(root, &setting, std::slice::from_ref(glob), out, is_manifest, faults);
-        if let Some(file) = rest.iter().find(|path| is_kustomization(&files::file_name(path))) {
+        if let Some(file) = rest.iter().find(|path| is_overlay(path)) {
             let message = format!(
                 "the group `{}` is a kustomization ({}), whose files are not whole objects",
                 group.name,
@@ -45,7 +45,7 @@ pub fn load(
         paths.extend(found.into_iter().filter(is_inside));
         ignored.extend(rest.iter().filter_map(|path| {
             let reason = why_ignored(&files::file_name(path), group)?;
-            if !group.is_raw {
+            if !group.is_raw && !is_kustomization(&files::file_name(path)) {
                 template_files::refuse_if_meant(path, faults);
             }
             Some(Ignored { file: path.display().to_string(), reason })
@@ -92,6 +92,26 @@ pub fn jinja(
 
 fn is_kustomization(file: &str) -> bool {
     ["kustomization.yaml", "kustomization.yml", "Kustomization"].contains(&file)
+}
+
+/// Whether the file is a kustomization that does more than list the files beside it.
+fn is_overlay(path: &Path) -> bool {
+    if !is_kustomization(&files::file_name(path)) {
+        return false;
+    }
+    let is_beside = |resource: &Node| {
+        resource.as_str().is_some_and(|name| !name.contains("..") && !name.contains(':'))
+    };
+    let only_lists = |root: &Node| {
+        root.entries().iter().all(|entry| match &*entry.key {
+            "apiVersion" | "kind" => true,
+            "resources" => entry.value.items().iter().all(is_beside),
+            _ => false,
+        })
+    };
+    let documents =
+        files::read(path).ok().and_then(|source| yaml::read_template(&source, |_| false).ok());
+    !documents.is_some_and(|documents| documents.iter().all(only_lists))
 }
 
 fn why_ignored(file: &str, group: &Group) -> Option<&'static str> {

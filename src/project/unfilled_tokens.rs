@@ -66,9 +66,9 @@ fn refuse_spaced(text: &str, node: &Node, known: &BTreeSet<&str>, faults: &mut D
 /// A value is data, and is not searched for tokens. Text that also has names which are no tokens of
 /// this project is another tool's template, and passes.
 fn refuse_in_value(text: &str, node: &Node, known: &BTreeSet<&str>, faults: &mut Diagnostics) {
-    let names: Vec<&str> =
-        braced(text).map(str::trim).filter(|name| hole::is_token_name(name)).collect();
-    if let Some(name) = names.first().filter(|_| names.iter().all(|name| known.contains(name))) {
+    let names: Vec<&str> = braced(text).map(str::trim).collect();
+    let is_ours = !text.contains("{%") && names.iter().all(|name| known.contains(name));
+    if let Some(name) = names.first().filter(|_| is_ours) {
         let message =
             format!("this value holds the token `{name}`, but a value is deployed as it is");
         let hint = "put the tokens side by side in the template, or join the parts in the inputs \

@@ -89,6 +89,15 @@ impl<'a> Synthesizer<'a> {
             prune: pruning.objects,
             uninstall: pruning.uninstalls,
             retained: pruning.retained,
+            retain: Some(
+                config
+                    .profile
+                    .settings
+                    .retain
+                    .iter()
+                    .map(|glob| glob.as_str().to_owned())
+                    .collect(),
+            ),
             recreate: config
                 .profile
                 .settings

@@ -7,11 +7,11 @@ const ROLE: &str =
 const AGGREGATED: &str = "aggregationRule: {clusterRoleSelectors: [{matchLabels: {a: b}}]}\n";
 
 #[test]
-fn an_aggregated_role_with_empty_rules_gets_a_warning() {
+fn the_empty_rules_of_an_aggregated_role_are_left_out() {
     for rules in ["[]", "null"] {
         let project = Project::new();
         project.template("role.yaml", &format!("{ROLE}{AGGREGATED}rules: {rules}\n"));
-        project.run(&["synth"]).warns(&["role.yaml:5", "is aggregated", "remove `rules`"]);
+        assert_eq!(project.synth_with(&["--strict"]).objects()[0].get("rules"), None);
     }
 }
 

@@ -73,7 +73,11 @@ fn fenced(source_repos: Value, repo_url: &str) -> Project {
 #[test]
 fn every_repository_case_gets_argo_cds_verdict() {
     cases::<AdmissionCase>("source-repos.json").par_iter().for_each(|case| {
-        let outcome = fenced(json!(case.source_repos), &case.repo_url).run(&["validate"]);
+        let allowed = ["wide-repo-denial", "dead-repo-pattern", "unparsable-repo-url"]
+            .map(|code| json!({"code": code}));
+        let outcome = fenced(json!(case.source_repos), &case.repo_url)
+            .set("helmsynth.allow", json!(allowed))
+            .validate();
         assert_eq!(outcome.code, if case.admitted { 0 } else { 2 }, "{case:?}: {outcome}");
         if !case.admitted {
             outcome.stderr_has(&["helm.argocd.gitops.repo_url", "source_repos"]);
@@ -89,12 +93,12 @@ fn a_star_that_stops_at_a_slash_suggests_two() {
 }
 
 #[test]
-fn a_negation_that_widens_the_list_gets_a_warning() {
+fn a_negation_that_widens_the_list_is_refused() {
     let url = "https://github.com/team/app.git";
     let negation = "!https://github.com/team/secret";
     fenced(json!(["https://github.com/team/*", negation]), url)
         .run(&["validate"])
-        .warns(&["helm.argocd.source_repos"]);
+        .fails_with(&["helm.argocd.source_repos"]);
     fenced(json!(["*", negation]), url).run(&["validate", "--strict"]).succeeds();
 }
 
@@ -128,15 +132,15 @@ fn rules_hold_while_argo_cd_is_off() {
 }
 
 #[test]
-fn a_pattern_or_url_that_argo_cd_cannot_use_gets_a_warning() {
+fn a_pattern_or_url_that_argo_cd_cannot_use_is_refused() {
     for denial in ["!https://github.com/{a,b}/*", "!*://github.com/a/*"] {
         fenced(json!(["*", denial]), "https://github.com/a/app.git")
             .run(&["validate"])
-            .warns(&["helm.argocd.source_repos", "matches nothing"]);
+            .fails_with(&["helm.argocd.source_repos", "matches nothing"]);
     }
     fenced(json!(["*"]), "ssh://git@github.com:org/app.git")
         .run(&["validate"])
-        .warns(&["helm.argocd.gitops.repo_url", "cannot parse"]);
+        .fails_with(&["helm.argocd.gitops.repo_url", "cannot parse"]);
 }
 
 #[test]
@@ -145,6 +149,6 @@ fn the_releases_own_switch_is_not_ignored_in_silence() {
         Project::with_argocd(json!({"enabled": enabled}))
             .set("helmsynth.releases.argocd.enabled", json!(!enabled))
             .run(&["validate"])
-            .warns(&["does not switch", "helm.argocd.enabled"]);
+            .fails_with(&["does not switch", "helm.argocd.enabled"]);
     }
 }

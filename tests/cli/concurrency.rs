@@ -37,13 +37,17 @@ impl Fleet {
     }
 
     fn plain() -> Self {
-        let flags = [["-c", "project_name=red"], ["-c", "helm.argocd.gitops.repo_url="]];
+        let flags =
+            [["-c", "helmsynth.tenancy.prefix=red"], ["-c", "helm.argocd.gitops.repo_url="]];
         Self::new(Project::minimal_example, flags, "prune.yaml")
     }
 
     /// Its cache is empty, so the runs fill that as well.
     fn with_charts() -> Self {
-        let flags = [["-c", "project_name=red"], ["-c", "helmsynth.releases.app.path=charts/next"]];
+        let flags = [
+            ["-c", "helmsynth.releases.app.namespace=red"],
+            ["-c", "helmsynth.releases.app.path=charts/next"],
+        ];
         Self::new(Project::with_local_charts, flags, "charts/app/files/next/deep/a.txt")
     }
 

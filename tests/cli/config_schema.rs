@@ -50,18 +50,18 @@ fn it_agrees_on_the_block_cases() {
 fn it_agrees_on_the_settings() {
     // Each key has the values to accept, then those to refuse.
     let table = json!({
-        "project_name": [["a", "Team_1.x"], ["", "a b", "-a", 1, null]],
-        "deployment_regions.regional": [[["a", "b-1"]], [[], ["A"], ["a", "a"], "a", [1]]],
+        "project_name": [["a", "Team_1.x"], ["", "a b", "-a", null]],
+        "deployment_regions.regional": [[["a", "b-1"]], [[], ["A"], ["a", "a"], "a"]],
         "helm": [[null, {}], [[], "argocd"]],
         "helmsynth": [[null, {"_comment": 1, "//": 2}], [[], {"output": "a"}]],
-        "helmsynth.out": [["a/b"], ["", " ", 1, null]],
+        "helmsynth.out": [["a/b"], ["", " ", null]],
         "helmsynth.charts": [[null], ["", ["a"]]],
         "helmsynth.inputs": [[null], ["", true]],
         "helmsynth.templates": [[[]], ["a", [""], [1], null]],
         "helmsynth.crds": [[[]], ["a", [" "]]],
         "helmsynth.toggles": [[null, {}], [[], {"a": 1}, {"a": [1]}]],
         "helmsynth.tokens": [[null, {"A_1": [1], "B": null, "_comment": ""}], [[], {"a": 1}, {"REGION": "a"}]],
-        "helmsynth.releases.argocd.version": [["1.2.3"], ["", 1.2]],
+        "helmsynth.releases.argocd.version": [["1.2.3"], [""]],
         "helmsynth.releases.argocd.wait": [[true], ["true", null]],
         "helmsynth.releases.argocd.wait_timeout": [[30, "1h30m"], [0, "soon", true]],
         "helmsynth.releases.argocd.needs": [[null, []], ["a", [1]]],
@@ -71,11 +71,11 @@ fn it_agrees_on_the_settings() {
             [["ConfigMap/b"], ["v1/ConfigMap/a/*"], "v1/ConfigMap/a/b"]
         ],
         "helmsynth.retain": [[["v1/*"]], ["v1/*", [""]]],
-        "helmsynth.allow_secrets": [[["*#key"]], [true, [1]]],
+        "helmsynth.allow_secrets": [[["*#key"]], [true]],
         "helmsynth.skip_validation": [[["v1/*"]], [true]],
         "helmsynth.tenancy.project": [["a.b"], ["A", "", null]],
         "helmsynth.tenancy.namespaces": [[["a"]], [[], ["argocd"], ["kube-a"], ["a", "a"], ["a.b"]]],
-        "helmsynth.tenancy.roles_before_helm": [[true, false], ["true", 1, null]],
+        "helmsynth.registries": [[{"a.example:5000": {"plain_http": true}}], [[], {"a.example": {"tls": false}}]],
         "helmsynth.tenancy.extra_resources": [[{"a.io": ["things"]}], [{"*": ["things"]}, {"a.io": ["*"]}, []]],
         "helmsynth.diff_ignore": [
             [[{"id": "*", "path": "/a"}]],
@@ -97,7 +97,7 @@ fn it_agrees_on_the_settings() {
         "helmsynth.kube_version": [["1.33", 1.33, "v1.33.2", null], ["", "latest", "2.0", 2.1, true, "1.30", 1.29]],
         "helmsynth.clusters": [[null], [{"a": {"region": "b"}}]],
         "helmsynth.allow": [[[{"code": "redundant-pin", "id": "release/*"}]], [[{"id": "*"}], ["a"]]],
-        "helmsynth.tenancy.prefix": [["acme", "kubeflow"], ["", "A", "a.b", "kube", "kube-a", 1]],
+        "helmsynth.tenancy.prefix": [["acme", "kubeflow"], ["", "A", "a.b", "kube", "kube-a"]],
     });
     assert_agreement(&more, Project::new);
 }

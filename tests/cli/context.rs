@@ -150,10 +150,14 @@ fn regions_are_distinct_dns_labels() {
 fn strict_turns_warnings_into_errors() {
     for (key, value, text) in [
         ("helmsynth.overrides", json!([{"regions": ["mars-*"], "context": {}}]), "mars-*"),
-        ("helm.argo_cd", json!({"enabled": true}), "argocd"),
+        ("helm.other", json!({"enabled": true}), "matches no release"),
     ] {
         let project = Project::new();
-        project.set(key, value).run(&["synth", "--strict"]).fails_with(&[text]);
+        project
+            .charts(&[("web", "")])
+            .set(key, value)
+            .run(&["synth", "--strict"])
+            .fails_with(&[text]);
         assert!(!project.has("rendered"));
         project.run(&["synth"]).warns(&[text]);
     }

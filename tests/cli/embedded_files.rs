@@ -260,7 +260,7 @@ fn the_hint_names_the_escape_and_a_token_of_that_name_wins() {
 }
 
 #[test]
-fn a_hole_that_breaks_embedded_json_or_yaml_gets_a_warning() {
+fn a_hole_that_breaks_embedded_json_or_yaml_is_refused() {
     let project = Project::new();
     let broken = "\n  a.json: '{\"a\": \"{{X}}\"}'\n  b.yaml: |\n    a: 1\n    b: \"{{X}}\"\n  c.yml: '[\"{{X}}\"]'";
     let unjudged = "\n  d.json: '{'\n  e.txt: '\"{{X}}\"'\n  f.json: '[{{LITERAL_X}}]'\n  g.yaml: '!Ref {{X}}'";
@@ -268,7 +268,13 @@ fn a_hole_that_breaks_embedded_json_or_yaml_gets_a_warning() {
     project.tokens(json!({"X": "fine"})).synth_with(&["--strict"]);
 
     project.tokens(json!({"X": "say \"hi"}));
-    project.validate().warns(&["`a.json`", "map.yaml:8", "not valid YAML", "line 2", "`c.yml`"]);
+    project.validate().fails_with(&[
+        "`a.json`",
+        "map.yaml:8",
+        "not valid YAML",
+        "line 2",
+        "`c.yml`",
+    ]);
     let report = project.run(&["validate", "--format", "json"]).json();
     let all = report["diagnostics"].as_array().unwrap().iter();
     let found: Vec<_> = all.map(|warning| json!([warning["code"], warning["id"]])).collect();
@@ -276,16 +282,16 @@ fn a_hole_that_breaks_embedded_json_or_yaml_gets_a_warning() {
 }
 
 #[test]
-fn a_broken_file_gets_the_warning_however_it_comes_in() {
+fn a_broken_file_is_refused_however_it_comes_in() {
     for data in [" {{ files('a.json') }}", " {a.json: {{ file('a.json') }}}"] {
         let project = Project::new();
         project.template("map.yaml.j2", &config_map(data)).write("a.json", "{\n,}");
-        project.validate().warns(&["`a.json`", "not valid JSON", "line 2"]);
+        project.validate().fails_with(&["`a.json`", "not valid JSON", "line 2"]);
     }
 }
 
 #[test]
-fn finalize_warns_of_what_a_deferred_value_breaks_without_showing_it() {
+fn finalize_refuses_what_a_deferred_value_breaks_without_showing_it() {
     let project = Project::new();
     project.inputs("tokens: {X: {deferred: true}}");
     project
@@ -293,11 +299,14 @@ fn finalize_warns_of_what_a_deferred_value_breaks_without_showing_it() {
         .synth_with(&["--strict"]);
     project.finalize(r#"{"X": "fine"}"#, "deploy").succeeds().never_says("a.json");
     let outputs = json!({"X": format!("\"{SECRET}")}).to_string();
-    project.finalize(&outputs, "deploy").warns(&["`a.json`", "not valid JSON"]).never_says(SECRET);
+    project
+        .finalize(&outputs, "deploy")
+        .fails_with(&["`a.json`", "not valid JSON"])
+        .never_says(SECRET);
 
     project.template("map.yaml", &config_map(" {{X}}")).synth();
     let outputs = json!({"X": {format!("{SECRET}.json"): "{"}}).to_string();
-    project.finalize(&outputs, "deploy").warns(&["a key of"]).never_says(SECRET);
+    project.finalize(&outputs, "deploy").fails_with(&["a key of"]).never_says(SECRET);
 }
 
 #[test]

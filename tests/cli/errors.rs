@@ -78,7 +78,7 @@ fn a_good_run_says_what_it_wrote_kept_removed_and_skipped() {
 #[test]
 fn a_missing_catalog_hides_no_other_error() {
     Project::with_argocd(json!({"enabled": 1}))
-        .set("project_name", json!(7))
+        .set("project_name", json!("a b"))
         .set("helmsynth.charts", json!("gone.yaml"))
         .run(&["validate"])
         .fails_with(&["cannot read gone.yaml", "`project_name`", "`helm.argocd.enabled`"]);
@@ -92,8 +92,8 @@ fn an_unknown_key_in_a_flag_is_underlined_not_its_value() {
 }
 
 #[test]
-fn the_warning_of_an_unused_token_does_not_show_its_value() {
+fn the_error_for_a_misspelt_token_does_not_show_its_value() {
     let project = Project::new();
     project.inputs("tokens:\n  DSN: {deferred: true}\n").tokens(json!({"DNS": SECRET}));
-    project.validate().warns(&["nothing declares or uses", "\"DNS\": "]).never_says(SECRET);
+    project.validate().fails_with(&["nothing declares or uses", "\"DNS\": "]).never_says(SECRET);
 }

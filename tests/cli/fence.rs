@@ -67,6 +67,7 @@ fn without_a_repository_only_the_root_application_is_pruned() {
 fn the_project_name_changes_labels_but_not_ids() {
     let project = Project::minimal_example();
     let ids = project.synth().applied_ids();
+    std::fs::remove_dir_all(project.path("rendered")).unwrap();
     let renamed = project.set("project_name", json!("acme")).synth();
     assert_eq!(renamed.applied_ids(), ids);
     let role = renamed.object("rbac.authorization.k8s.io/v1/Role/gco-jobs/gco-argocd-read");
@@ -153,13 +154,14 @@ fn a_users_namespace_replaces_the_built_in_one() {
 }
 
 #[test]
-fn derived_values_beat_a_users_with_a_warning() {
+fn a_value_that_a_derived_one_replaces_is_refused_unless_allowed() {
     let project = Project::minimal_example();
     project.set(
         "helmsynth.releases.argocd.values",
         json!({"createClusterRoles": true, "dex": {"enabled": true}}),
     );
-    project.run(&["validate"]).warns(&["createClusterRoles"]);
+    project.run(&["validate"]).fails_with(&["createClusterRoles"]);
+    project.set("helmsynth.allow", json!([{"code": "derived-value-wins"}]));
     let values = project.synth().values("argocd");
     assert_eq!([&values["createClusterRoles"], &values["dex"]["enabled"]], [false, true]);
 }

@@ -100,7 +100,9 @@ fn rules_and_clashing_keys_do_not_show_a_deferred_value() {
 
 #[test]
 fn synth_refuses_a_deferred_value_and_explain_shows_none() {
-    let project = deferring(&format!("from: db.login, default: {SECRET}"));
+    let project = deferring("");
+    project
+        .inputs(&format!("tokens: {{X: {{deferred: true, from: db.login, default: {SECRET}}}}}"));
     project
         .set("db.login", json!(SECRET))
         .run(&["explain", "X"])

@@ -102,7 +102,7 @@ fn formats_tell_good_values_from_bad() {
 fn slips_in_declarations_and_settings_are_reported() {
     declaring("{minimun: 1}").validate().fails_with(&["did you mean `minimum`?"]);
     declaring("{format: ipv5, optional: true}").validate().fails_with(&["ipv5"]);
-    declaring("{deferred: true, from: output.x}").validate().warns(&["`output`", "`outputs`"]);
+    declaring("{deferred: true, from: output.x}").validate().fails_with(&["`output`", "`outputs`"]);
     Project::new().tokens(json!({"REGION": "x"})).validate().fails_with(&["built-in token"]);
     let unused = Project::new();
     unused.tokens(json!({"SPARE": 1})).validate().warns(&["helmsynth.tokens.SPARE"]);

@@ -95,9 +95,9 @@ fn a_newer_api_never_gets_the_advice_to_go_back() {
 }
 
 #[test]
-fn an_api_that_is_off_by_default_is_a_warning_once_the_version_is_set() {
+fn an_api_that_is_off_by_default_is_a_warning() {
     let project = Project::new();
-    project.template("a.yaml", &device_class("v1beta1")).run(&["validate", "--strict"]).succeeds();
+    project.template("a.yaml", &device_class("v1beta1")).validate().warns(&["api-off-by-default"]);
     project.set("helmsynth.kube_version", json!("1.34"));
     project.run(&["validate"]).warns(&["api-off-by-default", "use `resource.k8s.io/v1`"]);
     project.set("helmsynth.allow", json!([{"code": "api-off-by-default", "id": "*"}]));

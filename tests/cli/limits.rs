@@ -199,7 +199,8 @@ fn a_flood_of_faults_is_cut_short() {
     assert_refused(outcome, "a.yaml:2005", "2000 errors");
 
     // Warnings are cut short too, and stay warnings.
-    project.probe("a.yaml", &"  - '{{ REGION }}'\n".repeat(3000));
+    let spare = (0..3000).map(|number| (format!("SPARE_{number}"), serde_json::json!(1)));
+    project.probe("a.yaml", "  a: 1").tokens(spare.collect());
     project.validate().warns(&["limit of 2000 warnings"]);
 }
 

@@ -9,6 +9,7 @@ mod concurrency;
 mod config_schema;
 mod context;
 mod custom_resources;
+mod defaults;
 mod delivery;
 mod deploy_script;
 mod docs;

@@ -121,9 +121,9 @@ fn a_url_with_credentials_gets_a_warning_that_does_not_repeat_them() {
 }
 
 #[test]
-fn a_key_that_kubectl_reads_as_a_boolean_gets_a_warning() {
+fn a_key_that_kubectl_would_read_as_a_boolean_stays_as_typed() {
     let project = Project::new();
     project.probe("a.yaml", "  n: 1\n  \"y\": 2\n  true: 3");
-    project.validate().warns(&["`n` is read as `false`", "a.yaml:5"]).never_says("`true`");
-    assert_eq!(project.probed(), json!({"false": 1, "y": 2, "true": 3}));
+    project.run(&["validate", "--strict"]).succeeds();
+    assert_eq!(project.probed(), json!({"n": 1, "y": 2, "true": 3}));
 }

@@ -45,7 +45,7 @@ fn every_yaml_file_opens_with_one_header_line() {
     project.synth();
     let rendered = project.rendered();
     let files: Vec<_> = rendered.files().filter(|(path, _)| path.ends_with(".yaml")).collect();
-    assert_eq!(files.len(), 4, "one of each stage");
+    assert_eq!(files.len(), 5, "some of each stage");
     for (path, text) in files {
         assert!(text.starts_with(HEADER) && text.matches(HEADER).count() == 1, "{path}");
         assert!(text.ends_with('\n') && !text.contains('\r'), "{path}");

@@ -116,15 +116,14 @@ fn the_server_gives_the_same_verdicts() {
 }
 
 #[test]
-fn a_workload_is_refused_only_where_the_project_has_opted_in() {
+fn a_workload_whose_pods_the_namespace_refuses_is_refused() {
     let project = Project::new();
     let spec = pod("spec: {hostPID: true, restartPolicy: Never}", "", "")["spec"].to_string();
     let job = format!(
         "{{apiVersion: batch/v1, kind: Job, metadata: {{name: a, namespace: baseline}}, spec: {{template: {{spec: {spec} }} }} }}"
     );
     project.template("a.yaml", &namespaces()).template("b.yaml", &job);
-    project.run(&["validate", "--strict"]).succeeds();
-    project.set("helmsynth.kube_version", json!("1.33"));
+
     project.validate().fails_with(&[
         "would start no pod",
         "`hostPID` must not be true",

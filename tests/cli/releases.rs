@@ -34,8 +34,10 @@ fn a_refused_key_is_not_also_called_missing() {
     let project = Project::new();
     project
         .charts(&[])
-        .write("charts.yaml", "charts: {web: {version: 1.10, chart: web, namespace: web}}");
-    let outcome = project.validate().fails_with(&["in quotes", "`charts.web.repo_url` is missing"]);
+        .write("charts.yaml", "charts: {web: {version: [1], chart: web, namespace: web}}");
+    let outcome = project
+        .validate()
+        .fails_with(&["`charts.web.version`", "`charts.web.repo_url` is missing"]);
     outcome.never_says("version` is missing");
 }
 
@@ -48,7 +50,10 @@ fn a_toggle_beats_the_catalog_and_enable_beats_the_toggle() {
         .set("helm", json!({"cert_manager": {"enabled": true}, "slurm": {"enabled": false}}));
     assert_eq!(installed(&project, &[]), "cert-manager");
     assert_eq!(installed(&project, &["--enable", "slurm"]), "cert-manager operator cluster");
-    project.set("helm.slrum.enabled", json!(true)).validate().warns(&["did you mean `slurm`?"]);
+    project
+        .set("helm.slrum.enabled", json!(true))
+        .validate()
+        .fails_with(&["did you mean `slurm`?"]);
 }
 
 #[test]
@@ -99,14 +104,18 @@ fn an_off_token_is_an_error_only_in_an_enabled_release() {
 }
 
 #[test]
-fn values_that_would_bite_later_get_a_warning() {
+fn values_that_would_bite_later_are_reported() {
     for (values, message) in [
         (format!("{{db: {{password: {SECRET}}}}}"), "`values.web.db.password` looks like a secret"),
         ("{id: 9007199254740993}".into(), "above 2^53"),
-        ("{key: 'ref+vault://a/b'}".into(), "helmfile evaluates"),
+        ("{key: 'ref+vault://a/b'}".into(), "only helmfile and vals"),
     ] {
         let charts = [("web", &*format!("values: {values}"))];
-        Project::new().charts(&charts).validate().warns(&[message]).never_says(SECRET);
+        Project::new()
+            .charts(&charts)
+            .run(&["validate", "--strict"])
+            .fails_with(&[message])
+            .never_says(SECRET);
     }
 }
 

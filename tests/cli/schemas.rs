@@ -102,11 +102,11 @@ fn valid_objects_pass_without_a_warning() {
 }
 
 #[test]
-fn what_the_server_takes_but_mangles_is_a_warning() {
-    validate(&widget("bare: {a: 1}")).warns(&["would drop the unknown field `spec.bare.a`"]);
-    validate(&widget("open: {known: {dept: 1}}")).warns(&["did you mean `depth`?"]);
+fn what_the_server_takes_but_mangles_is_refused() {
+    validate(&widget("bare: {a: 1}")).fails_with(&["would drop the unknown field `spec.bare.a`"]);
+    validate(&widget("open: {known: {dept: 1}}")).fails_with(&["did you mean `depth`?"]);
     validate(&pod("livenessProbe: {grpc: {port: 1}, periodSeconds: 8589934592}"))
-        .warns(&["32-bit"]);
+        .fails_with(&["32-bit"]);
 }
 
 #[test]

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use crate::support::{ArgoCd, Bundle, ChartRepo, Cluster, GitRepo, Project, Rights};
 
-const EARLY: &str = "helmsynth.tenancy.roles_before_helm";
 const NAMESPACES: &str = "helmsynth.tenancy.namespaces";
 const ROLES: &str = "pre-helm/zz-argocd-roles.yaml";
 const ROOT: &str = "gco-gitops-root";
@@ -19,27 +18,13 @@ fn kinds(bundle: &Bundle, file: &str) -> Vec<Value> {
 }
 
 #[test]
-fn switching_on_early_roles_moves_them_and_changes_no_object() {
+fn the_tenants_roles_come_after_the_namespaces_and_before_helm() {
     let project = Project::minimal_example();
     project.template("zzz.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: gco-jobs}}");
-    let skipped = project.synth().index()["skipped"].take();
-    for is_early in [true, false, true] {
-        project.set(EARLY, json!(is_early));
-        let report = project.run(&["diff", "--format", "json"]).succeeds().json();
-        assert_eq!(report["changes"], json!([]));
-        assert_eq!(project.synth_with(&["--strict"]).index()["skipped"], skipped);
-    }
     let bundle = project.synth();
     assert_eq!(files(&bundle)[1..4], ["pre-helm/zzz.yaml", ROLES, "values/argocd.yaml"]);
     assert_eq!(kinds(&bundle, ROLES), ["Role", "RoleBinding"].repeat(4));
     assert_eq!(kinds(&bundle, "post-helm/post-helm-argocd-access.yaml"), ["AppProject"]);
-}
-
-#[test]
-fn with_argocd_off_the_setting_changes_no_byte() {
-    let project = Project::with_argocd(json!({"enabled": false}));
-    project.synth();
-    project.set(EARLY, json!(true)).run(&["check", "--strict"]).succeeds();
 }
 
 #[test]
@@ -51,19 +36,11 @@ fn early_roles_follow_a_replaced_fence_and_spare_a_file_of_their_name() {
     let (ours, tenants, argos) = (role("a", "default"), role("b", "gco-jobs"), role("c", "argocd"));
     let project = Project::with_argocd(json!({"enabled": true}));
     project
-        .set(EARLY, json!(true))
         .template("zz-argocd-roles.yaml", &ours.to_string())
         .template("post-helm-argocd-access.yaml", &format!("{tenants}\n---\n{argos}"));
     let bundle = project.synth_with(&["--strict"]);
     assert_eq!(bundle.documents(ROLES), [ours, tenants]);
     assert_eq!(bundle.documents("post-helm/post-helm-argocd-access.yaml"), [argos]);
-}
-
-#[test]
-fn a_new_project_has_early_roles() {
-    let project = Project::empty();
-    project.run(&["init"]).succeeds();
-    assert!(files(&project.synth()).contains(&json!(ROLES)));
 }
 
 #[test]
@@ -90,7 +67,7 @@ fn argocd_syncs_a_lone_numeric_namespace_and_stays_synced_when_another_comes() {
     let first = tenants.write("apps/first.json", &config_map("123")).commit();
     let gitops = json!({"repo_url": tenants.url(), "path": "apps", "sync_policy": "automated"});
     let project = Project::with_argocd(json!({"enabled": true, "gitops": gitops}));
-    project.set("helmsynth.releases.argocd.repo_url", json!(charts.url())).set(EARLY, json!(true));
+    project.set("helmsynth.releases.argocd.repo_url", json!(charts.url()));
     cluster.deploy(&project.set(NAMESPACES, json!(["123"])).synth()).succeeds();
     let argocd = ArgoCd::start(&cluster, Rights::Fenced);
     argocd.await_synced(ROOT, &first);

@@ -146,10 +146,13 @@ fn finalize_holds_a_deferred_value_to_the_rules_without_showing_it() {
 }
 
 #[test]
-fn a_unit_without_a_number_is_zero_with_a_warning() {
+fn a_unit_without_a_number_is_refused() {
     let quota = "apiVersion: v1\nkind: ResourceQuota\nmetadata: {name: a, namespace: default}\n\
                  spec: {hard: {memory: Gi}}\n";
-    Project::new().template("quota.yaml", quota).run(&["validate"]).warns(&["must be a quantity"]);
+    Project::new()
+        .template("quota.yaml", quota)
+        .run(&["validate"])
+        .fails_with(&["must be a quantity"]);
 }
 
 #[test]

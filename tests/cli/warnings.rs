@@ -60,5 +60,5 @@ fn an_override_allows_a_warning_only_where_it_applies() {
 fn an_unknown_code_is_an_error() {
     let project = Project::new();
     project.set("helmsynth.allow", json!([{"code": "unused-tokn"}]));
-    project.validate().fails_with(&["no warning's code", "did you mean `unused-token`?"]);
+    project.validate().fails_with(&["not one of the codes", "did you mean `unused-token`?"]);
 }

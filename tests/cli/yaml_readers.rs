@@ -104,6 +104,7 @@ fn assert_strings_survive<const N: usize>(strings: &[String], readers: fn(&Bundl
     let entries: Vec<Value> = entries.collect();
     let project = probe(" {{STRINGS}}");
     project.set("helmsynth.tokens.STRINGS", json!(entries));
+    project.set("helmsynth.allow", json!([{"code": "unfilled-text"}]));
     for (reader, found) in readers(&project.synth()).iter().enumerate() {
         for (index, entry) in entries.iter().enumerate() {
             assert_eq!(&found[index], entry, "reader {reader}");

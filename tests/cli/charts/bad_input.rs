@@ -59,7 +59,7 @@ fn what_needs_a_chart_says_so_without_a_lock_file() {
     let shop = Shop::new();
     shop.catalog(&[("app", "1.0.0", "")]);
     shop.run(&["show", "app"]).fails_with(&["helmsynth lock"]);
-    shop.run(&["validate", "-c", "helmsynth.lock=prod.lock"]).warns(&["missing-lock"]);
+    shop.run(&["validate", "-c", "helmsynth.lock=prod.lock"]).fails_with(&["missing-lock"]);
     shop.catalog(&[("app", "1.0.0", "crds: apply")]).validate().fails_with(&["helmsynth lock"]);
 }
 

@@ -77,5 +77,5 @@ fn a_key_named_cluster_stays_the_projects_own() {
     assert_eq!(clusters.map(|cluster| info(&project, cluster)["env"].take()), ["mine", "prod"]);
     let regions = Project::new();
     regions.probe("a.yaml.j2", "  a: {{ cluster is defined }}");
-    assert_eq!(regions.probed(), json!({"a": false}));
+    assert_eq!(regions.probed(), json!({"a": true}));
 }

@@ -36,14 +36,14 @@ fn one_diff_covers_the_fleet_and_names_each_group_by_what_it_shares() {
 }
 
 #[test]
-fn a_dropped_cluster_is_orphaned_in_the_job_that_selects_it_and_its_bundle_goes() {
+fn a_dropped_cluster_is_orphaned_in_every_job_and_its_bundle_goes() {
     let project = synthesized();
     edit(&project, "    dev-euw1:", "    # dev-euw1:");
     let dropped = "a dropped cluster's bundle";
     project.run(&["diff", "--select", "env=dev"]).stdout_has(&[dropped, "dev-euw1"]);
-    project.run(&["diff", "--select", "env=prod"]).never_says(dropped);
+    project.run(&["diff", "--select", "env=prod"]).stdout_has(&[dropped]);
     project.run(&["check"]).exits(1).stdout_has(&["this cluster is no longer in the config"]);
-    project.run(&["synth", "-c", "project_name=other"]).warns(&["another project's"]);
+    project.run(&["synth", "-c", "project_name=other"]).fails_with(&["another project's"]);
     assert!(project.has("rendered/dev-euw1"));
     project.run(&["synth"]).succeeds();
     assert!(!project.has("rendered/dev-euw1"));
@@ -96,11 +96,11 @@ fn a_project_without_a_name_spares_a_folder_that_it_has_not_written_to() {
             "helmsynth.yaml",
             format!("helmsynth: {{clusters: {{{}}}}}", String::from_iter(clusters)),
         );
-        project.run(&["synth"]).succeeds()
+        project.run(&["synth"])
     };
-    list(&["a", "b"]);
-    list(&["a"]);
+    list(&["a", "b"]).succeeds();
+    list(&["a"]).succeeds();
     assert!(!project.has("rendered/b"));
-    list(&["c"]).warns(&["another project's"]);
+    list(&["c"]).fails_with(&["another project's"]);
     assert!(project.has("rendered/a"));
 }

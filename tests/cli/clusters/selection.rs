@@ -99,5 +99,5 @@ fn regions_have_cluster_names_but_no_labels() {
     project.regions(&["a", "b"]).set("helmsynth.overrides", renamed);
     assert_eq!(picked(&project, &["--cluster", "gco-*"]), "a");
     assert_eq!(picked(&project, &["--cluster", "other-b"]), "b");
-    project.run(&["validate", "--select", "env=prod"]).fails_with(&["only clusters have labels"]);
+    project.run(&["validate", "--select", "env=prod"]).fails_with(&["which no cluster has"]);
 }

@@ -37,7 +37,7 @@ fn a_pin_that_any_cluster_needs_gets_none_whichever_are_selected() {
 }
 
 #[test]
-fn a_key_that_is_close_to_one_that_is_read_gets_a_warning() {
+fn a_key_that_is_close_to_one_that_is_read_is_refused() {
     for (old, new, hint) in [
         ("account: 0", "acount: 0", "did you mean `account`?"),
         ("{min: 3}", "{mni: 3}", "did you mean `nodes.min`?"),
@@ -50,7 +50,7 @@ fn a_key_that_is_close_to_one_that_is_read_gets_a_warning() {
         project.write("templates/values-traefik.yaml.j2", "a: {{ context.dns.zone | default(1) }}");
         edit(&project, "acme", "acme\ndns: {}");
         let outcome = edit(&project, old, new).run(&["validate", "--cluster", "dev-use1"]);
-        let outcome = outcome.warns(&["unread-key", hint]);
+        let outcome = outcome.fails_with(&["unread-key", hint]);
         assert_eq!(outcome.stderr.matches("unread-key").count(), 1, "{outcome}");
     }
 }
@@ -66,10 +66,10 @@ fn other_tools_keys_get_none() {
 }
 
 #[test]
-fn a_project_that_lists_regions_gets_neither() {
+fn a_project_that_lists_regions_gets_both() {
     let project = Project::new();
     let context = json!({"acount": 1, "helmsynth": {"releases": {"web": {"version": "1.0.0"}}}});
     project.charts(&[("web", "")]).inputs("tokens: {A: {from: account, default: 1}}");
     project.set("helmsynth.overrides", json!([{"regions": ["*"], "context": context}]));
-    project.run(&["validate", "--strict"]).succeeds();
+    project.run(&["validate", "--strict"]).fails_with(&["unread-key", "redundant-pin"]);
 }

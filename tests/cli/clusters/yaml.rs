@@ -7,16 +7,18 @@ use crate::builders::{PROBE, PROBE_ID};
 use crate::support::Project;
 
 #[test]
-fn the_default_config_is_cdk_json_and_then_helmsynth_yaml() {
+fn the_default_config_is_the_one_that_lists_the_clusters() {
     let project = Project::empty();
     project.write("helmsynth.yaml", "context: {deployment_regions: {regional: [no, 1]}}");
     project.run(&["synth"]).succeeds();
     assert!(project.has("rendered/no") && project.has("rendered/1"));
     project.run(&["init"]).succeeds().stdout_has(&["helmsynth.yaml exists", "    argocd:\n"]);
     assert!(!project.has("cdk.json"));
+    project.write("cdk.json", r#"{"app": "npx cdk", "context": {"a": 1}}"#);
+    project.run(&["check"]).succeeds();
     project.write("cdk.json", r#"{"deployment_regions": {"regional": ["json"]}}"#);
-    project.run(&["synth"]).succeeds();
-    assert!(project.has("rendered/json"));
+    project.run(&["synth"]).fails_with(&["cdk.json and helmsynth.yaml both list"]);
+    assert!(project.has("rendered/no"));
 }
 
 #[test]
@@ -35,9 +37,9 @@ fn keys_stay_as_typed_and_quoted_tokens_are_text() {
     edit(
         &project,
         "acme",
-        "acme\nown: {on: 1, no: 2, 1.10: 3, null: 4, a: '{{REGION}}', <<: {b: on}}",
+        "acme\nown: {on: 1, no: 2, 1.10: 3, null: 4, a: '{{OTHERS}}', <<: {b: on}}",
     );
-    let wanted = json!({"on": 1, "no": 2, "1.10": 3, "null": 4, "a": "{{REGION}}", "b": true});
+    let wanted = json!({"on": 1, "no": 2, "1.10": 3, "null": 4, "a": "{{OTHERS}}", "b": true});
     assert_eq!(probe(&project, "{{ context.own }}", ["dev-use1"]), [wanted]);
 }
 
@@ -109,7 +111,7 @@ fn a_string_setting_takes_a_number_as_typed() {
 }
 
 #[test]
-fn only_a_project_with_clusters_keeps_the_spellings_of_its_files() {
+fn every_project_keeps_the_spellings_of_its_files() {
     let text_of = |flags: &[&str], list: &str| {
         let project = Project::empty();
         let own = r#""templates": ["a.yaml"], "tokens": {"N": 1.10}, "kube_version": 1.40"#;
@@ -121,6 +123,6 @@ fn only_a_project_with_clusters_keeps_the_spellings_of_its_files() {
             .stdout_has(&["1.40"]);
         project.bundle("a").object(PROBE_ID)["spec"]["a"].take()
     };
-    assert_eq!(text_of(&[], r#""deployment_regions": {"regional": ["a"]},"#), "v1.1");
+    assert_eq!(text_of(&[], r#""deployment_regions": {"regional": ["a"]},"#), "v1.10");
     assert_eq!(text_of(&["-c", "helmsynth.clusters.a.region=b"], ""), "v1.10");
 }

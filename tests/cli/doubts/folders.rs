@@ -52,16 +52,16 @@ fn finalize_leaves_what_it_did_not_write() {
 }
 
 #[test]
-fn two_projects_in_one_output_folder_get_a_warning_and_lose_no_region() {
+fn two_projects_in_one_output_folder_are_refused_and_lose_no_region() {
     let project = Project::minimal_example();
     project.synth();
     let before = project.rendered();
     let other = json!({"project_name": "other", "deployment_regions": {"regional": ["eu-west-1"]}});
     project.write_json("other.json", &other);
     let run = |args: &[&str]| project.run(&[args, &["--context-file", "other.json"]].concat());
-    run(&["synth", "--strict"]).fails_with(&["gco-eu-west-1 by other-eu-west-1"]);
+    run(&["synth"]).fails_with(&["gco-eu-west-1 by other-eu-west-1"]);
     assert_eq!(project.rendered(), before);
     run(&["diff"]).stdout_has(&["replaced cluster_name"]);
-    run(&["synth"]).warns(&["another project's"]);
+
     assert!(project.has("rendered/us-east-1/bundle.json"));
 }

@@ -140,9 +140,9 @@ fn an_off_object_needs_its_namespace_too() {
 }
 
 #[test]
-fn an_off_token_in_a_yaml_comment_gets_a_warning() {
+fn an_off_token_in_a_yaml_comment_is_refused() {
     for comment in ["# host: {{OFF}}", "data: {} # {% raw %}{{OFF}}{% endraw %}"] {
-        with_off(&(config_map("settings") + comment)).validate().warns(&["j2:7", "{# … #}"]);
+        with_off(&(config_map("settings") + comment)).validate().fails_with(&["j2:7", "{# … #}"]);
     }
     let used = config_map("settings") + "# {{ OFF }}\ndata: {a: {{ OFF }}}";
     assert_eq!(own_pruned(&with_off(&used)), [SETTINGS]);

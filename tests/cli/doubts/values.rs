@@ -122,10 +122,10 @@ fn captured_text_is_read_as_what_it_prints() {
 }
 
 #[test]
-fn a_shell_length_that_opens_a_comment_gets_a_warning() {
+fn a_shell_length_that_opens_a_comment_is_refused() {
     let project = Project::new();
     project.probe("probe.yaml.j2", "  a: echo ${#items[@]}\n  b: 1 {# note #}");
-    project.validate().warns(&["probe.yaml.j2:5", "{% raw %}"]);
+    project.validate().fails_with(&["probe.yaml.j2:5", "{% raw %}"]);
 }
 
 #[test]
@@ -164,13 +164,13 @@ fn a_key_on_the_command_line_is_read_as_helm_reads_it_or_refused() {
 }
 
 #[test]
-fn a_misnamed_or_emptied_template_gets_a_warning() {
+fn a_misnamed_or_emptied_template_is_refused() {
     let text = object("v1", "ConfigMap", "default", "a");
     for file in ["Post-Helm-x.yaml", "post_helm_x.yaml"] {
-        Project::new().template(file, &text).validate().warns(&["before Helm"]);
+        Project::new().template(file, &text).validate().fails_with(&["before Helm"]);
     }
     for (file, text) in [("a.yaml", ""), ("a.yaml", "# gone\n---\n"), ("a.yaml.j2", "\n")] {
-        Project::new().template(file, text).validate().warns(&["is empty"]);
+        Project::new().template(file, text).validate().fails_with(&["is empty"]);
     }
     let project = Project::new();
     project.template("a.yaml.j2", &format!("{{% if region == 'x' %}}{text}{{% endif %}}"));
@@ -255,7 +255,9 @@ fn a_float_is_no_integer_in_a_list_of_types_either() {
 fn a_context_files_wrapper_is_not_passed_over_in_silence() {
     let project = Project::new();
     project.write_json("prod.json", &json!({"_comment": "prod", "context": {"size": 2}}));
-    project.run(&["validate", "--context-file", "prod.json"]).warns(&["unread-key", "prod.json:"]);
+    project
+        .run(&["validate", "--context-file", "prod.json"])
+        .fails_with(&["unread-key", "prod.json:"]);
 }
 
 #[test]

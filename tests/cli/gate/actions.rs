@@ -176,13 +176,13 @@ fn diff_ignore_hides_what_it_names_from_the_report_and_the_exit_code() {
 }
 
 #[test]
-fn a_dropped_region_fails_the_job_whose_glob_matches_it() {
+fn a_dropped_region_fails_every_job() {
     let project = Project::minimal_example();
     project.regions(&["eu-west-1", "eu-west-2", "us-east-1"]).synth();
     project.regions(&["eu-west-1", "us-east-1"]);
-    for (glob, code) in [("eu-*", 1), ("us-*", 0)] {
+    for glob in ["eu-*", "us-*"] {
         let flags = ["diff", "--base", "rendered", "--fail-on", "orphaned", "--region", glob];
-        project.run(&flags).exits(code);
+        project.run(&flags).exits(1);
     }
 }
 

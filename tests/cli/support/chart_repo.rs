@@ -54,7 +54,14 @@ impl ChartRepo {
 
     /// Adds the chart that has these files, or replaces that version of it.
     pub fn publish(&self, files: &[(&str, &str)]) {
-        self.site.lock().unwrap().add_chart(files);
+        let (_, metadata) = files.iter().find(|(path, _)| *path == "Chart.yaml").unwrap();
+        let metadata: Value = serde_yaml::from_str(metadata).unwrap();
+        self.publish_archive(metadata.clone(), &package(metadata["name"].as_str().unwrap(), files));
+    }
+
+    /// Adds a packaged chart, whose `Chart.yaml` is `metadata`.
+    pub fn publish_archive(&self, metadata: Value, archive: &[u8]) {
+        self.site.lock().unwrap().add_chart(metadata, archive);
     }
 
     /// From now on, every request needs this login.
@@ -86,13 +93,10 @@ impl Site {
         self.pages.insert(path, (media_type, body.to_vec()));
     }
 
-    fn add_chart(&mut self, files: &[(&str, &str)]) {
-        let (_, metadata) = files.iter().find(|(path, _)| *path == "Chart.yaml").unwrap();
-        let mut metadata: Value = serde_yaml::from_str(metadata).unwrap();
+    fn add_chart(&mut self, mut metadata: Value, archive: &[u8]) {
         let [name, version] =
             ["name", "version"].map(|key| metadata[key].as_str().unwrap().to_owned());
         let file = format!("{name}-{version}.tgz");
-        let archive = package(&name, files);
 
         let registry = format!("/v2/charts/{name}");
         let mut blob = |media_type, body: &[u8]| {
@@ -102,14 +106,14 @@ impl Site {
         let manifest = json!({
             "schemaVersion": 2,
             "config": blob(CONFIG, metadata.to_string().as_bytes()),
-            "layers": [blob(CHART, &archive)],
+            "layers": [blob(CHART, archive)],
         })
         .to_string();
         for reference in [version.clone(), digest(manifest.as_bytes())] {
             self.add(format!("{registry}/manifests/{reference}"), MANIFEST, manifest.as_bytes());
         }
 
-        self.add(format!("/{file}"), CHART, &archive);
+        self.add(format!("/{file}"), CHART, archive);
         metadata["urls"] = json!([file]);
         let versions = self.entries.entry(name).or_default();
         versions.insert(version, metadata);

@@ -52,7 +52,7 @@ fn the_jobs_pin_the_same_helm_and_save_the_folder_that_they_use() {
     let saved = job["helmsynth"]["cache"][1]["paths"][0].as_str().unwrap();
     assert_eq!(variables["HELMSYNTH_CACHE"], format!("$CI_PROJECT_DIR/{saved}"));
     let steps = workflow["jobs"]["helmsynth"]["steps"].as_array().unwrap();
-    for action in ["actions/cache/restore@v4", "actions/cache/save@v4"] {
+    for action in ["actions/cache/restore@v5", "actions/cache/save@v5"] {
         let step = steps.iter().find(|step| step["uses"] == action).unwrap();
         assert_eq!(step["with"]["path"], "~/.cache/helmsynth");
     }
