@@ -125,7 +125,6 @@ impl ChartFleet {
     /// Runs helmsynth, and returns the arguments of each Helm process that it started.
     pub fn helm_runs(&self, args: &[&str]) -> Vec<Vec<String>> {
         let (wrapper, log) = (self.root.join("logging-helm"), self.root.join("helm-runs"));
-        // Only once: helmsynth knows a Helm by its file's time.
         if !wrapper.exists() {
             let note = r#"printf '%s\n' "$@" >"$(mktemp "${0%/*}/helm-runs/XXXXXX")""#;
             write(&wrapper, format!("#!/bin/sh\nset -e\n{note}\nexec helm \"$@\"\n"));

@@ -46,10 +46,9 @@ pub fn speed(scratch: &Path, cores: usize, report: &mut Report) {
 }
 
 fn count_helm_runs(fleet: &ChartFleet, report: &mut Report) {
-    // The wrapper is a new Helm to helmsynth, which asks it once for its version.
-    assert!(!fleet.helm_runs(&["check"]).is_empty(), "check does not use the wrapper");
     let runs = fleet.helm_runs(&["check"]).len();
-    report.add_figure("Helm processes in a warm check", runs as f64, "", Target::AtMost(0.0));
+    assert!(runs > 0, "check does not ask the wrapper for its version");
+    report.add_figure("Helm processes in a warm check", runs as f64, "", Target::AtMost(1.0));
 
     fleet.lock(Some(BUMPED));
     let runs = fleet.helm_runs(&["diff"]);

@@ -152,7 +152,7 @@ Next, beside the config:
   1. Name your clusters in it, and your charts in charts.yaml.
   2. Run `helmsynth lock`, which needs Helm, then `helmsynth synth`, and commit all of it.
      From then on values are checked against the charts, and `diff` shows their objects.
-  3. In CI, on the pull request merged into main, run `helmsynth check` and
+  3. In CI, on the pull request merged into main, run `helmsynth check --strict` and
      `helmsynth diff --base origin/main --format markdown`.
   4. To deliver with Argo CD, fill in `deliver` in the config, and apply rendered/argocd-root.yaml.
 ";

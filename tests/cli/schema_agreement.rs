@@ -62,6 +62,7 @@ struct Verdict {
 /// Has both judges look at `objects`.
 fn judge(cluster: &Cluster, objects: Vec<Value>) -> Vec<Verdict> {
     let project = Project::new();
+    project.set("helmsynth.allow", json!([{"code": "lenient-field"}]));
     let crds = [
         shared_path("real-world/argo-cd/crds.yaml"),
         repo_path("tests/fixtures/objects/widget-crd.yaml"),

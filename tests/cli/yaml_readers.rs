@@ -66,7 +66,8 @@ fn a_plain_scalar_means_the_same_after_passing_through() {
     }
 
     let list: String = readable.iter().map(|case| format!("\n- {}", case.plain)).collect();
-    let [kubectl, helm] = read_back(&probe(&list).synth());
+    let [kubectl, helm] =
+        read_back(&probe(&list).set("helmsynth.allow", json!([{"code": "large-integer"}])).synth());
     assert_eq!(kubectl.as_array().unwrap().len(), readable.len());
     for (index, case) in readable.iter().enumerate() {
         assert!(

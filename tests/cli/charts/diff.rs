@@ -72,7 +72,6 @@ fn a_bump_is_summed_up_under_its_release() {
             "- web:1.0.0",
             "+ web:2.0.0",
             "hook (hook)",
-            "never upgrades",
             "- v1: spec.old",
             "+ v1: spec.new",
             "only the version labels in 2 objects",

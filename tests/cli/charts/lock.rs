@@ -80,7 +80,7 @@ fn bumps_of_neighbours_merge_cleanly() {
 
 #[test]
 #[ignore = "needs Helm"]
-fn a_warm_cache_starts_no_helm_and_a_damaged_one_is_made_again() {
+fn a_warm_cache_renders_nothing_and_a_damaged_one_is_made_again() {
     let shop = locked();
     shop.regions(&["eu-west-1", "b", "c"]);
     let runs = shop.helm_runs(&["synth"]);

@@ -100,11 +100,15 @@ impl Shop {
         command
     }
 
-    /// The arguments of each run of Helm that a command makes.
+    /// The arguments of each run of Helm that a command makes, but for `helm version`.
     pub fn helm_runs(&self, args: &[&str]) -> Vec<String> {
         self.write("helm.log", "");
         self.run_with_helm("echo \"$*\" >>helm.log", args).succeeds();
-        self.read("helm.log").lines().map(str::to_owned).collect()
+        self.read("helm.log")
+            .lines()
+            .filter(|run| !run.starts_with("version"))
+            .map(str::to_owned)
+            .collect()
     }
 }
 

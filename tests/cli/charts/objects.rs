@@ -25,7 +25,8 @@ fn what_the_server_would_refuse_is_an_error_that_names_release_file_and_field() 
 
     let sloppy = config_map("a", "a: b, a: c") + "colour: red\n";
     let shop = Shop::with(&[("templates/a.yaml", &sloppy)], "");
-    shop.validate().warns(&["lenient-field", "`colour`"]);
+    shop.validate().fails_with(&["lenient-field", "`colour`"]);
+    shop.set("helmsynth.allow", json!([{"code": "lenient-field"}]));
     assert_eq!(shop.shown("app")[0]["data"], json!({"a": "c"}));
 }
 

@@ -69,7 +69,7 @@ fn hydration_does_not_lose_a_crd_that_is_rendered_only_while_it_is_absent() {
     shop.validate().fails_with(&["widgets.example.com only while the cluster lacks it"]);
     shop.template("crd.yaml", &crd).synth_with(&["--strict"]);
     // Nothing is lost where the release is only pruned.
-    shop.template("crd.yaml", "").set("helmsynth.removed", json!(["release/app"]));
+    shop.set("helmsynth.templates", json!([])).set("helmsynth.removed", json!(["release/app"]));
     let pruned =
         shop.catalog(&[("app", "1.0.0", "hydrate: true, enabled: false")]).synth().pruned_ids();
     assert!(pruned.contains(&"example.com/v1/Widget/apps/w".to_owned()), "{pruned:?}");
@@ -114,7 +114,7 @@ fn a_template_that_adds_fields_does_not_hide_the_charts_object() {
     let shop = with_addition();
     shop.synth();
     let gate = ["diff", "--base", "rendered", "--fail-on", "deleted,replaced,orphaned"];
-    shop.template("post-helm-a.yaml", "");
+    shop.set("helmsynth.templates", json!([]));
     shop.run(&gate).succeeds().stdout_has(&["added: x", "so it stays"]);
 
     shop.template("post-helm-a.yaml", ADDITION);

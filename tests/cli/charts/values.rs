@@ -71,10 +71,14 @@ fn only_a_value_that_is_undeclared_and_changes_nothing_is_unused() {
     let shop = Shop::with(&files, "values: {works: 1, spare: 2, labels: {a: b}, db: {size: 2}}");
     shop.run(&["validate", "--strict"]).succeeds();
     shop.template("values-app.yaml", "replicaCuont: 2\ndb: {sise: 3}");
-    let outcome =
-        shop.validate().warns(&["unused-value", "values-app.yaml:1", "`replicaCount`", "`size`"]);
-    assert_eq!(outcome.stderr.matches("warning").count(), 2, "{outcome}");
-    shop.helm_runs(&["validate"]);
+    let outcome = shop.validate().fails_with(&[
+        "unused-value",
+        "values-app.yaml:1",
+        "`replicaCount`",
+        "`size`",
+    ]);
+    assert_eq!(outcome.stderr.matches("does not use").count(), 2, "{outcome}");
+    shop.set("helmsynth.allow", json!([{"code": "unused-value"}])).helm_runs(&["validate"]);
     assert_eq!(shop.helm_runs(&["validate"]), [""; 0]);
 }
 

@@ -103,5 +103,5 @@ fn the_time_is_a_generated_field_also_through_tpl() {
     let text = config_map("a", "at: '{{ tpl .Values.at . }}'");
     let values = "hydrate: true, values: {at: '{{ now | unixEpoch }}'}";
     let shop = Shop::with(&[("templates/a.yaml", &text), ("values.yaml", "at: x")], values);
-    shop.run(&["synth"]).fails_with(&["/data/at"]);
+    shop.run(&["synth"]).fails_with(&["`data.at`", "differs on each render"]);
 }

@@ -159,6 +159,7 @@ fn every_application_is_valid_by_argocds_own_crd() {
         "helmsynth.templates",
         json!([shop.path("rendered/eu-west-1/argocd"), shop.path(ROOT)]),
     );
+    judge.set("helmsynth.allow", json!([{"code": "misnamed-template"}]));
     let summary = judge.run(&["validate", "--format", "json"]).succeeds().json();
     assert_eq!((&summary["objects"], &summary["unchecked"]), (&json!(6), &json!({})));
 }

@@ -98,6 +98,7 @@ fn from_an_empty_cluster_through_a_deploy_to_exactly_what_was_changed() {
 
 fn assert_releases_are_compared(cluster: &Cluster, charts: &ChartRepo) {
     let project = Project::new();
+    project.set("helmsynth.allow", json!([{"code": "large-integer"}]));
     let values = "values: {gone: null, deep: {gone: null}, map: {}, list: [], text: '', whole: 1.0,
                            many: 10000000, rounded: 9007199254740993, huge: 1.0e+30}";
     let source = json!({"repo_url": charts.url(), "chart": "echo", "namespace": "default"});
