@@ -11,13 +11,13 @@ use super::job::Job;
 use super::renderer::{Render, Renderer};
 use super::sources::Sources;
 use super::{hydrate, refusal, settle, unused, volatile};
-use crate::charts::crds;
+use crate::charts::{crds, printed};
 use crate::deployment::{
     ChartObject, Contents, Deployment, Manifest, Origin, Release, Role, Step, Target,
 };
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::project::Project;
-use crate::yaml::{Node, Writer};
+use crate::yaml::{Node, Path, Writer};
 
 /// Opens a project's local charts, and with a lock file its remote ones.
 pub struct Charts<'a> {
@@ -30,7 +30,7 @@ pub struct Charts<'a> {
 impl<'a> Charts<'a> {
     pub fn new(sources: Sources<'a>) -> Self {
         let (project, renderer) = (sources.project, Renderer::new(sources.archives.clone()));
-        let writer = Writer { reserved: project.definition.inputs.deferred() };
+        let writer = Writer::reserving(project.definition.inputs.deferred());
         Self { project, sources, renderer, writer }
     }
 
@@ -169,6 +169,15 @@ impl<'a> Charts<'a> {
     pub fn defaults(&self, release: &Release) -> Option<Node> {
         let archive = self.sources.can_open(release).then(|| self.sources.archive(release))?;
         Some(archive.ok()?.defaults.clone())
+    }
+
+    /// The release's values, with text in place of each number or boolean that the chart prints into
+    /// a string otherwise than it was typed. `None` if there is no such value.
+    pub fn values_as_printed(&self, release: &Release, target: &Target) -> Option<Node> {
+        let job = self.sources.can_open(release).then(|| self.job(release, target))?.ok()?;
+        let paths = printed::respelt_paths(&self.renderer, &job.among(&Apis::default()));
+        let as_text = |values: Node, path: &Path| printed::as_text_at(&values, path);
+        (!paths.is_empty()).then(|| paths.iter().fold(release.values.merged.clone(), as_text))
     }
 
     /// Gives a disabled release its contents, if it renders among the APIs of `deployment`.

@@ -17,6 +17,7 @@ pub mod hydrate;
 mod job;
 pub mod local;
 mod lock;
+mod printed;
 mod refusal;
 mod renderer;
 mod settle;

@@ -54,3 +54,14 @@ fn walk<'a>(layer: &'a Node, below: &Node, path: &mut Vec<&'a str>, faults: &mut
         }
     }
 }
+
+/// The error for a blank Helm value that is followed by a colour, such as `#ff8800`. Any other
+/// comment there is ordinary, as in `resources: #todo`.
+pub fn value_taken_for_comment(entry: &Entry) -> Option<Diagnostic> {
+    let after_key = entry.key_span.source()?.text.get(entry.key_span.range().end..)?;
+    let comment =
+        after_key.lines().next()?.trim_start_matches([':', ' ']).strip_prefix('#')?.trim_end();
+    let is_colour =
+        [3, 6, 8].contains(&comment.len()) && comment.chars().all(|c| c.is_ascii_hexdigit());
+    is_colour.then(|| error(entry, Harm::Replaces))
+}

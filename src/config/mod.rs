@@ -35,6 +35,7 @@ mod toggles;
 mod unread;
 pub mod version;
 
+pub use blanks::value_taken_for_comment;
 pub use built_in::BuiltIns;
 pub use catalog::{Catalog, Chart, ValuesLayer, timeout_seconds};
 pub use context::Context;

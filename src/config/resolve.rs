@@ -72,16 +72,40 @@ impl Declaration {
             let error = Diagnostic::refusal(Code::UnknownSource, message).at(&from.span);
             faults.push(error.hint("add `deferred: true`: the outputs exist only at deploy time"));
         }
+        if has_fallback
+            && from.names().any(|name| name == "context")
+            && scope.variables.get("context").is_none()
+        {
+            let message =
+                format!("the `from` of `{}` reads `context`, which only templates have", self.name);
+            let error = Diagnostic::refusal(Code::UnknownSource, message).at(&from.span);
+            faults.push(
+                error.hint("drop `context.`: an expression names the context's keys directly"),
+            );
+        }
     }
 
-    /// A default must not be deployed because the name of an output has a slip in it.
+    /// A default must not be deployed because the name of an output or a label has a slip in it.
     fn misspelt_output(&self, scope: &Scope) -> Option<Diagnostic> {
         let by_name = [format!("outputs.{}", self.name)];
         let paths = self.from.as_ref().map_or(&by_name[..], |from| &from.paths);
-        let (path, near) = paths.iter().filter(|_| self.deferred).find_map(|path| {
-            let (parent, key) = path.rsplit_once('.')?;
-            let map = scope.variables.at(parent).filter(|map| map.get(key).is_none())?;
-            Some((path, map.entries().iter().find(|entry| words::is_one_slip(key, &entry.key))?))
+        let is_checked = |path: &&String| self.deferred || path.starts_with("cluster.");
+        let (path, near) = paths.iter().filter(is_checked).find_map(|path| {
+            let mut map = &scope.variables;
+            for key in path.split('.') {
+                match map.get(key) {
+                    Some(value) => map = value,
+                    None => {
+                        return Some((
+                            path,
+                            map.entries()
+                                .iter()
+                                .find(|entry| words::is_one_slip(key, &entry.key))?,
+                        ));
+                    }
+                }
+            }
+            None
         })?;
         let message = format!("the token `{}` reads `{path}`, which is missing", self.name);
         let place = self.from.as_ref().map_or(&self.span, |from| &from.span);

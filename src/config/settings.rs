@@ -8,7 +8,7 @@ use super::releases::Release;
 use super::target::read_kube_version;
 use crate::argocd::Tenancy;
 use crate::argocd::delivery::DeliverySettings;
-use crate::diagnostic::{Code, Diagnostic, Located};
+use crate::diagnostic::{Code, Diagnostic, Located, words};
 use crate::kube::{IdGlob, Kinds, KubeVersion, Object, ObjectId, kinds, names, versions};
 use crate::yaml::{Field, Node, json};
 
@@ -161,7 +161,7 @@ impl Settings {
                 .filter_map(|(name, token)| Some((name.to_owned(), token.node?.clone())))
                 .collect(),
             removed: field.get("removed").items().iter().filter_map(removal).collect(),
-            retain: globs("retain"),
+            retain: field.get("retain").items().iter().filter_map(retained).collect(),
             recreate: globs("recreate"),
             allow_secrets: globs("allow_secrets"),
             skip_validation: globs("skip_validation"),
@@ -202,6 +202,42 @@ fn id_glob(field: &Field) -> Option<IdGlob> {
         );
     }
     glob
+}
+
+/// A slip in `retain` would let a deploy delete the object that it was meant to keep.
+fn retained(field: &Field) -> Option<IdGlob> {
+    let glob = id_glob(field)?;
+    let text = glob.as_str();
+    if !text.contains(['*', '?', '[']) && ObjectId::parse(text).is_none() {
+        field.expected(
+            "`apiVersion/kind/namespace/name`",
+            "write, for example, \"v1/ConfigMap/web/settings\"",
+        );
+    }
+    // Only under Kubernetes' own groups is every kind known.
+    if let Some((api_version, kind)) =
+        text.split_once(|c: char| c.is_ascii_uppercase()).and_then(|(before, _)| {
+            Some((before.strip_suffix('/')?, text[before.len()..].split('/').next()?))
+        })
+    {
+        let known = || {
+            kinds::ALL
+                .iter()
+                .filter(|known| known.api_version == api_version)
+                .map(|known| known.name)
+        };
+        if known().all(|name| name != kind)
+            && !kind.contains(['*', '?', '['])
+            && let Some(near) = words::nearest(kind, known())
+        {
+            field.report(
+                field
+                    .error(format!("names the unknown kind `{kind}`"))
+                    .hint(format!("did you mean `{near}`?")),
+            );
+        }
+    }
+    Some(glob)
 }
 
 fn ignore_rule(field: Field) -> Option<IgnoreRule> {

@@ -89,7 +89,7 @@ fn index_and_texts(deployment: &Deployment) -> (Index, BTreeMap<String, String>)
         }
     }
     if !deployment.prune.is_empty() {
-        let writer = Writer { reserved: deployment.deferred() };
+        let writer = Writer::reserving(deployment.deferred());
         let stubs: Vec<_> = deployment.prune.iter().map(|id| writer.document(&id.stub())).collect();
         texts.insert(PRUNE.to_owned(), yaml_file(&stubs));
         actions.push(Action::Prune { file: PRUNE.to_owned() });

@@ -63,6 +63,12 @@ pub fn open(
         let defaults =
             charts.filter(|_| !faults.has_errors()).and_then(|charts| charts.defaults(release));
         synthesizer.keep_spellings(release, defaults.as_ref(), faults);
+        let charts = charts.filter(|_| release.values.has_spellings && !faults.has_errors());
+        if let Some(values) =
+            charts.and_then(|charts| charts.values_as_printed(release, &config.target))
+        {
+            synthesizer.set_values(release, values);
+        }
     }
     let Some(charts) = charts else {
         if deployment.releases().any(Release::is_local) {

@@ -60,7 +60,8 @@ pub fn refuse_secret_flags(project: &Project, rendered: &Rendered, faults: &mut 
         {
             "lands in a URL's password"
         } else if is_used
-            && rendered.secrecy_of_key(path) >= Secrecy::Credential
+            && (rendered.secrecy_of_key(path) >= Secrecy::Credential
+                || redact::has_secret_form(&text))
             && redact::may_be_credential(&text)
         {
             "is a secret"

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use super::git_ignored;
+use crate::project::Secrets;
+use crate::yaml::Node;
 
 /// The files that a run has read so far. Templates add to them as they call `file`.
 #[derive(Default)]
@@ -15,11 +17,35 @@ struct Paths {
     /// Those that Git has not been asked about. One question covers many files.
     new: Vec<PathBuf>,
     ignored: BTreeSet<PathBuf>,
+    first: Option<PathBuf>,
 }
 
 impl InputFiles {
     pub fn add(&self, path: &Path) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).new.push(path.to_owned());
+        let mut paths = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        paths.first.get_or_insert_with(|| path.to_owned());
+        paths.new.push(path.to_owned());
+    }
+
+    /// Makes a secret of each text in `tree` that comes from a file which Git ignores.
+    pub fn add_ignored_values(&self, tree: &Node, secrets: &mut Secrets) {
+        let ignored = self.ignored();
+        // The first file is the config. Git has no say in a project that it ignores as a whole.
+        if ignored.is_empty() || self.config().is_some_and(|config| ignored.contains(&config)) {
+            return;
+        }
+        tree.walk(&mut |_, node| {
+            let file = node.span.source().map(|source| Path::new(&source.name));
+            if node.as_str().is_some()
+                && file.is_some_and(|file| ignored.iter().any(|path| path.ends_with(file)))
+            {
+                secrets.add(node);
+            }
+        });
+    }
+
+    fn config(&self) -> Option<PathBuf> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).first.clone()
     }
 
     /// Those that Git ignores, in order.

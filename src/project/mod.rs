@@ -25,7 +25,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use embedded::ProjectFiles;
+pub use embedded::ProjectFiles;
 pub use flag_values::{FlagValue, FlagValues};
 use name_uses::NameUses;
 pub use options::Options;

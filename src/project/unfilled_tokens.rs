@@ -54,7 +54,7 @@ fn braced(text: &str) -> impl Iterator<Item = &str> {
 fn refuse_spaced(text: &str, node: &Node, known: &BTreeSet<&str>, faults: &mut Diagnostics) {
     for inner in braced(text).filter(|inner| !hole::is_token_name(inner)) {
         // A filter after the name shows that the file was meant to be a minijinja template.
-        let name = inner.split('|').next().unwrap_or(inner).trim();
+        let name = inner.split('|').next().unwrap_or(inner).trim_matches([' ', '\t', '-']);
         if known.contains(name) {
             let message = format!("`{{{{{inner}}}}}` is no token, so it would be deployed as text");
             let error = Diagnostic::refusal(Code::SpacedToken, message).at(&node.span);

@@ -8,7 +8,18 @@ use regex::bytes::Regex;
 use super::literals::is_reference;
 
 /// In each pattern, the first group is the secret.
-const FORMS: [&str; 16] = [
+const FORMS: &[&str] = &[
+    // SQL that creates a user, and Oracle's JDBC address.
+    r"(?i)\b(?:password|identified by) '([^']+)'",
+    r"jdbc:oracle:\w+:\w+/([^@\s]+)@",
+    // The logins of curl, MySQL's client and redis-cli.
+    r#"\bcurl\b[^\n]* (?:-u|--user) ?["']?[^\s:]+:([^\s"']+)"#,
+    r#"\bmysql\w*\b[^\n]* -p["']?([^\s"']+)"#,
+    r#"\bredis-cli\b[^\n]* -a ["']?([^\s"']+)"#,
+    // Directives of LDAP, netrc, HAProxy and nginx.
+    r#"(?:\bbindpw|\blogin \S+\s+password|\bstats auth [^\s:]+:|(?i:_header [\w-]*(?:api-key|token)))[ \t]*["']?([^\s"';]+)"#,
+    // A property in XML.
+    r#"(?i)name="[\w.-]*(?:password|secret|token)"\s+value="([^"]+)""#,
     // Webhooks of Slack, Discord and Microsoft Teams, whose path is the credential.
     r"hooks\.slack(?:-gov)?\.com/(?:services|workflows|triggers)/([\w/-]+)",
     r"discord(?:app)?\.com/api/webhooks/([\w/-]+)",
@@ -43,7 +54,8 @@ pub fn ranges(text: &str) -> Vec<Range<usize>> {
     // One pattern for all, so that the text is searched once. Without Unicode's classes, it
     // compiles many times faster.
     static ANY_FORM: LazyLock<Regex> = LazyLock::new(|| {
-        let alternatives = FORMS.map(|form| format!("(?:{form})")).join("|");
+        let alternatives =
+            FORMS.iter().map(|form| format!("(?:{form})")).collect::<Vec<_>>().join("|");
         Regex::new(&format!("(?-u){alternatives}")).expect("our own patterns are valid")
     });
     const SHORTEST_FORM: usize = 10;

@@ -126,6 +126,17 @@ impl Secrets {
         };
         landing.values.walk(&mut |_, node| add_if_landed(node));
         landing.defaults.walk(&mut |_, node| add_if_landed(node));
+        // The chart may escape a value for a URL or for JSON, or indent its lines.
+        landing.values.walk(&mut |_, node| {
+            let text = node.as_str().filter(|text| !text.chars().all(char::is_alphanumeric));
+            let longest_line = text.and_then(|text| text.lines().max_by_key(|line| line.len()));
+            let Some(line) = longest_line.filter(|line| line.len() >= DISTINCTIVE) else { return };
+            let for_json =
+                line.replace('&', r"\u0026").replace('<', r"\u003c").replace('>', r"\u003e");
+            if data.iter().any(|data| holds(data, line) || data.contains(&for_json)) {
+                self.add_node(node);
+            }
+        });
         for (_, default) in super::likely_credentials(landing.defaults) {
             if is_private(&default.text()) {
                 self.add(default);

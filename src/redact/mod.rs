@@ -26,3 +26,8 @@ pub use position::{DATA_FIELDS, Secrecy, is_placeholder, literals, marks_sibling
 pub use redacted::{MASK, Redacted};
 pub use secrets::Secrets;
 pub use urls::has_credentials;
+
+/// Whether `text` holds a credential in one of the forms that can be told by their look.
+pub fn has_secret_form(text: &str) -> bool {
+    !forms::ranges(text).is_empty()
+}

@@ -25,7 +25,11 @@ const SURE: [&str; 14] = [
 ];
 
 /// These are masked too, since a report loses little by it.
-const LIKELY: [&str; 23] = [
+const LIKELY: [&str; 27] = [
+    "bindpw",
+    "dbpw",
+    "fernetkey",
+    "passwordhash",
     "secretkeybase",
     "accountkey",
     "instrumentationkey",

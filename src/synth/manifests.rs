@@ -175,8 +175,27 @@ pub fn off_manifest(
              `helmsynth.removed`",
         ));
     }
+    if !own.iter().any(|fault| fault.code() == Some(Code::TokenInComment)) {
+        own.extend(Diagnostics::from_iter(switched_off_by_a_comment(manifest, off)));
+    }
     faults.extend(own);
     all
+}
+
+/// The error for a minijinja file that names its `off` tokens only on lines that YAML takes for comments.
+fn switched_off_by_a_comment(manifest: &ManifestTemplate, off: &[String]) -> Option<Diagnostic> {
+    let is_off = |path: &str| off.iter().any(|token| path.split('.').next() == Some(token));
+    let mut places =
+        manifest.template.named.iter().filter(|(path, _)| is_off(path)).map(|(_, span)| span);
+    let is_in_comment = |span: &Span| {
+        let line = span.source().map(|source| &source.text[source.line_at(span.range().start).1]);
+        line.is_some_and(|line| line.trim_start().starts_with('#'))
+    };
+    let first = places.clone().next().filter(|_| places.all(is_in_comment))?;
+    let message =
+        "an off token in a YAML comment would switch this file off, and prune its objects";
+    let hint = "write the comment as {# … #}, which minijinja skips";
+    Some(Diagnostic::refusal(Code::TokenInComment, message).at(first).hint(hint))
 }
 
 /// Takes out the files that have no object, on which kubectl would fail.

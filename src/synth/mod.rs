@@ -49,7 +49,7 @@ impl<'a> Synthesizer<'a> {
         let releases = project.definition.catalog.names();
         Self {
             project,
-            writer: Writer { reserved: project.definition.inputs.deferred() },
+            writer: Writer::reserving(project.definition.inputs.deferred()),
             objects: project.templates.manifests.iter().map(memos).collect(),
             group_objects: project
                 .templates

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use crate::config::TargetConfig;
 use crate::deployment::Deployment;
-use crate::project::{Project, SecretSources};
+use crate::project::{Project, ProjectFiles, SecretSources};
 use crate::redact::{self, Secrecy, Secrets};
 use crate::template::TokenSource;
 
@@ -14,6 +14,7 @@ pub struct Rendered {
     pub config: TargetConfig,
     pub deployment: Deployment,
     sources: Arc<SecretSources>,
+    files: Arc<ProjectFiles>,
     secrets: OnceLock<Secrets>,
 }
 
@@ -23,6 +24,7 @@ impl Rendered {
             config,
             deployment,
             sources: project.secret_sources.clone(),
+            files: project.files.clone(),
             secrets: OnceLock::new(),
         }
     }
@@ -52,6 +54,10 @@ impl Rendered {
                 .filter(|value| literals.contains(&value.text()))
                 .for_each(|value| secrets.add(value));
             deployment.add_secrets_of_values(&mut secrets);
+            let values = deployment.all_releases().map(|release| &release.values.merged);
+            for tree in values.chain([&self.config.profile.context]) {
+                self.files.inputs.add_ignored_values(tree, &mut secrets);
+            }
             secrets
         })
     }

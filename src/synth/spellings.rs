@@ -16,11 +16,14 @@ impl Synthesizer<'_> {
         defaults: Option<&Node>,
         faults: &mut Diagnostics,
     ) {
-        let Values { merged, layers, .. } = &*release.values;
-        let as_typed = with_spellings(merged, defaults, faults);
-        if as_typed != *merged {
-            release.values = Values::new(as_typed, layers.clone(), &self.writer).into();
+        let as_typed = with_spellings(&release.values.merged, defaults, faults);
+        if as_typed != release.values.merged {
+            self.set_values(release, as_typed);
         }
+    }
+
+    pub fn set_values(&self, release: &mut Release, merged: Node) {
+        release.values = Values::new(merged, release.values.layers.clone(), &self.writer).into();
     }
 }
 

@@ -8,7 +8,7 @@ use super::objects::is_exempt;
 use super::{custom, objects};
 use crate::config::Settings;
 use crate::deployment::{ChartObject, Deployment, Manifest, Release};
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::diagnostic::{Code, Diagnostic, Diagnostics, words};
 use crate::kube::schema::{self, Sender, Values};
 use crate::kube::{Kinds, KubeVersion, versions};
 
@@ -63,7 +63,11 @@ pub fn check(
 
 /// The error for a kind that no CRD defines, but that is one letter from a kind in the same group.
 fn misspelt_kind(object: &Manifest, kinds: &Kinds) -> Option<Diagnostic> {
-    let kind = kinds.crd(&object.id).is_none().then(|| kinds.misspelt(&object.id))??;
+    let of_argo_cd = ["Application", "ApplicationSet", "AppProject"].into_iter().find(|kind| {
+        object.id.group() == "argoproj.io" && words::is_one_slip(&object.id.kind, kind)
+    });
+    let kind =
+        kinds.crd(&object.id).is_none().then(|| kinds.misspelt(&object.id).or(of_argo_cd))??;
     let message = format!("no CRD here defines the kind `{}`", object.id.kind);
     let error = Diagnostic::refusal(Code::UnknownKind, message).about(&object.id);
     Some(error.at(object.span_of("kind")).hint(format!("did you mean `{kind}`?")))

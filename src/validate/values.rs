@@ -112,6 +112,9 @@ fn refuse_changed_values(
     faults: &mut Diagnostics,
 ) {
     values.walk(&mut |keys, node| {
+        for entry in node.entries().iter().filter(|entry| entry.value.is_blank()) {
+            faults.extend(Diagnostics::from_iter(crate::config::value_taken_for_comment(entry)));
+        }
         let is_integer =
             |text: &str| text.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
         let is_rounded = node.as_number().is_some_and(|number| match number.as_i128() {

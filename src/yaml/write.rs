@@ -13,10 +13,16 @@ const LONGEST_SIMPLE_KEY: usize = 1000;
 #[derive(Default)]
 pub struct Writer {
     /// Deferred tokens. Data that spells one is escaped, so that it cannot pass for a hole.
-    pub reserved: BTreeSet<String>,
+    reserved: BTreeSet<String>,
+    /// Whether `1.10` and `NO` are written as they were typed, and not as `1.1` and `false`.
+    keeps_spellings: bool,
 }
 
 impl Writer {
+    pub fn reserving(reserved: BTreeSet<String>) -> Self {
+        Self { reserved, keeps_spellings: false }
+    }
+
     /// One document, with its final line break.
     pub fn document(&self, node: &Node) -> String {
         let mut out = String::new();
@@ -27,9 +33,13 @@ impl Writer {
     /// YAML to stand inside other YAML, without a final line break.
     pub fn fragment(&self, node: &Node) -> String {
         let mut out = String::new();
-        self.node(&mut out, node, 0, true);
+        self.with_spellings().node(&mut out, node, 0, true);
         out.pop();
         out
+    }
+
+    fn with_spellings(&self) -> Self {
+        Self { reserved: self.reserved.clone(), keeps_spellings: true }
     }
 
     /// Writes `node` from the current column, and any further lines at `indent`. With an
@@ -54,6 +64,7 @@ impl Writer {
             Value::Map(_) => out.push_str("{}"),
             Value::List(_) => out.push_str("[]"),
             Value::Null => out.push_str("null"),
+            _ if self.keeps_spellings && node.spelling().is_some() => out.push_str(&node.text()),
             Value::Bool(value, _) => out.push_str(if *value { "true" } else { "false" }),
             Value::Number(number, _) => out.push_str(&scalar::write_number(number)),
             Value::Str(text) if !open_end && fits_block(text) && !self.spells_token(text) => {

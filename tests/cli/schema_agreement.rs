@@ -62,7 +62,7 @@ struct Verdict {
 /// Has both judges look at `objects`.
 fn judge(cluster: &Cluster, objects: Vec<Value>) -> Vec<Verdict> {
     let project = Project::new();
-    project.set("helmsynth.allow", json!([{"code": "lenient-field"}]));
+
     let crds = [
         shared_path("real-world/argo-cd/crds.yaml"),
         repo_path("tests/fixtures/objects/widget-crd.yaml"),
@@ -75,7 +75,7 @@ fn judge(cluster: &Cluster, objects: Vec<Value>) -> Vec<Verdict> {
     cluster.kubectl(&["wait", "--for=condition=Established", "crd", "--all"]).succeeds();
     project.set(
         "helmsynth",
-        json!({"templates": ["cases"], "crds": ["crds"], "allow_secrets": ["*"]}),
+        json!({"templates": ["cases"], "crds": ["crds"], "allow_secrets": ["*"], "allow": [{"code": "lenient-field"}]}),
     );
 
     let mut cases = BTreeMap::new();

@@ -78,7 +78,8 @@ fn only_a_value_that_is_undeclared_and_changes_nothing_is_unused() {
         "`size`",
     ]);
     assert_eq!(outcome.stderr.matches("does not use").count(), 2, "{outcome}");
-    shop.set("helmsynth.allow", json!([{"code": "unused-value"}])).helm_runs(&["validate"]);
+    shop.set("helmsynth.allow", json!([{"code": "unused-value"}]));
+    shop.helm_runs(&["validate"]);
     assert_eq!(shop.helm_runs(&["validate"]), [""; 0]);
 }
 

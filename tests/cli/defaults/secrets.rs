@@ -25,6 +25,7 @@ fn an_input_that_git_ignores_is_refused_unless_the_output_is_ignored_too() {
             .write(".gitignore", "private.yaml\n");
         commit(&project);
         project.run(args).fails_with(&["Git ignores private.yaml"]).never_says(SECRET);
+        project.run(&[&["explain", "values.web.word"], &args[1..]].concat()).never_says(SECRET);
         assert!(!project.has("rendered"));
         project.write(".gitignore", "private.yaml\nrendered/\n").run(args).succeeds();
     }

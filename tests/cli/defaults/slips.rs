@@ -137,3 +137,25 @@ fn a_catalogs_version_that_reaches_no_cluster_gets_a_warning() {
     project.write("charts.yaml", format!("charts: {{web: {{{source}, version: 2.0.0}}}}"));
     project.validate().warns(&["shadowed-version", "2.0.0"]);
 }
+
+#[test]
+fn a_slip_that_would_prune_or_deploy_a_default_is_refused() {
+    for glob in ["v1/ConfigMpa/default/*", "ConfigMap/default/a"] {
+        Project::new().set("helmsynth.retain", json!([glob])).validate().fails_with(&["retain"]);
+    }
+    for from in ["cluster.lables.env", "cluster.labels.evn", "context.size"] {
+        let project = fleet("inputs: inputs.yaml");
+        project.write("inputs.yaml", format!("tokens: {{ENV: {{from: {from}, default: dev}}}}"));
+        project.validate().fails_with(&["unknown-source"]);
+    }
+    let text = object("v1", "ConfigMap", "default", "a") + "# was: {% if T %}x{% endif %}\n";
+    let project = Project::new();
+    project
+        .template("a.yaml.j2", &text)
+        .tokens(json!({"T": null}))
+        .validate()
+        .fails_with(&["token-in-comment"]);
+
+    let misspelt = object("argoproj.io/v1alpha1", "Aplication", "argocd", "a");
+    Project::new().template("a.yaml", &misspelt).validate().fails_with(&["`Application`"]);
+}

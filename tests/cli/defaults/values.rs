@@ -23,7 +23,7 @@ fn a_number_reaches_a_chart_as_text_where_its_default_is_text() {
     let text = config_map("a", "image: 'web:{{ .Values.image.ref }}', cpu: '{{ .Values.cpu }}'");
     let files = [("templates/a.yaml", &*text), ("values.yaml", "{image: {ref: ''}, cpu: 2}")];
     let shop = Shop::with(&files, "values: {image: {ref: 1.10}, cpu: 1.0}");
-    assert_eq!(shop.shown("app")[0]["data"], json!({"image": "web:1.10", "cpu": "1"}));
+    assert_eq!(shop.shown("app")[0]["data"], json!({"image": "web:1.10", "cpu": "1.0"}));
     assert_eq!(shop.synth_with(&["--strict"]).values("app")["image"]["ref"], "1.10");
 }
 
@@ -104,4 +104,31 @@ fn the_time_is_a_generated_field_also_through_tpl() {
     let values = "hydrate: true, values: {at: '{{ now | unixEpoch }}'}";
     let shop = Shop::with(&[("templates/a.yaml", &text), ("values.yaml", "at: x")], values);
     shop.run(&["synth"]).fails_with(&["`data.at`", "differs on each render"]);
+}
+
+#[test]
+#[ignore = "needs Helm"]
+fn a_value_in_a_free_map_is_text_only_where_the_chart_prints_it_into_text() {
+    let data = "a: {{ .Values.env.a | quote }}, b: {{ .Values.env.b | quote }}, c: {{ toYaml .Values.file | quote }}";
+    let text =
+        config_map("a", data) + "{{ if .Values.more.on_too }}" + &config_map("b", "") + "{{ end }}";
+    let files = [("templates/a.yaml", &*text), ("values.yaml", "{env: {}, file: {}, more: {}}")];
+    let shop = Shop::with(
+        &files,
+        "values: {env: {a: 1.10, b: NO}, file: {ratio: 0.50}, more: {on_too: no}}",
+    );
+    let objects = shop.shown("app");
+    assert_eq!(
+        (objects.len(), &objects[0]["data"]),
+        (1, &json!({"a": "1.10", "b": "NO", "c": "ratio: 0.5"}))
+    );
+}
+
+#[test]
+fn a_colour_that_yaml_takes_for_a_comment_is_refused_in_values() {
+    let project = Project::new();
+    project
+        .charts(&[("web", "")])
+        .template("values-web.yaml", "colour: #ff8800\nresources: #todo\n");
+    project.validate().fails_with(&["`colour`"]).never_says("`resources`");
 }
