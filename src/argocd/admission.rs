@@ -5,23 +5,23 @@ use regex::Regex;
 use super::url::normalize;
 
 /// What the patterns of `source_repos` say of one repository.
-pub enum Verdict {
+pub enum Admission {
     Admitted,
     /// By the `!` pattern at this position.
     Denied(usize),
     Unmatched,
 }
 
-pub fn verdict<S: AsRef<str>>(patterns: &[S], url: &str) -> Verdict {
+pub fn verdict<S: AsRef<str>>(patterns: &[S], url: &str) -> Admission {
     let url = normalize(url);
-    let mut verdict = Verdict::Unmatched;
+    let mut verdict = Admission::Unmatched;
     for (position, pattern) in patterns.iter().enumerate() {
         match pattern.as_ref().strip_prefix('!') {
-            Some(denied) if matches(&normalize(denied), &url) => return Verdict::Denied(position),
+            Some(denied) if matches(&normalize(denied), &url) => return Admission::Denied(position),
             // A `!` pattern admits all that it does not refuse.
-            Some(_) => verdict = Verdict::Admitted,
+            Some(_) => verdict = Admission::Admitted,
             None if admits_all(pattern.as_ref()) || matches(&normalize(pattern.as_ref()), &url) => {
-                verdict = Verdict::Admitted;
+                verdict = Admission::Admitted;
             }
             None => {}
         }

@@ -3,13 +3,13 @@
 use serde::Serialize;
 use serde_json::json;
 
-use super::admission::{self, Verdict};
+use super::admission::{self, Admission};
 use super::url::normalize;
 use crate::diagnostic::{Code, Located};
 use crate::redact;
 use crate::yaml::{Field, Node};
 
-/// The tokens that [`Block::tokens`] gives, each with the setting behind it.
+/// The tokens that [`FenceConfig::tokens`] gives, each with the setting behind it.
 pub const TOKENS: [(&str, &str); 6] = [
     ("ARGOCD_ENABLED", "helm.argocd.enabled"),
     ("ARGOCD_SOURCE_REPOS", "helm.argocd.source_repos"),
@@ -22,7 +22,7 @@ pub const TOKENS: [(&str, &str); 6] = [
 /// The settings of the built-in Argo CD, checked and with their defaults. The fence's names are
 /// not here, but in [`Tenancy`](super::Tenancy).
 #[derive(Clone, Debug, Serialize)]
-pub struct Block {
+pub struct FenceConfig {
     pub enabled: bool,
     source_repos: Vec<String>,
     gitops: GitOps,
@@ -55,10 +55,10 @@ pub struct RepoServer {
 struct Autoscaling {
     enabled: bool,
     max_replicas: u64,
-    cpu_target_utilization_percentage: u64,
+    cpu_cluster_utilization_percentage: u64,
 }
 
-impl Block {
+impl FenceConfig {
     /// A setting with a fault is reported and gets its default.
     pub fn read(field: Field) -> Self {
         let field = field.exact_object(&["enabled", "source_repos", "gitops", "repo_server"]);
@@ -203,11 +203,11 @@ fn is_admitted(field: &Field, url: &str, patterns: &[Located<String>]) -> bool {
     let texts: Vec<&str> = patterns.iter().map(|pattern| pattern.value.as_str()).collect();
     let error = field.error(format!("is {url:?}, which `helm.argocd.source_repos` does not admit"));
     field.report(match admission::verdict(&texts, url) {
-        Verdict::Admitted => return true,
-        Verdict::Denied(position) => error
+        Admission::Admitted => return true,
+        Admission::Denied(position) => error
             .also(&patterns[position].span, "refused by this pattern")
             .hint("narrow the pattern, or remove it"),
-        Verdict::Unmatched => {
+        Admission::Unmatched => {
             let wider = patterns
                 .iter()
                 .find_map(|pattern| Some((pattern, admission::widened(&pattern.value, url)?)));
@@ -247,7 +247,7 @@ impl RepoServer {
         let autoscaling = Autoscaling {
             enabled,
             max_replicas: max_replicas.unwrap_or(replicas),
-            cpu_target_utilization_percentage: scaling.get(CPU).integer(1..=100).unwrap_or(70),
+            cpu_cluster_utilization_percentage: scaling.get(CPU).integer(1..=100).unwrap_or(70),
         };
         Self { replicas, autoscaling }
     }

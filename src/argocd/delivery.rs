@@ -10,16 +10,16 @@ use crate::yaml::Field;
 
 /// The settings, as one cluster has them. `bundle.json` records them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct DeliverySettings {
+pub struct ArgoCdSettings {
     pub repo_url: String,
     pub revision: String,
     /// The output folder in the repository, with no slash at either end; empty for its top.
     pub path: String,
-    pub mode: Mode,
+    pub mode: Topology,
     /// Of the Applications.
     pub namespace: String,
     pub project: String,
-    pub sync: Sync,
+    pub sync: SyncMode,
     /// The cluster's name in the hub, or its server's URL.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub destination: Option<String>,
@@ -30,7 +30,7 @@ pub struct DeliverySettings {
 /// Where Argo CD runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Mode {
+pub enum Topology {
     /// One for the fleet.
     Hub,
     InCluster,
@@ -39,12 +39,12 @@ pub enum Mode {
 /// Whether a merge is a deploy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Sync {
+pub enum SyncMode {
     Automated,
     Manual,
 }
 
-impl DeliverySettings {
+impl ArgoCdSettings {
     /// The keys that the root Application is made of, and that no cluster can have its own of.
     pub const FLEET_KEYS: [&str; 5] = ["repo_url", "revision", "path", "mode", "namespace"];
     /// How Argo CD names the cluster that it runs in.
@@ -93,7 +93,7 @@ impl DeliverySettings {
                 "write, for example, \"main\"",
             )
             .unwrap_or_else(|| "HEAD".into()),
-            mode: if choice("mode", ["hub", "in-cluster"]) { Mode::InCluster } else { Mode::Hub },
+            mode: if choice("mode", ["hub", "in-cluster"]) { Topology::InCluster } else { Topology::Hub },
             namespace: word(
                 "namespace",
                 &names::is_dns_label,
@@ -109,9 +109,9 @@ impl DeliverySettings {
             )
             .unwrap_or_else(|| "default".into()),
             sync: if choice("sync", ["automated", "manual"]) {
-                Sync::Manual
+                SyncMode::Manual
             } else {
-                Sync::Automated
+                SyncMode::Automated
             },
             destination: word(
                 "destination",
@@ -127,7 +127,7 @@ impl DeliverySettings {
                 .collect::<Vec<_>>()
                 .join("/"),
         };
-        if settings.mode == Mode::InCluster && settings.destination.is_some() {
+        if settings.mode == Topology::InCluster && settings.destination.is_some() {
             let own = field.get("destination");
             own.report(
                 own.key_error("means nothing with `mode: in-cluster`")
@@ -140,8 +140,8 @@ impl DeliverySettings {
     /// The name or URL under which its Argo CD knows the cluster `cluster_name`.
     pub fn destination_of<'a>(&'a self, cluster_name: &'a str) -> &'a str {
         match self.mode {
-            Mode::Hub => self.destination.as_deref().unwrap_or(cluster_name),
-            Mode::InCluster => Self::OWN_CLUSTER,
+            Topology::Hub => self.destination.as_deref().unwrap_or(cluster_name),
+            Topology::InCluster => Self::OWN_CLUSTER,
         }
     }
 }

@@ -25,14 +25,14 @@ pub struct Fence {
 }
 
 /// Why Argo CD could not sync an object.
-pub struct Refusal {
+pub struct SyncRefusal {
     pub rule: String,
     pub way_out: String,
 }
 
-pub(super) fn for_the_platform(rule: String) -> Refusal {
+pub(super) fn for_the_platform(rule: String) -> SyncRefusal {
     let way_out = "ask the platform team to add it to the platform's templates".to_owned();
-    Refusal { rule, way_out }
+    SyncRefusal { rule, way_out }
 }
 
 fn has(rule: &Node, field: &str, wanted: &str) -> bool {
@@ -100,14 +100,14 @@ impl Fence {
     }
 
     /// The first rule that stops the object `id`, which has no namespace if it is cluster-scoped.
-    pub fn refusal(&self, id: &ObjectId, plural: &str) -> Option<Refusal> {
+    pub fn refusal(&self, id: &ObjectId, plural: &str) -> Option<SyncRefusal> {
         self.place_refusal(id)
             .or_else(|| self.kind_refusal(id))
             .or_else(|| self.role_refusal(id, plural))
     }
 
     /// Argo CD looks up even an object that it skips, so this rule holds for those too.
-    pub fn place_refusal(&self, id: &ObjectId) -> Option<Refusal> {
+    pub fn place_refusal(&self, id: &ObjectId) -> Option<SyncRefusal> {
         let (project, ObjectId { kind, namespace, .. }) = (&self.name, id);
         if namespace.is_empty() {
             let is_admitted = self.lists("clusterResourceWhitelist", id)
@@ -120,7 +120,7 @@ impl Fence {
         let namespaces: Vec<&str> = places.filter_map(|place| place.str_at("namespace")).collect();
         if !namespaces.iter().any(|pattern| glob_matches(Some(pattern), namespace)) {
             let choices = namespaces.join(" or ");
-            return Some(Refusal {
+            return Some(SyncRefusal {
                 rule: format!(
                     "the namespace {namespace} is not a destination of the project {project}"
                 ),
@@ -132,7 +132,7 @@ impl Fence {
         None
     }
 
-    fn kind_refusal(&self, id: &ObjectId) -> Option<Refusal> {
+    fn kind_refusal(&self, id: &ObjectId) -> Option<SyncRefusal> {
         let (project, kind) = (&self.name, &id.kind);
         if id.namespace.is_empty() {
             return None;
@@ -148,7 +148,7 @@ impl Fence {
         Some(for_the_platform(format!("{kind} {problem} of the project {project}")))
     }
 
-    fn role_refusal(&self, id: &ObjectId, plural: &str) -> Option<Refusal> {
+    fn role_refusal(&self, id: &ObjectId, plural: &str) -> Option<SyncRefusal> {
         let group = id.group();
         let grants = |verb: &&str| {
             self.rules.iter().any(|(namespace, rule)| {
@@ -160,7 +160,7 @@ impl Fence {
             })
         };
         let dot = if group.is_empty() { "" } else { "." };
-        (!SYNC_VERBS.iter().all(grants)).then(|| Refusal {
+        (!SYNC_VERBS.iter().all(grants)).then(|| SyncRefusal {
             rule: format!("the deploy Role does not let Argo CD write {plural}{dot}{group}"),
             way_out: format!(
                 "have {group:?}: [{plural:?}] added to `helmsynth.tenancy.extra_resources`, \

@@ -13,11 +13,11 @@ mod settings;
 mod tenancy;
 mod url;
 
-pub use block::{Block, TOKENS};
-pub use fence::{Fence, Refusal};
+pub use block::{FenceConfig, TOKENS};
+pub use fence::{Fence, SyncRefusal};
 pub use hook::Treatment;
 pub use release::{how_to_reach_the_ui, note_on_upgrade, refuse_lost_values};
-pub use settings::Settings;
+pub use settings::SyncLimits;
 pub use tenancy::{DEFAULT_PREFIX, Tenancy};
 
 /// Both are fixed, because the fence's RoleBindings name the chart's service accounts.

@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::delivery::DeliverySettings;
+use super::delivery::ArgoCdSettings;
 use super::fence::for_the_platform;
-use super::{Refusal, pattern};
+use super::{SyncRefusal, pattern};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::kube::ObjectId;
 use crate::yaml::{self, Dialect, Node};
@@ -21,7 +21,7 @@ static EXCLUDED: LazyLock<Node> = LazyLock::new(|| {
 });
 
 /// What the values of the `argocd` release say of kinds and sizes.
-pub struct Settings {
+pub struct SyncLimits {
     exclusions: Vec<Filter>,
     inclusions: Vec<Filter>,
     /// The most that one Application's manifest files may hold together.
@@ -42,7 +42,7 @@ impl Filter {
         }
         let globs = |entry, key| texts(entry, key).map(pattern::compile).collect::<Vec<_>>();
         list.iter()
-            .filter(|entry| admits(&globs(entry, "clusters"), DeliverySettings::OWN_CLUSTER))
+            .filter(|entry| admits(&globs(entry, "clusters"), ArgoCdSettings::OWN_CLUSTER))
             .map(|entry| Self {
                 groups: globs(entry, "apiGroups"),
                 kinds: texts(entry, "kinds").map(str::to_owned).collect(),
@@ -60,7 +60,7 @@ fn admits(globs: &[Option<Regex>], text: &str) -> bool {
     globs.is_empty() || globs.iter().flatten().any(|glob| glob.is_match(text))
 }
 
-impl Settings {
+impl SyncLimits {
     pub fn of(values: &Node) -> Result<Self, Diagnostic> {
         let setting = |map: &str, key: &str| values.at(map).and_then(|map| map.get(key));
         let mut exclusions = Filter::all(EXCLUDED.items_at("always"));
@@ -78,7 +78,7 @@ impl Settings {
     }
 
     /// Why Argo CD would leave the object out, and still report the Application as synced.
-    pub fn refusal(&self, id: &ObjectId) -> Option<Refusal> {
+    pub fn refusal(&self, id: &ObjectId) -> Option<SyncRefusal> {
         let lists = |filters: &[Filter]| filters.iter().any(|filter| filter.matches(id));
         let why = if lists(&self.exclusions) {
             "in its `resource.exclusions`"

@@ -61,7 +61,7 @@ impl FromIterator<String> for Apis {
 /// What a chart can ask of `.Capabilities`. Clusters that would give it the same answers share a
 /// render, and a chart is told of no API but those.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Questions {
+pub struct CapabilityUse {
     /// Whether it mentions `.Capabilities` at all.
     pub has_any: bool,
     /// The APIs that it names outright.
@@ -70,7 +70,7 @@ pub struct Questions {
     is_open: bool,
 }
 
-impl Questions {
+impl CapabilityUse {
     /// Adds those of a template, or of values, which a chart may run as one.
     pub fn add(&mut self, text: &str) {
         static USE: LazyLock<Regex> = LazyLock::new(|| {

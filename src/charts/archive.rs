@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::apis::Questions;
+use super::apis::CapabilityUse;
 use super::documents::{self, OwnSources};
 use crate::deployment::{ChartFiles, chart_document, chart_text};
 use crate::diagnostic::{limits, pattern};
@@ -26,15 +26,15 @@ pub fn calls_now(text: &str) -> bool {
 }
 
 /// A chart's files, by their paths inside it.
-type Files = BTreeMap<String, Vec<u8>>;
+type UnpackedFiles = BTreeMap<String, Vec<u8>>;
 
 /// The few things that we need of an archive. They are cached, since unpacking is slow.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Facts {
+pub struct ChartFacts {
     pub version: String,
     /// Those of subcharts first, since a parent's win.
     values_files: Vec<ValuesFile>,
-    pub questions: Questions,
+    pub questions: CapabilityUse,
     /// Whether a template may read the clock.
     pub tells_time: bool,
     /// Whether some values could make it bring a CRD.
@@ -54,7 +54,7 @@ struct ValuesFile {
     text: String,
 }
 
-impl Facts {
+impl ChartFacts {
     /// The error says what is wrong with the archive.
     pub fn of(archive: &[u8]) -> Result<Self, String> {
         let mut room = limits::CHART_BYTES as u64;
@@ -67,7 +67,7 @@ impl Facts {
 
     fn read(
         &mut self,
-        files: Files,
+        files: UnpackedFiles,
         keys: &[String],
         name: &str,
         room: &mut u64,
@@ -76,7 +76,7 @@ impl Facts {
             return Err("its subcharts nest too deep".to_owned());
         }
         let own = metadata(&files).unwrap_or_default();
-        let (mut subcharts, mut values) = (BTreeMap::<String, Files>::new(), String::new());
+        let (mut subcharts, mut values) = (BTreeMap::<String, UnpackedFiles>::new(), String::new());
         for (path, bytes) in files {
             match path.strip_prefix("charts/").map(|rest| (rest, rest.split_once('/'))) {
                 Some((_, Some((folder, inner)))) => {
@@ -143,14 +143,14 @@ impl Facts {
     }
 }
 
-fn metadata(files: &Files) -> Option<Node> {
+fn metadata(files: &UnpackedFiles) -> Option<Node> {
     chart_document("Chart.yaml", files.get("Chart.yaml")?)
 }
 
 /// `room` is how many more bytes may be unpacked.
-pub fn unpack(archive: &[u8], room: &mut u64) -> Result<Files, String> {
+pub fn unpack(archive: &[u8], room: &mut u64) -> Result<UnpackedFiles, String> {
     let damaged = |error: std::io::Error| format!("it is no sound archive ({error})");
-    let mut files = Files::new();
+    let mut files = UnpackedFiles::new();
     for entry in
         tar::Archive::new(flate2::read::GzDecoder::new(archive)).entries().map_err(damaged)?
     {

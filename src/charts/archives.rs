@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use super::archive::{self, Facts};
-use super::cache::{Cache, Key, Shelf};
-use super::helm::{Failure, Helm};
+use super::archive::{self, ChartFacts};
+use super::cache::{Cache, CacheKey, CacheSection};
+use super::helm::{HelmFailure, Helm};
 use super::lock::{Address, Locked};
 use crate::deployment::ChartFiles;
 use crate::diagnostic::{Diagnostic, OnceMap};
@@ -15,8 +15,8 @@ use crate::yaml::Node;
 pub struct Archive {
     /// With the exact version.
     pub address: Address,
-    pub key: Key,
-    pub facts: Facts,
+    pub key: CacheKey,
+    pub facts: ChartFacts,
     pub defaults: Node,
     /// The archive itself, for a local chart, which cannot be pulled again.
     packed: Option<Vec<u8>>,
@@ -30,7 +30,7 @@ pub struct Archives {
     pub cache: Arc<Cache>,
     is_offline: bool,
     resolved: OnceMap<Address, Result<Locked, Diagnostic>>,
-    opened: OnceMap<(Address, Key), Result<Arc<Archive>, Diagnostic>>,
+    opened: OnceMap<(Address, CacheKey), Result<Arc<Archive>, Diagnostic>>,
 }
 
 impl Archives {
@@ -43,7 +43,7 @@ impl Archives {
     pub fn resolve(&self, address: &Address) -> Result<Locked, Diagnostic> {
         let resolve = || {
             let bytes = self.pull(address)?;
-            let key = Key::of_content(&bytes);
+            let key = CacheKey::of_content(&bytes);
             let facts = self.store(address, &key, &bytes)?;
             let version = if address.is_exact() { address.version.clone() } else { facts.version };
             Ok(Locked { version, digest: key.digest() })
@@ -56,13 +56,13 @@ impl Archives {
         let address = Address { version: locked.version.clone(), ..address.clone() };
         let malformed =
             || Diagnostic::error(format!("the digest of {address} is not `sha256:` and 64 digits"));
-        let key = Key::of_digest(&locked.digest).ok_or_else(malformed)?;
+        let key = CacheKey::of_digest(&locked.digest).ok_or_else(malformed)?;
         let open = || {
-            let facts = match self.cache.read(Shelf::Facts, &Key::of(["chart", key.as_str()])) {
+            let facts = match self.cache.read(CacheSection::Facts, &CacheKey::of(["chart", key.as_str()])) {
                 Some(facts) => facts,
                 None => self.store(&address, &key, &self.bytes(&address, &key)?)?,
             };
-            let (address, key, defaults) = (address.clone(), key.clone(), Facts::defaults(&facts));
+            let (address, key, defaults) = (address.clone(), key.clone(), ChartFacts::defaults(&facts));
             Ok(Arc::new(Archive {
                 address,
                 key,
@@ -82,7 +82,7 @@ impl Archives {
             let refuse =
                 |problem: String| Diagnostic::error(format!("cannot open {address}: {problem}"));
             let bytes = archive::pack(chart).map_err(|error| refuse(error.to_string()))?;
-            let (key, facts) = (Key::of_content(&bytes), Facts::of(&bytes).map_err(refuse)?);
+            let (key, facts) = (CacheKey::of_content(&bytes), ChartFacts::of(&bytes).map_err(refuse)?);
             let (address, defaults) = (address.clone(), facts.defaults());
             Ok(Arc::new(Archive {
                 address,
@@ -93,7 +93,7 @@ impl Archives {
                 file: OnceLock::new(),
             }))
         };
-        self.opened.get((address.clone(), Key::of([&*chart.hash])), open)
+        self.opened.get((address.clone(), CacheKey::of([&*chart.hash])), open)
     }
 
     /// The bytes of the archive that `address` was resolved to.
@@ -107,18 +107,18 @@ impl Archives {
         let check = || {
             let pulled = || self.bytes(&archive.address, &archive.key);
             let bytes = archive.packed.clone().map_or_else(pulled, Ok)?;
-            self.cache.add_content(Shelf::Archives, &archive.key, &bytes)?;
-            Ok(self.cache.path(Shelf::Archives, &archive.key))
+            self.cache.add_content(CacheSection::Archives, &archive.key, &bytes)?;
+            Ok(self.cache.path(CacheSection::Archives, &archive.key))
         };
         archive.file.get_or_init(check).clone()
     }
 
-    fn bytes(&self, address: &Address, key: &Key) -> Result<Vec<u8>, Diagnostic> {
-        if let Some(bytes) = self.cache.content(Shelf::Archives, key) {
+    fn bytes(&self, address: &Address, key: &CacheKey) -> Result<Vec<u8>, Diagnostic> {
+        if let Some(bytes) = self.cache.content(CacheSection::Archives, key) {
             return Ok(bytes);
         }
         let bytes = self.pull(address)?;
-        match Key::of_content(&bytes) {
+        match CacheKey::of_content(&bytes) {
             found if found == *key => Ok(bytes),
             found => Err(Self::republished(address, &key.digest(), &found.digest())),
         }
@@ -130,11 +130,11 @@ impl Archives {
             .hint("find out why; to accept it, delete its entry from the lock file and run `helmsynth lock`")
     }
 
-    fn store(&self, address: &Address, key: &Key, bytes: &[u8]) -> Result<Facts, Diagnostic> {
-        let facts = Facts::of(bytes)
+    fn store(&self, address: &Address, key: &CacheKey, bytes: &[u8]) -> Result<ChartFacts, Diagnostic> {
+        let facts = ChartFacts::of(bytes)
             .map_err(|problem| Diagnostic::error(format!("cannot open {address}: {problem}")))?;
-        self.cache.add_content(Shelf::Archives, key, bytes)?;
-        self.cache.write(Shelf::Facts, &Key::of(["chart", key.as_str()]), &facts)?;
+        self.cache.add_content(CacheSection::Archives, key, bytes)?;
+        self.cache.write(CacheSection::Facts, &CacheKey::of(["chart", key.as_str()]), &facts)?;
         Ok(facts)
     }
 
@@ -146,8 +146,8 @@ impl Archives {
             return Err(error.hint("run `helmsynth lock` once with a network"));
         }
         self.helm.pull(address).map_err(|failure| match failure {
-            Failure::Broken(error) => error,
-            Failure::Refused(said) => {
+            HelmFailure::Broken(error) => error,
+            HelmFailure::Refused(said) => {
                 let login = if address.is_oci() {
                     "helm registry login"
                 } else {

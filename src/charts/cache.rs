@@ -21,9 +21,9 @@ const TEMPORARY: &str = ".helmsynth-tmp-";
 
 /// The name of an entry: a SHA-256 in hexadecimal.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
-pub struct Key(String);
+pub struct CacheKey(String);
 
-impl Key {
+impl CacheKey {
     /// Each part goes in with its length, so that no two lists of parts give the same bytes.
     pub fn of<'a>(parts: impl IntoIterator<Item = &'a str>) -> Self {
         let mut hash = Sha256::new();
@@ -57,7 +57,7 @@ impl Key {
 
 /// The kinds of entry, each with a folder of its own.
 #[derive(Clone, Copy)]
-pub enum Shelf {
+pub enum CacheSection {
     /// Charts as they were pulled, by content.
     Archives,
     /// What `helm template` printed, by all that went in.
@@ -68,7 +68,7 @@ pub enum Shelf {
     Facts,
 }
 
-impl Shelf {
+impl CacheSection {
     const ALL: [Self; 4] = [Self::Archives, Self::Renders, Self::Documents, Self::Facts];
 
     fn folder(self) -> &'static str {
@@ -104,37 +104,37 @@ impl Cache {
         root.map(|root| Self { root }).ok_or_else(error)
     }
 
-    pub fn path(&self, shelf: Shelf, key: &Key) -> PathBuf {
-        let extension = if matches!(shelf, Shelf::Archives) { ".tgz" } else { "" };
+    pub fn path(&self, shelf: CacheSection, key: &CacheKey) -> PathBuf {
+        let extension = if matches!(shelf, CacheSection::Archives) { ".tgz" } else { "" };
         self.root.join(shelf.folder()).join(format!("{}{extension}", key.0))
     }
 
-    fn bytes(&self, shelf: Shelf, key: &Key) -> Option<Vec<u8>> {
+    fn bytes(&self, shelf: CacheSection, key: &CacheKey) -> Option<Vec<u8>> {
         let path = self.path(shelf, key);
         path.is_file().then(|| fs::read(path).ok()).flatten()
     }
 
     /// The bytes whose hash is `key`.
-    pub fn content(&self, shelf: Shelf, key: &Key) -> Option<Vec<u8>> {
-        self.bytes(shelf, key).filter(|bytes| Key::of_content(bytes) == *key)
+    pub fn content(&self, shelf: CacheSection, key: &CacheKey) -> Option<Vec<u8>> {
+        self.bytes(shelf, key).filter(|bytes| CacheKey::of_content(bytes) == *key)
     }
 
-    pub fn add_content(&self, shelf: Shelf, key: &Key, bytes: &[u8]) -> Result<(), Diagnostic> {
+    pub fn add_content(&self, shelf: CacheSection, key: &CacheKey, bytes: &[u8]) -> Result<(), Diagnostic> {
         match self.bytes(shelf, key).is_some_and(|known| known == bytes) {
             true => Ok(()),
             false => self.store(&self.path(shelf, key), bytes),
         }
     }
 
-    pub fn read<T: DeserializeOwned>(&self, shelf: Shelf, key: &Key) -> Option<T> {
+    pub fn read<T: DeserializeOwned>(&self, shelf: CacheSection, key: &CacheKey) -> Option<T> {
         let text = String::from_utf8(self.bytes(shelf, key)?).ok()?;
         let (checksum, json) = text.split_once('\n')?;
-        (Key::of([&*key.0, json]).0 == checksum).then(|| serde_json::from_str(json).ok())?
+        (CacheKey::of([&*key.0, json]).0 == checksum).then(|| serde_json::from_str(json).ok())?
     }
 
-    pub fn write(&self, shelf: Shelf, key: &Key, value: &impl Serialize) -> Result<(), Diagnostic> {
+    pub fn write(&self, shelf: CacheSection, key: &CacheKey, value: &impl Serialize) -> Result<(), Diagnostic> {
         let json = serde_json::to_string(value).expect("our entries have only string keys");
-        let text = format!("{}\n{json}", Key::of([&*key.0, &json]).0);
+        let text = format!("{}\n{json}", CacheKey::of([&*key.0, &json]).0);
         self.store(&self.path(shelf, key), text.as_bytes())
     }
 
@@ -165,11 +165,11 @@ impl Cache {
     /// that holds other things too, so only files with names like ours go.
     pub fn clean(&self) -> Result<u64, Diagnostic> {
         let mut freed = 0;
-        for folder in Shelf::ALL.map(|shelf| self.root.join(shelf.folder())) {
+        for folder in CacheSection::ALL.map(|shelf| self.root.join(shelf.folder())) {
             for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
                 let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
                 let stem = name.trim_end_matches(".tgz");
-                if Key::of_digest(&format!("sha256:{stem}")).is_some()
+                if CacheKey::of_digest(&format!("sha256:{stem}")).is_some()
                     || name.starts_with(TEMPORARY)
                 {
                     freed += entry.metadata().map_or(0, |file| file.len());

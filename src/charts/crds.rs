@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::deployment::{Deployment, Manifest, Manifests, Origin, Release, Role, Step};
+use crate::deployment::{Deployment, Manifest, Manifests, Origin, Release, HelmRole, Step};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::yaml::Writer;
 
@@ -14,7 +14,7 @@ pub fn apply_before_releases(
     writer: &Writer,
     faults: &mut Diagnostics,
 ) {
-    let is_in_folder = |role: Role| role == Role::CrdFolder;
+    let is_in_folder = |role: HelmRole| role == HelmRole::CrdFolder;
     if !deployment.chart_objects().any(|(_, object)| is_in_folder(object.role)) {
         deployment
             .releases_mut()
@@ -53,7 +53,7 @@ fn other_providers(deployment: &Deployment) -> HashMap<String, Provider> {
     let steps = deployment.manifests().filter(|step| !matches!(step.origin, Origin::Crds { .. }));
     let of_charts = deployment
         .chart_objects()
-        .filter(|(release, object)| object.role == Role::Managed || release.hydration.is_some());
+        .filter(|(release, object)| object.role == HelmRole::Managed || release.hydration.is_some());
     let objects =
         steps.flat_map(|step| &step.objects).chain(of_charts.map(|(_, object)| &object.manifest));
     let crds = objects.filter(|object| object.id.is_crd());
@@ -68,7 +68,7 @@ fn take_crds(
     let Release { name, span, applies_crds, contents: Some(contents), .. } = release else {
         return Vec::new();
     };
-    *applies_crds = contents.objects.iter().any(|object| object.role == Role::CrdFolder);
+    *applies_crds = contents.objects.iter().any(|object| object.role == HelmRole::CrdFolder);
     let mut is_ours_to_apply = |object: &Arc<Manifest>| match providers.get(&object.id.name) {
         _ if !object.id.is_crd() => true,
         None => {
@@ -89,7 +89,7 @@ fn take_crds(
         Some(_) => false,
     };
     let taken = contents.objects.extract_if(.., |object| {
-        object.role == Role::CrdFolder && is_ours_to_apply(&object.manifest)
+        object.role == HelmRole::CrdFolder && is_ours_to_apply(&object.manifest)
     });
     taken.map(|object| object.manifest).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::config::version::Wanted;
+use crate::config::version::VersionRange;
 use crate::diagnostic::{Diagnostic, Result, Span};
 use crate::project::files;
 use crate::yaml::{self, Dialect, Node};
@@ -38,7 +38,7 @@ impl Dependency {
     pub fn admits(&self, version: &str) -> bool {
         self.version == version
             || self.version == "*"
-            || Wanted::parse(&self.version).is_some_and(|own| own.admits(version))
+            || VersionRange::parse(&self.version).is_some_and(|own| own.admits(version))
     }
 
     /// The error for a chart in the project whose version it does not admit.

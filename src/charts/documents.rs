@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::deployment::{Manifest, Role};
+use crate::deployment::{Manifest, HelmRole};
 use crate::diagnostic::{Diagnostics, Result, Source};
 use crate::kube::Object;
 use crate::yaml::{self, Dialect, Node};
@@ -89,12 +89,12 @@ fn with_metadata(object: &Node, key: &str, text: &str) -> Node {
         .with_span(&object.span)
 }
 
-pub fn role(file: &str, object: &Object) -> Role {
+pub fn role(file: &str, object: &Object) -> HelmRole {
     // `CHART/crds/…`, or `CHART/charts/SUBCHART/crds/…` at any depth.
     let folder = file.split('/').skip(1).step_by(2).find(|folder| *folder != "charts");
     match (folder, object.annotation("helm.sh/hook")) {
-        (Some("crds"), _) => Role::CrdFolder,
-        (_, Some(_)) => Role::Hook,
-        _ => Role::Managed,
+        (Some("crds"), _) => HelmRole::CrdFolder,
+        (_, Some(_)) => HelmRole::Hook,
+        _ => HelmRole::Managed,
     }
 }

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::apis::Apis;
-use super::helm::Failure;
-use super::job::Job;
+use super::helm::HelmFailure;
+use super::job::RenderJob;
 use super::renderer::{Render, Renderer};
-use super::sources::Sources;
+use super::sources::ChartSources;
 use super::{hydrate, refusal, settle, unused, volatile};
 use crate::charts::{crds, printed};
 use crate::deployment::{
-    ChartObject, Contents, Deployment, Manifest, Origin, Release, Role, Step, Target,
+    ChartObject, RenderedChart, Deployment, Manifest, Origin, Release, HelmRole, Step, Cluster,
 };
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::project::Project;
@@ -22,20 +22,20 @@ use crate::yaml::{Node, Path, Writer};
 /// Opens a project's local charts, and with a lock file its remote ones.
 pub struct Charts<'a> {
     project: &'a Project,
-    pub sources: Sources<'a>,
+    pub sources: ChartSources<'a>,
     renderer: Renderer,
     writer: Writer,
 }
 
 impl<'a> Charts<'a> {
-    pub fn new(sources: Sources<'a>) -> Self {
+    pub fn new(sources: ChartSources<'a>) -> Self {
         let (project, renderer) = (sources.project, Renderer::new(sources.archives.clone()));
         let writer = Writer::reserving(project.definition.inputs.deferred());
         Self { project, sources, renderer, writer }
     }
 
-    fn job<'r>(&self, release: &'r Release, target: &Target) -> Result<Job<'r>, Diagnostic> {
-        let mut job = Job::new(release, self.sources.archive(release)?, target, self.project);
+    fn job<'r>(&self, release: &'r Release, cluster: &Cluster) -> Result<RenderJob<'r>, Diagnostic> {
+        let mut job = RenderJob::new(release, self.sources.archive(release)?, cluster, self.project);
         job.apis =
             release.contents.as_ref().map(|contents| contents.apis.clone()).unwrap_or_default();
         Ok(job)
@@ -81,11 +81,11 @@ impl<'a> Charts<'a> {
         }
     }
 
-    fn contents(&self, deployment: &Deployment, faults: &mut Diagnostics) -> Vec<Option<Contents>> {
-        let jobs: Result<Vec<Job>, _> = deployment
+    fn contents(&self, deployment: &Deployment, faults: &mut Diagnostics) -> Vec<Option<RenderedChart>> {
+        let jobs: Result<Vec<RenderJob>, _> = deployment
             .releases()
             .filter(|own| self.sources.can_open(own))
-            .map(|own| self.job(own, &deployment.target))
+            .map(|own| self.job(own, &deployment.cluster))
             .collect();
         let Some(jobs) = faults.take(jobs) else { return Vec::new() };
         let mut outside: Apis = deployment.api_versions.iter().cloned().collect();
@@ -121,22 +121,22 @@ impl<'a> Charts<'a> {
                 let job = job.among(&round.apis);
                 let render =
                     render.map_err(|failure| faults.extend(explain(&job, failure))).ok()?;
-                Some(Contents { lost_crd, ..self.contents_of(job, &render, &mut so_far) })
+                Some(RenderedChart { lost_crd, ..self.contents_of(job, &render, &mut so_far) })
             }));
         }
         contents
     }
 
     /// `so_far` are the APIs that the steps before this one bring. It gains this one's.
-    fn contents_of(&self, job: Job, render: &Render, so_far: &mut Apis) -> Contents {
-        let add_crds = |so_far: &mut Apis, role: Role| {
+    fn contents_of(&self, job: RenderJob, render: &Render, so_far: &mut Apis) -> RenderedChart {
+        let add_crds = |so_far: &mut Apis, role: HelmRole| {
             let crds = render
                 .iter()
                 .filter(|own| own.role == role)
                 .filter_map(|own| own.manifest.defines.as_ref());
             crds.for_each(|crd| so_far.add_crd(crd));
         };
-        add_crds(so_far, Role::CrdFolder);
+        add_crds(so_far, HelmRole::CrdFolder);
         let mut objects = render.to_vec();
         let is_early = |object: &ChartObject| {
             let api = &object.manifest.id.api_version;
@@ -152,9 +152,9 @@ impl<'a> Charts<'a> {
                 .iter_mut()
                 .for_each(|own| own.only_on_upgrade = !installed.contains(&own.manifest.id));
         }
-        add_crds(so_far, Role::Managed);
-        add_crds(so_far, Role::Hook);
-        Contents {
+        add_crds(so_far, HelmRole::Managed);
+        add_crds(so_far, HelmRole::Hook);
+        RenderedChart {
             objects,
             lost_crd: None,
             tests_capabilities: job.questions.has_any,
@@ -173,8 +173,8 @@ impl<'a> Charts<'a> {
 
     /// The release's values, with text in place of each number or boolean that the chart prints into
     /// a string otherwise than it was typed. `None` if there is no such value.
-    pub fn values_as_printed(&self, release: &Release, target: &Target) -> Option<Node> {
-        let job = self.sources.can_open(release).then(|| self.job(release, target))?.ok()?;
+    pub fn values_as_printed(&self, release: &Release, cluster: &Cluster) -> Option<Node> {
+        let job = self.sources.can_open(release).then(|| self.job(release, cluster))?.ok()?;
         let paths = printed::respelt_paths(&self.renderer, &job.among(&Apis::default()));
         let as_text = |values: Node, path: &Path| printed::as_text_at(&values, path);
         (!paths.is_empty()).then(|| paths.iter().fold(release.values.merged.clone(), as_text))
@@ -187,7 +187,7 @@ impl<'a> Charts<'a> {
             .filter_map(|own| own.defines.as_ref())
             .flat_map(|crd| crd.apis());
         let mut apis: Apis = crds.chain(deployment.api_versions.iter().cloned()).collect();
-        release.contents = self.job(release, &deployment.target).ok().and_then(|job| {
+        release.contents = self.job(release, &deployment.cluster).ok().and_then(|job| {
             let job = job.among(&apis);
             let render = self.renderer.render_or_recall_refusal(&job).ok()?;
             Some(self.contents_of(job, &render, &mut apis))
@@ -196,7 +196,7 @@ impl<'a> Charts<'a> {
 
     pub fn check_unused_values(&self, deployment: &Deployment, faults: &mut Diagnostics) {
         for release in deployment.releases().filter(|own| own.contents.is_some()) {
-            if let Some(job) = faults.take(self.job(release, &deployment.target)) {
+            if let Some(job) = faults.take(self.job(release, &deployment.cluster)) {
                 unused::check(&self.renderer, &job, faults);
             }
         }
@@ -209,11 +209,11 @@ impl<'a> Charts<'a> {
         pick: impl Fn(&Release) -> bool,
         faults: &mut Diagnostics,
     ) {
-        let target = deployment.target.clone();
+        let cluster = deployment.cluster.clone();
         let mut releases: Vec<_> =
             deployment.releases_mut().filter(|own| own.contents.is_some() && pick(own)).collect();
         let mark = |release: &mut &mut Release| {
-            let job = self.job(release, &target)?.repeated();
+            let job = self.job(release, &cluster)?.repeated();
             let second = self.renderer.render(&job).map_err(|failure| explain(&job, failure))?;
             release.contents.iter_mut().for_each(|own| volatile::mark(&mut own.objects, &second));
             Ok(())
@@ -224,10 +224,10 @@ impl<'a> Charts<'a> {
     }
 }
 
-fn explain(job: &Job, failure: Failure) -> Diagnostics {
+fn explain(job: &RenderJob, failure: HelmFailure) -> Diagnostics {
     match failure {
-        Failure::Refused(said) => refusal::explain(job, &said),
-        Failure::Broken(error) => error.or_at(&job.release.span).into(),
+        HelmFailure::Refused(said) => refusal::explain(job, &said),
+        HelmFailure::Broken(error) => error.or_at(&job.release.span).into(),
     }
 }
 

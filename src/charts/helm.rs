@@ -28,14 +28,14 @@ pub trait Helm: Send + Sync {
     }
 
     /// The archive of the chart at `address`, whose version may be a range.
-    fn pull(&self, address: &Address) -> Result<Vec<u8>, Failure>;
+    fn pull(&self, address: &Address) -> Result<Vec<u8>, HelmFailure>;
 
     /// What the chart renders, its CRDs and hooks too, with no cluster.
-    fn template(&self, request: &Request) -> Result<String, Failure>;
+    fn template(&self, request: &TemplateRequest) -> Result<String, HelmFailure>;
 }
 
 /// The inputs of `helm template`.
-pub struct Request<'a> {
+pub struct TemplateRequest<'a> {
     pub archive: &'a Path,
     pub release: &'a str,
     pub namespace: &'a str,
@@ -48,14 +48,14 @@ pub struct Request<'a> {
 
 /// Why Helm gave no result.
 #[derive(Clone)]
-pub enum Failure {
+pub enum HelmFailure {
     /// It ran to its end, and said this. Credentials in it are masked.
     Refused(String),
     /// It could not be run, or had to be stopped.
     Broken(Diagnostic),
 }
 
-impl From<Diagnostic> for Failure {
+impl From<Diagnostic> for HelmFailure {
     fn from(error: Diagnostic) -> Self {
         Self::Broken(error)
     }
@@ -66,12 +66,12 @@ pub struct HelmProgram {
     registries: Registries,
     path: OnceLock<Result<PathBuf, Diagnostic>>,
     version: OnceLock<Result<String, Diagnostic>>,
-    repositories: OnceLock<Vec<Repository>>,
+    repositories: OnceLock<Vec<AddedRepository>>,
 }
 
 /// One that the user has added with `helm repo add`, perhaps with a login.
 #[derive(Deserialize)]
-struct Repository {
+struct AddedRepository {
     name: String,
     url: String,
 }
@@ -94,11 +94,11 @@ impl HelmProgram {
     }
 
     /// `doing` is for messages, such as "pulling traefik 37.0.0".
-    fn run(&self, command: &mut Command, input: &str, doing: &str) -> Result<Vec<u8>, Failure> {
+    fn run(&self, command: &mut Command, input: &str, doing: &str) -> Result<Vec<u8>, HelmFailure> {
         let finished = self.run_to_its_end(command, input, doing)?;
         match finished.status.success() {
             true => Ok(finished.stdout),
-            false => Err(Failure::Refused(complaint(&finished.stderr))),
+            false => Err(HelmFailure::Refused(complaint(&finished.stderr))),
         }
     }
 
@@ -142,8 +142,8 @@ impl HelmProgram {
             "telling its version",
         ) {
             Ok(said) => String::from_utf8_lossy(&said).trim().to_owned(),
-            Err(Failure::Refused(said)) => said,
-            Err(Failure::Broken(error)) => return Err(error),
+            Err(HelmFailure::Refused(said)) => said,
+            Err(HelmFailure::Broken(error)) => return Err(error),
         };
         if !said.starts_with("v3.") && !said.starts_with("v4.") {
             let error = format!(
@@ -176,7 +176,7 @@ impl Helm for HelmProgram {
         self.version.get_or_init(|| self.read_version()).as_deref().map_err(Clone::clone)
     }
 
-    fn pull(&self, address: &Address) -> Result<Vec<u8>, Failure> {
+    fn pull(&self, address: &Address) -> Result<Vec<u8>, HelmFailure> {
         self.version()?;
         let unwritable = |error| Diagnostic::io("write in", &std::env::temp_dir(), &error);
         let scratch = Scratch::new().map_err(unwritable)?;
@@ -210,7 +210,7 @@ impl Helm for HelmProgram {
                 true => without_tls(),
                 false => match pull(command(&["pull"])?, &reference) {
                     // As Docker does, a registry on this machine is also tried without TLS.
-                    Err(Failure::Refused(_)) if address.is_on_loopback() && registry.is_none() => {
+                    Err(HelmFailure::Refused(_)) if address.is_on_loopback() && registry.is_none() => {
                         without_tls()
                     }
                     other => other,
@@ -224,7 +224,7 @@ impl Helm for HelmProgram {
                 String::from_utf8_lossy(&update.stdout).split_once("...Unable")
             {
                 let reason = reason.split("Update Complete").next().unwrap_or(reason);
-                return Err(Failure::Refused(complaint(&format!("unable{reason}"))));
+                return Err(HelmFailure::Refused(complaint(&format!("unable{reason}"))));
             }
             pull(command(&["pull"])?, &format!("{name}/{chart}"))?;
         } else {
@@ -235,11 +235,11 @@ impl Helm for HelmProgram {
         }
         let pulled =
             crate::project::files::list(&destination)?.into_iter().map(|entry| entry.path()).next();
-        let pulled = pulled.ok_or_else(|| Failure::Refused("it wrote no archive".to_owned()))?;
+        let pulled = pulled.ok_or_else(|| HelmFailure::Refused("it wrote no archive".to_owned()))?;
         Ok(std::fs::read(&pulled).map_err(|error| Diagnostic::io("read", &pulled, &error))?)
     }
 
-    fn template(&self, request: &Request) -> Result<String, Failure> {
+    fn template(&self, request: &TemplateRequest) -> Result<String, HelmFailure> {
         let mut command =
             self.command(&["template", "--include-crds", "--skip-tests", "--values=-"])?;
         command.arg(format!("--namespace={}", request.namespace));

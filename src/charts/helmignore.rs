@@ -7,9 +7,9 @@ use glob::{MatchOptions, Pattern};
 use crate::diagnostic::{Diagnostic, Source};
 
 /// The rules of one chart.
-pub struct HelmIgnore(Vec<Rule>);
+pub struct HelmIgnore(Vec<IgnorePattern>);
 
-struct Rule {
+struct IgnorePattern {
     pattern: Pattern,
     /// Whether it is held against the whole path, and not just the last name in it.
     has_slash: bool,
@@ -22,7 +22,7 @@ impl HelmIgnore {
     pub const FILE: &str = ".helmignore";
 
     pub fn new(source: Option<&Arc<Source>>) -> Result<Self, Diagnostic> {
-        let mut rules = Vec::from_iter(Rule::new("templates/.?*"));
+        let mut rules = Vec::from_iter(IgnorePattern::new("templates/.?*"));
         let Some(source) = source else { return Ok(Self(rules)) };
         let mut start = 0;
         for line in source.text.split_inclusive('\n') {
@@ -30,7 +30,7 @@ impl HelmIgnore {
             start += line.len();
             if !text.is_empty() && !text.starts_with('#') {
                 let error = Diagnostic::error("Helm cannot read this pattern").at(&span);
-                rules.push(Rule::new(text).ok_or(error.hint("close each `[`, and use no `**`"))?);
+                rules.push(IgnorePattern::new(text).ok_or(error.hint("close each `[`, and use no `**`"))?);
             }
         }
         Ok(Self(rules))
@@ -48,7 +48,7 @@ impl HelmIgnore {
     }
 }
 
-impl Rule {
+impl IgnorePattern {
     fn new(text: &str) -> Option<Self> {
         let rest = text.strip_prefix('!').unwrap_or(text);
         let name = rest.strip_suffix('/').unwrap_or(rest);

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use crate::config::{Hooks, Hydration, Patch};
 use crate::deployment::{
-    ChartObject, Deployment, Manifest, Manifests, Origin, Release, Role, Step,
+    ChartObject, Deployment, Manifest, Manifests, Origin, Release, HelmRole, Step,
 };
 use crate::diagnostic::{Diagnostic, Diagnostics, limits, words};
 use crate::kube::{self, Object, ObjectId, aggregation, names};
@@ -174,7 +174,7 @@ fn settle_hooks(
     if hydration.hooks == Some(Hooks::Keep) {
         return;
     }
-    let hooks = objects.extract_if(.., |own| own.role == Role::Hook);
+    let hooks = objects.extract_if(.., |own| own.role == HelmRole::Hook);
     let hooks: Vec<String> = hooks.map(|own| own.steady.id.to_string()).collect();
     if !hooks.is_empty() && hydration.hooks.is_none() {
         let error = format!(
@@ -192,7 +192,7 @@ fn apply(
     objects: &mut Vec<ChartObject>,
     release: &Release,
 ) -> Result<(), Diagnostics> {
-    let target = Picker::new(&patch.target);
+    let target = PatchTarget::new(&patch.target);
     if !objects.iter().any(|own| target.picks(&own.manifest.id)) {
         let error = format!("this patch matches no object of {}", release.id());
         let of_kind = objects
@@ -227,9 +227,9 @@ fn apply(
 }
 
 /// A patch's `target`. As in kustomize, each part is also a regular expression for the whole text.
-struct Picker([Option<(String, Option<Regex>)>; 5]);
+struct PatchTarget([Option<(String, Option<Regex>)>; 5]);
 
-impl Picker {
+impl PatchTarget {
     fn new(target: &Node) -> Self {
         Self(Patch::TARGET_KEYS.map(|key| {
             let text = target.get(key)?.text();

@@ -2,22 +2,22 @@
 
 use std::sync::Arc;
 
-use super::apis::{Apis, Questions};
+use super::apis::{Apis, CapabilityUse};
 use super::archive;
 use super::archives::Archive;
-use super::cache::Key;
+use super::cache::CacheKey;
 use crate::config::Inputs;
-use crate::deployment::{Release, Target};
+use crate::deployment::{Release, Cluster};
 use crate::diagnostic::{Diagnostics, Span};
 use crate::kube::KubeVersion;
 use crate::kube::schema::StandIns;
 use crate::project::Project;
-use crate::template::{self, Reader, Scope, State, Token, TokenSource, Tokens};
+use crate::template::{self, ScopeReader, Scope, TokenState, Token, TokenSource, Tokens};
 use crate::yaml::{Budget, Node, Writer};
 
 /// What a render depends on, but for Helm's own version.
 #[derive(Clone)]
-pub struct Job<'a> {
+pub struct RenderJob<'a> {
     pub release: &'a Release,
     pub archive: Arc<Archive>,
     /// With stand-ins for deferred tokens.
@@ -29,18 +29,18 @@ pub struct Job<'a> {
     pub version_for_helm: String,
     /// Whether the values may hold a secret that is not in Git, so that no result may be stored.
     pub is_private: bool,
-    pub questions: Questions,
+    pub questions: CapabilityUse,
     pub apis: Vec<String>,
     /// Whether it repeats a render, to see what comes out differently.
     pub is_repeat: bool,
 }
 
-impl<'a> Job<'a> {
+impl<'a> RenderJob<'a> {
     /// It is told of no API yet.
     pub fn new(
         release: &'a Release,
         archive: Arc<Archive>,
-        target: &Target,
+        cluster: &Cluster,
         project: &Project,
     ) -> Self {
         let own = &release.values;
@@ -60,8 +60,8 @@ impl<'a> Job<'a> {
             values,
             text,
             stand_ins,
-            kube_version: target.version(),
-            version_for_helm: target.version_for_helm(),
+            kube_version: cluster.version(),
+            version_for_helm: cluster.version_for_helm(),
             is_private: own.is_finalized || project.may_be_private(&own.text),
             questions,
             apis: Vec::new(),
@@ -94,7 +94,7 @@ impl<'a> Job<'a> {
         self.archive.facts.tells_time || in_values
     }
 
-    pub fn key(&self, helm_version: &str) -> Key {
+    pub fn key(&self, helm_version: &str) -> CacheKey {
         let release = self.release;
         let attempt = if self.is_repeat { "second" } else { "first" };
         let parts = [
@@ -106,7 +106,7 @@ impl<'a> Job<'a> {
             helm_version,
             attempt,
         ];
-        Key::of(parts.into_iter().chain(self.apis.iter().map(String::as_str)))
+        CacheKey::of(parts.into_iter().chain(self.apis.iter().map(String::as_str)))
     }
 }
 
@@ -127,10 +127,10 @@ fn with_stand_ins(values: &Node, deferred: &[String], inputs: &Inputs) -> (Node,
         texts.extend(value.as_str().filter(|text| !text.is_empty()).map(str::to_owned));
         tokens.own.insert(
             name.clone(),
-            Token::new(State::Set(value), TokenSource::Declaration, &Span::default()),
+            Token::new(TokenState::Set(value), TokenSource::Declaration, &Span::default()),
         );
     }
-    let reader = Reader::new(&Scope { tokens: tokens.into(), variables: Node::default() });
+    let reader = ScopeReader::new(&Scope { tokens: tokens.into(), variables: Node::default() });
     (
         template::fill_tokens(
             values,

@@ -13,7 +13,7 @@ use crate::deployment::ChartFiles;
 use crate::diagnostic::{Diagnostic, Diagnostics, Located, Result, Span, limits};
 use crate::project::{Project, files, git_ignored, inside};
 
-type Files = BTreeMap<String, Arc<[u8]>>;
+type GatheredFiles = BTreeMap<String, Arc<[u8]>>;
 
 /// Gives the archive of a remote dependency that is named at this place; `None` leaves it out.
 pub type Fetch<'a> = dyn FnMut(&Address, &Span) -> Result<Option<Vec<u8>>, Diagnostic> + 'a;
@@ -57,7 +57,7 @@ impl Gatherer<'_, '_> {
         let ignore_file = shown.join(HelmIgnore::FILE);
         let rules =
             ignore_file.exists().then(|| files::read(&ignore_file)).transpose().map_err(placed)?;
-        let mut all = Files::new();
+        let mut all = GatheredFiles::new();
         self.read(folder, "", &HelmIgnore::new(rules.as_ref())?, &mut all).map_err(placed)?;
 
         leave_out_ignored(&shown, &mut all).map_err(placed)?;
@@ -113,7 +113,7 @@ impl Gatherer<'_, '_> {
         chart: &Path,
         prefix: &str,
         ignore: &HelmIgnore,
-        all: &mut Files,
+        all: &mut GatheredFiles,
     ) -> Result<(), Diagnostic> {
         for entry in files::list(&self.project.root.join(chart).join(prefix))? {
             let name = entry.file_name().to_string_lossy().into_owned();
@@ -167,8 +167,8 @@ impl Gatherer<'_, '_> {
     }
 
     /// Takes the subcharts out of `charts/`, be they folders or archives. Helm skips all else there.
-    fn take_subcharts(&mut self, all: &mut Files) -> Result<Vec<Arc<ChartFiles>>, Diagnostic> {
-        let (mut folders, mut subcharts) = (BTreeMap::<String, Files>::new(), Vec::new());
+    fn take_subcharts(&mut self, all: &mut GatheredFiles) -> Result<Vec<Arc<ChartFiles>>, Diagnostic> {
+        let (mut folders, mut subcharts) = (BTreeMap::<String, GatheredFiles>::new(), Vec::new());
         for (path, bytes) in all.extract_if(.., |path, _| path.starts_with("charts/")) {
             let rest = &path["charts/".len()..];
             match rest.split_once('/') {
@@ -248,7 +248,7 @@ impl Gatherer<'_, '_> {
 
 /// What Helm has downloaded counts as absent. Any other file that Git ignores may be a secret, and
 /// its copy would be committed.
-fn leave_out_ignored(folder: &Path, all: &mut Files) -> Result<(), Diagnostic> {
+fn leave_out_ignored(folder: &Path, all: &mut GatheredFiles) -> Result<(), Diagnostic> {
     let paths: Vec<PathBuf> = all.keys().map(|path| folder.join(path)).collect();
     let ignored = git_ignored::among(paths.iter().map(PathBuf::as_path));
     let is_ignored = |path: &str| ignored.contains(&*folder.join(path));
@@ -273,7 +273,7 @@ fn leave_out_ignored(folder: &Path, all: &mut Files) -> Result<(), Diagnostic> {
 /// Each goes into a folder that is named for it, as in a package. Aliases of one chart share it.
 fn add_subcharts(
     subcharts: impl Iterator<Item = Arc<ChartFiles>>,
-    all: &mut Files,
+    all: &mut GatheredFiles,
 ) -> Result<(), Diagnostic> {
     let mut folders: BTreeMap<String, Arc<ChartFiles>> = BTreeMap::new();
     for chart in subcharts {

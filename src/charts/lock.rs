@@ -5,9 +5,9 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::cache::Key;
+use super::cache::CacheKey;
 use crate::config::Chart;
-use crate::config::version::Wanted;
+use crate::config::version::VersionRange;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result, Source};
 use crate::project::files;
 use crate::yaml::{self, Dialect, Field, Node, Writer};
@@ -42,7 +42,7 @@ impl Address {
     }
 
     pub fn is_exact(&self) -> bool {
-        Wanted::parse(&self.version).is_some_and(|wanted| wanted.is_exact())
+        VersionRange::parse(&self.version).is_some_and(|wanted| wanted.is_exact())
     }
 
     /// With the port, if the URL has one.
@@ -80,7 +80,7 @@ pub struct Locked {
 
 /// The entries of a lock file.
 #[derive(Clone, Default, PartialEq)]
-pub struct Lock {
+pub struct LockFile {
     /// The major version of the Helm that hydrates releases, if any is hydrated.
     pub helm: Option<u64>,
     pub charts: BTreeMap<Address, Locked>,
@@ -89,7 +89,7 @@ pub struct Lock {
     pub contexts: BTreeMap<Address, BTreeSet<String>>,
 }
 
-impl Lock {
+impl LockFile {
     /// `None` if there is no such file.
     pub fn load(path: &Path) -> Result<Option<Self>> {
         if path.symlink_metadata().is_err() {
@@ -167,10 +167,10 @@ fn entry(item: &Field) -> Option<(Address, Locked)> {
     };
     let [chart, repo_url, wanted] =
         ["chart", "repo_url", "wanted"].map(|key| text(key, &|_| true, "text"));
-    let digest = text("digest", &|text| Key::of_digest(text).is_some(), "`sha256:` and 64 digits");
+    let digest = text("digest", &|text| CacheKey::of_digest(text).is_some(), "`sha256:` and 64 digits");
     let wanted = wanted?;
     let is_wanted = |version: &str| {
-        version == wanted || Wanted::parse(&wanted).is_some_and(|own| own.admits(version))
+        version == wanted || VersionRange::parse(&wanted).is_some_and(|own| own.admits(version))
     };
     let version = text("version", &is_wanted, "a version that `wanted` admits");
     Some((

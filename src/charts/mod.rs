@@ -30,5 +30,5 @@ pub use archives::Archives;
 pub use cache::Cache;
 pub use expand::Charts;
 pub use helm::HelmProgram;
-pub use lock::{Address, DEFAULT_CONTEXT, Lock, Locked};
-pub use sources::{Sources, Unlocked};
+pub use lock::{Address, DEFAULT_CONTEXT, LockFile, Locked};
+pub use sources::{ChartSources, Unlocked};

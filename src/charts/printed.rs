@@ -3,12 +3,12 @@
 //! The chart's defaults cannot tell the type of a key in a free map such as `env: {}`. So the chart
 //! is rendered again with the value as text, and the two results are compared.
 
-use super::job::Job;
+use super::job::RenderJob;
 use super::renderer::Renderer;
 use crate::yaml::{Node, Path};
 
 /// The paths of the values, such as `1.10` or `NO`, that must be given to the chart as text.
-pub fn respelt_paths(renderer: &Renderer, job: &Job) -> Vec<Path> {
+pub fn respelt_paths(renderer: &Renderer, job: &RenderJob) -> Vec<Path> {
     let mut paths = Vec::new();
     find_spellings(&job.values, &mut Vec::new(), &mut paths);
     paths.retain(|path| is_printed_into_text(renderer, job, path).unwrap_or(false));
@@ -36,7 +36,7 @@ fn find_spellings(value: &Node, path: &mut Path, found: &mut Vec<Path>) {
 
 /// Whether giving the value as text changes some strings to hold its spelling, and changes nothing
 /// else. A chart that also tests the value, as `if` does, then renders other objects or fields.
-fn is_printed_into_text(renderer: &Renderer, job: &Job, path: &Path) -> Option<bool> {
+fn is_printed_into_text(renderer: &Renderer, job: &RenderJob, path: &Path) -> Option<bool> {
     let typed = job.values.at_path(path)?.text();
     let plain = renderer.render_or_recall_refusal(job).ok()?;
     let as_text =

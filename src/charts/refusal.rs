@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::job::Job;
+use super::job::RenderJob;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span, pattern, words};
 use crate::yaml::{Node, Path, json};
 
@@ -15,7 +15,7 @@ struct Complaint {
 }
 
 /// `said` is what Helm said of `job`.
-pub fn explain(job: &Job, said: &str) -> Diagnostics {
+pub fn explain(job: &RenderJob, said: &str) -> Diagnostics {
     let (release, values) = (job.release, &job.release.values.merged);
     let mut complaints = of_schema(said);
     let is_of_schema = !complaints.is_empty();

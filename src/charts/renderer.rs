@@ -7,11 +7,11 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 
 use super::archives::Archives;
-use super::cache::{Key, Shelf};
+use super::cache::{CacheKey, CacheSection};
 use super::documents;
-use super::helm::{Failure, Request};
-use super::job::Job;
-use super::shared::Shared;
+use super::helm::{HelmFailure, TemplateRequest};
+use super::job::RenderJob;
+use super::shared::BoundedMemo;
 use crate::deployment::{ChartObject, Manifest};
 use crate::diagnostic::{Diagnostic, Diagnostics, limits};
 
@@ -28,9 +28,9 @@ type Parsed = Result<Vec<Arc<Manifest>>, Diagnostics>;
 
 /// One document of a render, as the cache has it.
 #[derive(Serialize, Deserialize)]
-struct Document {
+struct CachedDocument {
     file: String,
-    key: Key,
+    key: CacheKey,
     /// Absent if it is large.
     text: Option<String>,
 }
@@ -38,9 +38,9 @@ struct Document {
 /// All the renders of one run.
 pub struct Renderer {
     pub archives: Arc<Archives>,
-    renders: Shared<Key, Result<Render, Failure>>,
+    renders: BoundedMemo<CacheKey, Result<Render, HelmFailure>>,
     /// By content, file and the release's namespace.
-    documents: Shared<(Key, String, String), Parsed>,
+    documents: BoundedMemo<(CacheKey, String, String), Parsed>,
     /// The second in which Helm last ended a first render, or else that in which this run began.
     last_first_render: AtomicU64,
 }
@@ -49,20 +49,20 @@ impl Renderer {
     pub fn new(archives: Arc<Archives>) -> Self {
         Self {
             archives,
-            renders: Shared::with_capacity(KEPT_BYTES),
-            documents: Shared::with_capacity(KEPT_BYTES),
+            renders: BoundedMemo::with_capacity(KEPT_BYTES),
+            documents: BoundedMemo::with_capacity(KEPT_BYTES),
             last_first_render: seconds_since_epoch().into(),
         }
     }
 
-    pub fn key(&self, job: &Job) -> Result<Key, Diagnostic> {
+    pub fn key(&self, job: &RenderJob) -> Result<CacheKey, Diagnostic> {
         Ok(job.key(self.archives.helm.version()?))
     }
 
-    pub fn render(&self, job: &Job) -> Result<Render, Failure> {
+    pub fn render(&self, job: &RenderJob) -> Result<Render, HelmFailure> {
         let key = self.key(job)?;
         let make = || {
-            let cached = self.archives.cache.read::<Vec<Document>>(Shelf::Renders, &key);
+            let cached = self.archives.cache.read::<Vec<CachedDocument>>(CacheSection::Renders, &key);
             match cached.and_then(|documents| self.objects(job, &documents)) {
                 Some(made) => made,
                 None => self.run_helm(job, &key).unwrap_or_else(|failure| (Err(failure), 0)),
@@ -73,14 +73,14 @@ impl Renderer {
 
     /// For a trial, whose refusal no one is shown: that is cached too, so that a warm run starts no
     /// Helm. Any other refusal is not, in case its cause has passed.
-    pub fn render_or_recall_refusal(&self, job: &Job) -> Result<Render, Failure> {
-        let (cache, key) = (&self.archives.cache, Key::of(["refused", self.key(job)?.as_str()]));
-        if cache.read::<()>(Shelf::Facts, &key).is_some() {
-            return Err(Failure::Refused(String::new()));
+    pub fn render_or_recall_refusal(&self, job: &RenderJob) -> Result<Render, HelmFailure> {
+        let (cache, key) = (&self.archives.cache, CacheKey::of(["refused", self.key(job)?.as_str()]));
+        if cache.read::<()>(CacheSection::Facts, &key).is_some() {
+            return Err(HelmFailure::Refused(String::new()));
         }
         let result = self.render(job);
-        if matches!(result, Err(Failure::Refused(_))) && !job.is_private {
-            cache.write(Shelf::Facts, &key, &())?;
+        if matches!(result, Err(HelmFailure::Refused(_))) && !job.is_private {
+            cache.write(CacheSection::Facts, &key, &())?;
         }
         result
     }
@@ -93,11 +93,11 @@ impl Renderer {
         );
     }
 
-    fn run_helm(&self, job: &Job, key: &Key) -> Result<(Result<Render, Failure>, usize), Failure> {
+    fn run_helm(&self, job: &RenderJob, key: &CacheKey) -> Result<(Result<Render, HelmFailure>, usize), HelmFailure> {
         if job.is_repeat && job.tells_time() {
             self.wait_for_another_second();
         }
-        let output = self.archives.helm.template(&Request {
+        let output = self.archives.helm.template(&TemplateRequest {
             archive: &self.archives.file(&job.archive)?,
             release: &job.release.name,
             namespace: &job.release.chart.namespace,
@@ -109,12 +109,12 @@ impl Renderer {
         if !job.is_repeat {
             self.last_first_render.fetch_max(seconds_since_epoch(), Ordering::Relaxed);
         }
-        let document = |(file, text): (&str, &str)| Document {
+        let document = |(file, text): (&str, &str)| CachedDocument {
             file: file.to_owned(),
-            key: Key::of_content(text.as_bytes()),
+            key: CacheKey::of_content(text.as_bytes()),
             text: Some(text.to_owned()),
         };
-        let mut documents: Vec<Document> =
+        let mut documents: Vec<CachedDocument> =
             documents::split(&output, &job.archive.facts.own_sources)
                 .into_iter()
                 .map(document)
@@ -123,12 +123,12 @@ impl Renderer {
         let made = self.objects(job, &documents).expect("every document has its text");
         if !job.is_private {
             let cache = &self.archives.cache;
-            for Document { key, text, .. } in &mut documents {
+            for CachedDocument { key, text, .. } in &mut documents {
                 if let Some(large) = text.take_if(|text| text.len() > INLINE_BYTES) {
-                    cache.add_content(Shelf::Documents, key, large.as_bytes())?;
+                    cache.add_content(CacheSection::Documents, key, large.as_bytes())?;
                 }
             }
-            cache.write(Shelf::Renders, key, &documents)?;
+            cache.write(CacheSection::Renders, key, &documents)?;
         }
         Ok(made)
     }
@@ -136,18 +136,18 @@ impl Renderer {
     /// The render, and the bytes that only it holds on to; `None` if the cache has lost a document.
     fn objects(
         &self,
-        job: &Job,
-        documents: &[Document],
-    ) -> Option<(Result<Render, Failure>, usize)> {
+        job: &RenderJob,
+        documents: &[CachedDocument],
+    ) -> Option<(Result<Render, HelmFailure>, usize)> {
         let namespace = &job.release.chart.namespace;
         let (mut objects, mut weight) = (Vec::new(), 0);
-        for Document { file, key, text } in documents {
+        for CachedDocument { file, key, text } in documents {
             let name = (key.clone(), file.clone(), namespace.clone());
             let parsed = match self.documents.known(&name) {
                 Some(parsed) => parsed,
                 None => {
                     let stored = || {
-                        String::from_utf8(self.archives.cache.content(Shelf::Documents, key)?).ok()
+                        String::from_utf8(self.archives.cache.content(CacheSection::Documents, key)?).ok()
                     };
                     let text = text.clone().or_else(stored)?;
                     let parse = || (documents::parse(file, &text, namespace), text.len());
@@ -174,7 +174,7 @@ fn seconds_since_epoch() -> u64 {
     UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs())
 }
 
-fn unreadable(job: &Job, file: &str, faults: &Diagnostics) -> Failure {
+fn unreadable(job: &RenderJob, file: &str, faults: &Diagnostics) -> HelmFailure {
     let first =
         faults.iter().next().cloned().unwrap_or_else(|| Diagnostic::error("it cannot be read"));
     let message = format!(

@@ -8,11 +8,11 @@ use std::cell::LazyCell;
 use rayon::prelude::*;
 
 use super::apis::Apis;
-use super::cache::{Key, Shelf};
-use super::helm::Failure;
-use super::job::Job;
+use super::cache::{CacheKey, CacheSection};
+use super::helm::HelmFailure;
+use super::job::RenderJob;
 use super::renderer::{Render, Renderer};
-use crate::deployment::{ChartObject, Role};
+use crate::deployment::{ChartObject, HelmRole};
 use crate::diagnostic::Diagnostic;
 use crate::kube::ObjectId;
 use crate::kube::schema::CustomKind;
@@ -20,11 +20,11 @@ use crate::kube::schema::CustomKind;
 /// One round: the APIs that the charts were told of, and what came of each.
 pub struct Round {
     pub apis: Apis,
-    pub renders: Vec<Result<Render, Failure>>,
+    pub renders: Vec<Result<Render, HelmFailure>>,
 }
 
 impl Round {
-    fn new(renderer: &Renderer, jobs: &[Job], apis: Apis) -> Self {
+    fn new(renderer: &Renderer, jobs: &[RenderJob], apis: Apis) -> Self {
         let renders = jobs.par_iter().map(|job| renderer.render(&job.among(&apis))).collect();
         Self { apis, renders }
     }
@@ -42,17 +42,17 @@ impl Round {
 
     /// Whether starting from the `known` APIs would have led here too. A CRD that its chart may
     /// have rendered only because it was told of the guess proves nothing.
-    fn is_right_guess(&self, jobs: &[Job], known: &Apis) -> bool {
-        let is_unswayed = |job: &Job| job.answers(known) == job.answers(&self.apis);
+    fn is_right_guess(&self, jobs: &[RenderJob], known: &Apis) -> bool {
+        let is_unswayed = |job: &RenderJob| job.answers(known) == job.answers(&self.apis);
         let unswayed: Vec<bool> = jobs.iter().map(is_unswayed).collect();
-        let sure = self.found(|position, own| unswayed[position] || own.role == Role::CrdFolder);
+        let sure = self.found(|position, own| unswayed[position] || own.role == HelmRole::CrdFolder);
         self.is_complete()
             && self.holds_among(jobs, &known.with(&sure))
             && self.holds_among(jobs, &known.with(&self.found(|_, _| true)))
     }
 
     /// Whether each chart would get the answers that it got, in a cluster with these `apis`.
-    fn holds_among(&self, jobs: &[Job], apis: &Apis) -> bool {
+    fn holds_among(&self, jobs: &[RenderJob], apis: &Apis) -> bool {
         jobs.iter().all(|job| job.answers(apis) == job.answers(&self.apis))
     }
 
@@ -65,12 +65,12 @@ impl Round {
     pub fn lost_crds(
         &self,
         renderer: &Renderer,
-        jobs: &[Job],
+        jobs: &[RenderJob],
         known: &Apis,
     ) -> Vec<Option<ObjectId>> {
         let brought = LazyCell::new(|| known.with(&self.found(|_, _| true)));
         let is_complete = self.is_complete();
-        let lost = |job: &Job| {
+        let lost = |job: &RenderJob| {
             if job.release.hydration.is_none()
                 || !is_complete
                 || job.answers(&brought) == job.answers(&self.apis)
@@ -89,28 +89,28 @@ impl Round {
 }
 
 /// The last round. `known` are the APIs that no chart brings.
-pub fn settle(renderer: &Renderer, jobs: &[Job], known: &Apis) -> Result<Round, Diagnostic> {
+pub fn settle(renderer: &Renderer, jobs: &[RenderJob], known: &Apis) -> Result<Round, Diagnostic> {
     if !jobs.iter().any(|job| job.questions.goes_beyond(job.kube_version, known)) {
         return Ok(Round::new(renderer, jobs, known.clone()));
     }
     // The outcome is remembered, which saves the earlier rounds: for just these inputs, and as a
     // guess for any cluster that has the same releases.
     let cache = &renderer.archives.cache;
-    let keys: Vec<Key> =
+    let keys: Vec<CacheKey> =
         jobs.iter().map(|job| renderer.key(&job.among(known))).collect::<Result<_, _>>()?;
     let exact =
-        Key::of(["apis"].into_iter().chain(keys.iter().map(Key::as_str)).chain(known.iter()));
-    let similar = Key::of(
+        CacheKey::of(["apis"].into_iter().chain(keys.iter().map(CacheKey::as_str)).chain(known.iter()));
+    let similar = CacheKey::of(
         ["guess"].into_iter().chain(jobs.iter().map(|job| &*job.release.name)).chain(known.iter()),
     );
-    if let Some(apis) = cache.read(Shelf::Facts, &exact) {
+    if let Some(apis) = cache.read(CacheSection::Facts, &exact) {
         return Ok(Round::new(renderer, jobs, apis));
     }
-    let guessed = cache.read(Shelf::Facts, &similar).map(|apis| Round::new(renderer, jobs, apis));
+    let guessed = cache.read(CacheSection::Facts, &similar).map(|apis| Round::new(renderer, jobs, apis));
     let is_right = |round: &Round| round.is_right_guess(jobs, known);
     let round = guessed.filter(is_right).unwrap_or_else(|| from_scratch(renderer, jobs, known));
     if round.is_complete() && !jobs.iter().any(|job| job.is_private) {
-        [exact, similar].iter().try_for_each(|key| cache.write(Shelf::Facts, key, &round.apis))?;
+        [exact, similar].iter().try_for_each(|key| cache.write(CacheSection::Facts, key, &round.apis))?;
     }
     Ok(round)
 }
@@ -118,12 +118,12 @@ pub fn settle(renderer: &Renderer, jobs: &[Job], known: &Apis) -> Result<Round, 
 /// A chart could bring a new CRD for each that it sees, for ever.
 const MOST_ROUNDS: usize = 10;
 
-fn from_scratch(renderer: &Renderer, jobs: &[Job], known: &Apis) -> Round {
+fn from_scratch(renderer: &Renderer, jobs: &[RenderJob], known: &Apis) -> Round {
     let mut round = Round::new(renderer, jobs, known.clone());
     for _ in 1..MOST_ROUNDS {
         let apis = round.apis.with(&round.found(|_, _| true));
         let is_broken =
-            round.renders.iter().any(|render| matches!(render, Err(Failure::Broken(_))));
+            round.renders.iter().any(|render| matches!(render, Err(HelmFailure::Broken(_))));
         if is_broken || round.holds_among(jobs, &apis) {
             return Round { apis, ..round };
         }

@@ -8,14 +8,14 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 ///
 /// It keeps results until their weights add up to its capacity, and later ones only while they are
 /// being made. So memory stays bounded when every cluster has a large result of its own.
-pub struct Shared<K, V>(Mutex<Slots<K, V>>);
+pub struct BoundedMemo<K, V>(Mutex<Slots<K, V>>);
 
 struct Slots<K, V> {
     by_key: HashMap<K, Arc<OnceLock<(V, bool)>>>,
     room: usize,
 }
 
-impl<K: Hash + Eq + Clone, V: Clone> Shared<K, V> {
+impl<K: Hash + Eq + Clone, V: Clone> BoundedMemo<K, V> {
     pub fn with_capacity(room: usize) -> Self {
         Self(Mutex::new(Slots { by_key: HashMap::new(), room }))
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::archives::{Archive, Archives};
-use super::lock::{Address, Lock, Locked};
+use super::lock::{Address, LockFile, Locked};
 use super::{hydrate, local};
 use crate::deployment::{ChartFiles, Release};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Located, OnceMap, Span};
@@ -19,20 +19,20 @@ pub enum Unlocked {
 }
 
 /// Where the charts of one run come from.
-pub struct Sources<'a> {
+pub struct ChartSources<'a> {
     pub(super) project: &'a Project,
     pub(super) archives: Arc<Archives>,
     /// Without one, no remote chart is opened.
-    lock: Option<Lock>,
+    lock: Option<LockFile>,
     unlocked: Unlocked,
     /// By the catalog's `path`.
     local: OnceMap<String, (Option<Arc<ChartFiles>>, Diagnostics)>,
 }
 
-impl<'a> Sources<'a> {
+impl<'a> ChartSources<'a> {
     pub fn new(
         project: &'a Project,
-        lock: Option<Lock>,
+        lock: Option<LockFile>,
         unlocked: Unlocked,
         archives: Archives,
     ) -> Self {

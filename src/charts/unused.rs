@@ -1,15 +1,15 @@
 //! Finds the values that a chart does not read: those that its defaults lack, and that change
 //! nothing when they are taken away or changed. Either test alone would flag many that work.
 
-use super::helm::Failure;
-use super::job::Job;
+use super::helm::HelmFailure;
+use super::job::RenderJob;
 use super::renderer::Renderer;
 use super::{refusal, volatile};
 use crate::deployment::ChartObject;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::yaml::{Node, Path, Value};
 
-pub fn check(renderer: &Renderer, job: &Job, faults: &mut Diagnostics) {
+pub fn check(renderer: &Renderer, job: &RenderJob, faults: &mut Diagnostics) {
     let (release, defaults) = (job.release, &job.archive.defaults);
     let mut undeclared = Vec::new();
     find_undeclared(&release.values.merged, defaults, &mut Vec::new(), &mut undeclared);
@@ -71,7 +71,7 @@ fn another(value: &Node) -> Node {
 /// It tries all at once, and then by halves.
 fn unchanged_by<'p>(
     renderer: &Renderer,
-    job: &Job,
+    job: &RenderJob,
     paths: &[&'p Path],
     change: fn(&Node) -> Option<Node>,
 ) -> Result<Vec<&'p Path>, Diagnostic> {
@@ -92,11 +92,11 @@ fn unchanged_by<'p>(
         .concat())
 }
 
-fn renders_the_same(renderer: &Renderer, job: &Job, other: &Job) -> Result<bool, Diagnostic> {
-    let render = |job: &Job| match renderer.render_or_recall_refusal(job) {
+fn renders_the_same(renderer: &Renderer, job: &RenderJob, other: &RenderJob) -> Result<bool, Diagnostic> {
+    let render = |job: &RenderJob| match renderer.render_or_recall_refusal(job) {
         Ok(render) => Ok(Some(render)),
-        Err(Failure::Refused(_)) => Ok(None),
-        Err(Failure::Broken(error)) => Err(error),
+        Err(HelmFailure::Refused(_)) => Ok(None),
+        Err(HelmFailure::Broken(error)) => Err(error),
     };
     let (Some(own), Some(other)) = (render(job)?, render(other)?) else { return Ok(false) };
     let are_equal = |own: &[ChartObject]| {

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use super::shared::{Format, Shared};
+use super::shared::{Format, SharedFlags};
 use super::{cache, completions, diff, drift, explain, finalize, init, lint, lock, show, synth};
 
 /// Turns one config into one reviewable Helm and Kubernetes bundle per cluster.
@@ -16,7 +16,7 @@ pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
     #[command(flatten)]
-    pub shared: Shared,
+    pub shared: SharedFlags,
 }
 
 /// The commands. Their doc comments are their help.
@@ -24,10 +24,10 @@ pub struct Cli {
 pub enum Command {
     /// Write a working starter project; never overwrites
     #[command(after_help = "Example:\n  helmsynth init platform")]
-    Init(init::Args),
+    Init(init::InitArgs),
     /// Pull the charts, and pin each to one archive in the lock file
     #[command(after_help = "Examples:\n  helmsynth lock\n  helmsynth lock --update")]
-    Lock(lock::Args),
+    Lock(lock::LockArgs),
     /// Render, validate and write the bundles
     #[command(
         after_help = "Example:\n  helmsynth synth --context-file prod.json --out rendered/prod"
@@ -42,42 +42,42 @@ pub enum Command {
     /// Show what changes, object by object
     #[command(after_help = "Example:\n  helmsynth diff --base origin/main --format markdown \
                             --fail-on deleted,replaced")]
-    Diff(diff::Args),
+    Diff(diff::DiffArgs),
     /// At deploy time: one committed bundle plus its deferred values, into a scratch folder
     #[command(after_help = "Example:\n  helmsynth finalize --region eu-west-1 --outputs \
                             outputs.json --to deploy")]
-    Finalize(finalize::Args),
+    Finalize(finalize::FinalizeArgs),
     /// Print the objects that each cluster gets, those of its charts too
     #[command(after_help = "Example:\n  helmsynth show traefik --cluster prod-use1")]
-    Show(show::Args),
+    Show(show::ShowArgs),
     /// Show effective settings and tokens, and where each value came from
     #[command(after_help = "Examples:\n  helmsynth explain\n  helmsynth explain \
                             values.argocd.repoServer.replicas")]
-    Explain(explain::Args),
+    Explain(explain::ExplainArgs),
     /// Draw what depends on what, as DOT or Mermaid
     #[command(after_help = "Example:\n  helmsynth graph --region eu-west-1 --format mermaid")]
     Graph,
     /// Would Argo CD's fence admit this tenant repository? Exits 1 if not
     #[command(after_help = "Examples:\n  helmsynth lint ../tenants\n  kustomize build \
                             ../tenants/prod | helmsynth lint -")]
-    Lint(lint::Args),
+    Lint(lint::LintArgs),
     /// Compare the committed bundles with their live clusters. Exits 1 if they differ
     #[command(after_help = "Example:\n  helmsynth drift --region 'eu-*' --outputs outputs.json")]
     #[cfg_attr(
         not(feature = "cluster"),
         command(after_help = "Needs the Cargo feature `cluster`.\n\nExample:\n  helmsynth drift")
     )]
-    Drift(drift::Args),
+    Drift(drift::DriftArgs),
     /// Find or empty the cache of charts and renders
     #[command(after_help = "Example:\n  helmsynth cache clean")]
-    Cache(cache::Args),
+    Cache(cache::CacheArgs),
     /// Print the JSON Schema of the config, for editors
     #[command(after_help = "Example:\n  helmsynth schema > cdk.schema.json")]
     Schema,
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  helmsynth completions bash > \
                             ~/.local/share/bash-completion/completions/helmsynth")]
-    Completions(completions::Args),
+    Completions(completions::CompletionsArgs),
 }
 
 impl Command {

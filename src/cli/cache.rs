@@ -7,25 +7,25 @@ use crate::diagnostic::{Result, limits};
 
 /// The arguments of `cache`.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct CacheArgs {
     /// What to do
-    action: Action,
+    action: CacheAction,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Action {
+enum CacheAction {
     /// Print its folder: $HELMSYNTH_CACHE, else helmsynth in your cache folder
     Dir,
     /// Remove all that it holds
     Clean,
 }
 
-pub fn run(args: &Args) -> Result<Outcome> {
+pub fn run(args: &CacheArgs) -> Result<Outcome> {
     let cache = Cache::locate()?;
     let folder = cache.root.display();
     output::text(&match args.action {
-        Action::Dir => format!("{folder}\n"),
-        Action::Clean => {
+        CacheAction::Dir => format!("{folder}\n"),
+        CacheAction::Clean => {
             format!("Removed {:.1} MiB from {folder}\n", cache.clean()? as f64 / limits::MIB as f64)
         }
     })?;

@@ -7,7 +7,7 @@ use super::shared::Format;
 use crate::charts::Unlocked;
 use crate::diagnostic::Result;
 use crate::pipeline::check;
-use crate::project::Options;
+use crate::project::ProjectFlags;
 
 pub fn run(session: &Session) -> Result<Outcome> {
     let (report, out) = session.run_with(Unlocked::Refuse, |pipeline, faults| {
@@ -27,7 +27,7 @@ pub fn run(session: &Session) -> Result<Outcome> {
 }
 
 /// The flags in use without which `synth` would write something else. Values may be secret.
-fn shaping_flags(options: &Options) -> Vec<&'static str> {
+fn shaping_flags(options: &ProjectFlags) -> Vec<&'static str> {
     let flags = [
         ("--config", !options.has_default_config()),
         ("--context-file", !options.context_files.is_empty()),

@@ -8,12 +8,12 @@ use crate::diagnostic::Result;
 
 /// The arguments of `completions`.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct CompletionsArgs {
     /// The shell to complete for
     shell: Shell,
 }
 
-pub fn run(args: &Args, mut command: clap::Command) -> Result<Outcome> {
+pub fn run(args: &CompletionsArgs, mut command: clap::Command) -> Result<Outcome> {
     // Into memory first: the generator panics on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, "helmsynth", &mut script);

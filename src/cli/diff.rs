@@ -7,12 +7,12 @@ use super::output;
 use super::session::Session;
 use super::shared::Format;
 use crate::diagnostic::{Diagnostic, Result, words};
-use crate::pipeline::diff::{self, Request};
+use crate::pipeline::diff::{self, DiffRequest};
 use crate::report::diff::Action;
 
 /// The arguments of `diff`.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct DiffArgs {
     /// A folder of bundles, else a Git revision [default: the output folder as it is on disk]
     #[arg(long, value_name = "DIR|REVISION")]
     base: Option<String>,
@@ -29,7 +29,7 @@ fn actions() -> impl TypedValueParser<Value = &'static [Action]> {
     })
 }
 
-pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
+pub fn run(session: &Session, args: &DiffArgs) -> Result<Outcome> {
     if args.base.is_none() && !args.fail_on.is_empty() {
         let error = Diagnostic::error(
             "`--fail-on` needs `--base`: against committed output it could never fail",
@@ -37,7 +37,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
         return Err(error.hint("add, for example, `--base origin/main`").into());
     }
     let fail_on = args.fail_on.concat();
-    let request = Request {
+    let request = DiffRequest {
         base: args.base.as_deref(),
         fail_on: &fail_on,
         wants_patches: session.format == Format::Json,

@@ -7,15 +7,15 @@ use super::outcome::Outcome;
 use super::output;
 use super::session::Session;
 use super::shared::Format;
-use crate::cluster::Access;
+use crate::cluster::ClusterAccess;
 use crate::config::timeout_seconds;
 use crate::diagnostic::{Diagnostic, Progress, Result};
 use crate::pipeline;
-use crate::report::drift::{self, Event, Settings};
+use crate::report::drift::{self, WatchEvent, DriftSettings};
 
 /// The arguments of `drift`.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct DriftArgs {
     /// The kubeconfig [default: $KUBECONFIG, else ~/.kube/config]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
@@ -52,7 +52,7 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
         .ok_or("write at least a second, such as 30, 30s or 2m")
 }
 
-pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
+pub fn run(session: &Session, args: &DriftArgs) -> Result<Outcome> {
     let subjects = session.run(|pipeline, faults| {
         if args.kube_context.is_some() {
             faults.take(pipeline.require_one("`--kube-context` is for"));
@@ -67,8 +67,8 @@ pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
             args.outputs.as_deref().and_then(|path| faults.take(session.read_outputs(path)));
         Some(pipeline::drift::subjects(pipeline, outputs.as_ref(), faults))
     })?;
-    let settings = Settings {
-        access: Access {
+    let settings = DriftSettings {
+        access: ClusterAccess {
             kubeconfig: args.kubeconfig.clone(),
             context: args.kube_context.clone(),
             timeout: args.timeout,
@@ -77,7 +77,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
         parallel: args.parallel.into(),
     };
     if args.watch {
-        drift::watch(&subjects, &settings, args.interval, |event: &Event| {
+        drift::watch(&subjects, &settings, args.interval, |event: &WatchEvent| {
             output::text(&if session.format == Format::Json {
                 output::json_line(event)
             } else {

@@ -5,26 +5,26 @@ use super::output;
 use super::session::Session;
 use super::shared::Format;
 use crate::diagnostic::Result;
-use crate::report::explain::{Overview, Subject, Trace};
+use crate::report::explain::{Overview, ExplainedName, Trace};
 
 /// The arguments of `explain`.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ExplainArgs {
     /// A token, a dotted key of the context, or values.RELEASE.PATH
     name: Option<String>,
 }
 
-pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
+pub fn run(session: &Session, args: &ExplainArgs) -> Result<Outcome> {
     let as_json = session.format == Format::Json;
     let report = if let Some(name) = &args.name {
         let traces = session.run(|pipeline, faults| {
-            let subject = Subject { name, project: pipeline.project };
+            let subject = ExplainedName { name, project: pipeline.project };
             let traces = pipeline.each(faults, |rendered, _| Some(subject.trace(&rendered)));
             (!faults.has_errors()).then(|| faults.take(subject.check(&traces)))??;
             Some(traces)
         })?;
         if as_json {
-            output::json_by_region(traces.iter().map(|own| (&*own.target.name, own)))
+            output::json_by_region(traces.iter().map(|own| (&*own.cluster.name, own)))
         } else {
             Trace::text(name, &traces)
         }
@@ -33,7 +33,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
             Some(pipeline.each(faults, |rendered, _| Some(Overview::of(&rendered))))
         })?;
         if as_json {
-            output::json_by_region(all.iter().map(|own| (&*own.target.name, own)))
+            output::json_by_region(all.iter().map(|own| (&*own.cluster.name, own)))
         } else {
             Overview::text(&all)
         }

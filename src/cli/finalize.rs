@@ -16,7 +16,7 @@ use crate::yaml::Node;
 
 /// The arguments of `finalize`.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct FinalizeArgs {
     /// A JSON object with the deferred values, such as `cdk deploy --outputs-file` writes
     #[arg(long, value_name = "FILE")]
     outputs: Option<PathBuf>,
@@ -26,14 +26,14 @@ pub struct Args {
 }
 
 #[derive(Serialize)]
-struct Summary<'a> {
+struct FinalizeSummary<'a> {
     region: &'a str,
     to: &'a str,
     files: Vec<&'a String>,
     filled: BTreeSet<String>,
 }
 
-pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
+pub fn run(session: &Session, args: &FinalizeArgs) -> Result<Outcome> {
     let (bundle, filled) = session.run(|pipeline, faults| {
         let outputs =
             args.outputs.as_deref().map_or(Ok(Node::map([])), |path| session.read_outputs(path));
@@ -43,7 +43,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
 
     let to = args.to.to_string_lossy();
     output::text(&match session.format {
-        Format::Json => output::json(&Summary {
+        Format::Json => output::json(&FinalizeSummary {
             region: &bundle.name,
             to: &to,
             files: bundle.files.keys().collect(),

@@ -9,11 +9,11 @@ use crate::report::graph::{self, Graph};
 
 pub fn run(session: &Session) -> Result<Outcome> {
     let graphs = session.run(|pipeline, faults| {
-        Some(pipeline.each(faults, |own, _| Some((own.config.target, Graph::of(&own.deployment)))))
+        Some(pipeline.each(faults, |own, _| Some((own.config.cluster, Graph::of(&own.deployment)))))
     })?;
     output::text(&match session.format {
         Format::Json => {
-            output::json_by_region(graphs.iter().map(|(target, graph)| (&*target.name, graph)))
+            output::json_by_region(graphs.iter().map(|(cluster, graph)| (&*cluster.name, graph)))
         }
         Format::Mermaid => graph::draw(graphs, &graph::MERMAID),
         _ => graph::draw(graphs, &graph::DOT),

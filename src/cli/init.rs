@@ -13,12 +13,12 @@ use super::shared::Format;
 use super::starter::{self, Starter};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result, words};
 use crate::pipeline::Pipeline;
-use crate::pipeline::write::{self, Mode};
-use crate::project::{Options, Project};
+use crate::pipeline::write::{self, WriteMode};
+use crate::project::{ProjectFlags, Project};
 
 /// The arguments of `init`.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct InitArgs {
     /// The folder for the project [default: the working folder]
     dir: Option<PathBuf>,
     /// Start with labelled clusters in a helmsynth.yaml, a chart and its values
@@ -27,7 +27,7 @@ pub struct Args {
 }
 
 #[derive(Default, Serialize)]
-struct Summary {
+struct InitSummary {
     created: Vec<String>,
     /// Files that were there already, each with what to add to it by hand.
     kept: Vec<Kept>,
@@ -41,18 +41,18 @@ struct Kept {
     add: Option<String>,
 }
 
-pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
+pub fn run(session: &Session, args: &InitArgs) -> Result<Outcome> {
     let folder = args.dir.clone().unwrap_or_default();
     let config = match session.names_config {
         true => folder.join(&session.options.config),
-        false if args.clusters && !Options::lists_targets(&folder.join("cdk.json")) => {
+        false if args.clusters && !ProjectFlags::lists_clusters(&folder.join("cdk.json")) => {
             folder.join("helmsynth.yaml")
         }
-        false => Options::default_config(&folder, &[])?,
+        false => ProjectFlags::default_config(&folder, &[])?,
     };
     let root = config.parent().unwrap_or(Path::new(""));
     let exists = |path: &Path| path.symlink_metadata().is_ok();
-    let mut summary = Summary::default();
+    let mut summary = InitSummary::default();
     // A sample template could slip into the bundles of a project that exists, so that gets none.
     if exists(&config) {
         if args.clusters {
@@ -104,18 +104,18 @@ fn create(path: &Path, text: &str) -> io::Result<()> {
 
 fn render(config: &Path) -> Result<String> {
     let mut faults = Diagnostics::default();
-    let options = Options { config: config.to_owned(), ..Options::default() };
+    let options = ProjectFlags { config: config.to_owned(), ..ProjectFlags::default() };
     let Some(project) = Project::load(&options, &mut Default::default(), &mut faults) else {
         return Err(faults);
     };
-    write::run(&Pipeline::without_charts(&project), Mode::Write, faults, |mut faults| {
+    write::run(&Pipeline::without_charts(&project), WriteMode::Write, faults, |mut faults| {
         faults.settle(false);
         faults.or(())
     })?;
     Ok(project.out.display().to_string())
 }
 
-impl Summary {
+impl InitSummary {
     fn text(&self, has_clusters: bool) -> String {
         let mut text: String = self
             .created

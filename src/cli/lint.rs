@@ -12,12 +12,12 @@ use crate::report::lint::Tenant;
 
 /// The arguments of `lint`.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct LintArgs {
     /// The top of the tenant's checkout, or - for built manifests on stdin
     path: PathBuf,
 }
 
-pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
+pub fn run(session: &Session, args: &LintArgs) -> Result<Outcome> {
     let verdicts = session.run(|pipeline, faults| {
         let tenant = faults.take(tenant(&args.path))?;
         Some(lint::run(pipeline, &tenant, faults))

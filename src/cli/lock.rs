@@ -6,31 +6,31 @@ use super::outcome::Outcome;
 use super::output;
 use super::session::Session;
 use super::shared::Format;
-use crate::charts::{Address, Lock, Locked};
+use crate::charts::{Address, LockFile, Locked};
 use crate::diagnostic::{Result, words};
 use crate::pipeline::lock;
 use crate::store;
 
 /// The arguments of `lock`.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct LockArgs {
     /// Resolve version ranges afresh, instead of keeping what is locked
     #[arg(long)]
     update: bool,
 }
 
 #[derive(Serialize)]
-struct Summary<'a> {
+struct LockSummary<'a> {
     file: String,
     /// The major version of the Helm that hydrates.
     #[serde(skip_serializing_if = "Option::is_none")]
     helm: Option<u64>,
-    charts: Vec<Entry<'a>>,
-    removed: Vec<Entry<'a>>,
+    charts: Vec<LockedChartJson<'a>>,
+    removed: Vec<LockedChartJson<'a>>,
 }
 
 #[derive(Serialize)]
-struct Entry<'a> {
+struct LockedChartJson<'a> {
     chart: &'a str,
     repo_url: &'a str,
     wanted: &'a str,
@@ -40,8 +40,8 @@ struct Entry<'a> {
     changed: bool,
 }
 
-fn entries<'a>(lock: &'a Lock, other: &Lock) -> Vec<Entry<'a>> {
-    let entry = |(address, locked): (&'a Address, &'a Locked)| Entry {
+fn entries<'a>(lock: &'a LockFile, other: &LockFile) -> Vec<LockedChartJson<'a>> {
+    let entry = |(address, locked): (&'a Address, &'a Locked)| LockedChartJson {
         chart: &address.chart,
         repo_url: &address.repo_url,
         wanted: &address.version,
@@ -52,7 +52,7 @@ fn entries<'a>(lock: &'a Lock, other: &Lock) -> Vec<Entry<'a>> {
     lock.charts.iter().map(entry).collect()
 }
 
-pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
+pub fn run(session: &Session, args: &LockArgs) -> Result<Outcome> {
     let (project, mut faults) = session.load()?;
     let locks = lock::run(&project, args.update, &mut faults);
     let (old, new) = locks.ok_or(session.settle(faults)?)?;
@@ -62,7 +62,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
     }
     let old = old.unwrap_or_default();
     let removed = entries(&old, &new).into_iter().filter(|entry| entry.changed).collect();
-    let summary = Summary {
+    let summary = LockSummary {
         file: path.display().to_string(),
         helm: new.helm,
         charts: entries(&new, &old),
@@ -76,7 +76,7 @@ pub fn run(session: &Session, args: &Args) -> Result<Outcome> {
     Ok(Outcome::Success)
 }
 
-impl Summary<'_> {
+impl LockSummary<'_> {
     fn text(&self, is_current: bool) -> String {
         let removed = self.removed.iter().map(|entry| ("Dropped", entry));
         let added = self.charts.iter().filter(|entry| entry.changed).map(|entry| ("Locked", entry));

@@ -31,7 +31,7 @@ use outcome::Outcome;
 use session::Session;
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::pipeline::write::Mode;
+use crate::pipeline::write::WriteMode;
 use crate::redact::Secrets;
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
@@ -70,8 +70,8 @@ fn fail(faults: &Diagnostics, secrets: &Secrets) -> Outcome {
 fn dispatch(session: &Session, command: Command) -> Result<Outcome> {
     match command {
         Command::Init(args) => init::run(session, &args),
-        Command::Synth => synth::run(session, Mode::Write),
-        Command::Validate(_) => synth::run(session, Mode::Validate),
+        Command::Synth => synth::run(session, WriteMode::Write),
+        Command::Validate(_) => synth::run(session, WriteMode::Validate),
         Command::Check => check::run(session),
         Command::Diff(args) => diff::run(session, &args),
         Command::Finalize(args) => finalize::run(session, &args),

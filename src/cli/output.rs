@@ -78,7 +78,7 @@ pub fn json_by_region<'a, T: Serialize + 'a>(
 
 pub fn verdicts(command: &str, all: &[Verdict], format: Format) -> Result<bool, Diagnostic> {
     text(&match format {
-        Format::Json => json_by_region(all.iter().map(|verdict| (&*verdict.target.name, verdict))),
+        Format::Json => json_by_region(all.iter().map(|verdict| (&*verdict.cluster.name, verdict))),
         Format::Markdown => verdicts::markdown(command, all),
         _ => verdicts::text(all),
     })

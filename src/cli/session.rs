@@ -6,17 +6,17 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use clap::ValueEnum;
 
 use super::output;
-use super::shared::{Format, Shared};
+use super::shared::{Format, SharedFlags};
 use crate::charts::Unlocked;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::pipeline::Pipeline;
-use crate::project::{Options, Project, files};
+use crate::project::{ProjectFlags, Project, files};
 use crate::redact::Secrets;
 use crate::yaml::{Node, json};
 
 /// One run of one command: which project it reads, and how it reports.
 pub struct Session {
-    pub options: Options,
+    pub options: ProjectFlags,
     /// Whether `--config` was given.
     pub names_config: bool,
     /// Why no config could be chosen. Only a command that reads the project reports it.
@@ -28,7 +28,7 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(shared: Shared, formats: &[Format]) -> Result<Self, Diagnostic> {
+    pub fn new(shared: SharedFlags, formats: &[Format]) -> Result<Self, Diagnostic> {
         if shared.format != Format::Text && !formats.contains(&shared.format) {
             let name = |format: &Format| {
                 format
@@ -44,10 +44,10 @@ impl Session {
             return Err(error.hint(format!("its formats are {}", known.join(", "))));
         }
         let names_config = shared.config.is_some();
-        let default_config = || Options::default_config(Path::new(""), &shared.context_file);
+        let default_config = || ProjectFlags::default_config(Path::new(""), &shared.context_file);
         let config = shared.config.clone().map_or_else(default_config, Ok);
         let config_error = config.as_ref().err().cloned();
-        let options = Options {
+        let options = ProjectFlags {
             config: config.unwrap_or_default(),
             context_files: shared.context_file,
             assignments: shared.context,

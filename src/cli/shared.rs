@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 /// The flags that every command takes, as they were typed.
 #[derive(Args)]
 #[command(next_help_heading = "Shared options")]
-pub struct Shared {
+pub struct SharedFlags {
     /// The config; paths in its settings are relative to its folder [default: cdk.json, else
     /// helmsynth.yaml]
     #[arg(long, global = true, value_name = "FILE")]

@@ -7,11 +7,11 @@ use super::output;
 use super::session::Session;
 use super::shared::Format;
 use crate::charts::Unlocked;
-use crate::diagnostic::{Diagnostics, Report, Result};
+use crate::diagnostic::{Diagnostics, DiagnosticJson, Result};
 use crate::kube::StatedVersion;
 use crate::pipeline::Pipeline;
-use crate::pipeline::write::{self, Mode};
-use crate::report::summary::Summary;
+use crate::pipeline::write::{self, WriteMode};
+use crate::report::summary::SynthSummary;
 
 /// The flags of `validate`.
 #[derive(clap::Args)]
@@ -31,18 +31,18 @@ fn supported(text: &str) -> Result<StatedVersion, String> {
 struct Json<'a> {
     success: bool,
     #[serde(flatten)]
-    summary: Option<&'a Summary<'a>>,
-    diagnostics: Vec<Report<'a>>,
+    summary: Option<&'a SynthSummary<'a>>,
+    diagnostics: Vec<DiagnosticJson<'a>>,
 }
 
-fn json(summary: Option<&Summary>, faults: &Diagnostics, session: &Session) -> String {
+fn json(summary: Option<&SynthSummary>, faults: &Diagnostics, session: &Session) -> String {
     let diagnostics = faults.iter().map(|fault| fault.report(&*session.secrets())).collect();
     output::json(&Json { success: summary.is_some(), summary, diagnostics })
 }
 
-pub fn run(session: &Session, mode: Mode) -> Result<Outcome> {
+pub fn run(session: &Session, mode: WriteMode) -> Result<Outcome> {
     let report = session.load().and_then(|(project, mut faults)| {
-        let unlocked = if mode == Mode::Write { Unlocked::Refuse } else { Unlocked::Pull };
+        let unlocked = if mode == WriteMode::Write { Unlocked::Refuse } else { Unlocked::Pull };
         let pipeline = Pipeline::new(&project, unlocked, &mut faults);
         let mut warnings = Diagnostics::default();
         let settle = |faults| session.settle(faults).map(|more| warnings.extend(more));

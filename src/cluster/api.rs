@@ -10,7 +10,7 @@ use http::{Method, Request, StatusCode, header};
 use tokio::sync::Mutex;
 
 use super::failure::describe;
-use super::refusal::Refusal;
+use super::refusal::ServerRefusal;
 use crate::diagnostic::words;
 use crate::kube::ObjectId;
 use crate::yaml::Node;
@@ -20,14 +20,14 @@ const BACKOFF_MS: [u64; 5] = [100, 200, 400, 800, 1600];
 
 /// Why a request has no answer.
 #[derive(Clone)]
-pub enum Trouble {
+pub enum RequestError {
     /// Nothing else in the region can be trusted either.
     Unreachable(String),
-    Refused(Refusal),
+    Refused(ServerRefusal),
 }
 
 /// `None` if the server lacks the group or version.
-type Discovery = Result<Option<Arc<Node>>, Trouble>;
+type Discovery = Result<Option<Arc<Node>>, RequestError>;
 
 /// One API server, for the length of one look at it.
 pub struct Api {
@@ -57,16 +57,16 @@ impl Api {
         match self.discover("/api/v1".to_owned()).await {
             Ok(Some(list)) if !list.items_at("resources").is_empty() => Ok(()),
             Ok(_) => Err("the server at its address is not a Kubernetes API".to_owned()),
-            Err(Trouble::Unreachable(cause) | Trouble::Refused(Refusal { message: cause, .. })) => {
+            Err(RequestError::Unreachable(cause) | RequestError::Refused(ServerRefusal { message: cause, .. })) => {
                 Err(cause)
             }
         }
     }
 
     /// `None` for a 404.
-    pub async fn get(&self, path: &str) -> Result<Option<Node>, Trouble> {
+    pub async fn get(&self, path: &str) -> Result<Option<Node>, RequestError> {
         match self.send(Method::GET, path, "application/json", String::new()).await {
-            Err(Trouble::Refused(refusal)) if refusal.code == StatusCode::NOT_FOUND => Ok(None),
+            Err(RequestError::Refused(refusal)) if refusal.code == StatusCode::NOT_FOUND => Ok(None),
             other => other.map(Some),
         }
     }
@@ -77,7 +77,7 @@ impl Api {
         path: &str,
         object: &Node,
         field_manager: &str,
-    ) -> Result<Node, Trouble> {
+    ) -> Result<Node, RequestError> {
         let path = format!(
             "{path}?dryRun=All&force=true&fieldValidation=Strict&fieldManager={}",
             encode(field_manager)
@@ -92,7 +92,7 @@ impl Api {
         path: &str,
         patch: &Node,
         field_manager: &str,
-    ) -> Result<Node, Trouble> {
+    ) -> Result<Node, RequestError> {
         let path = format!("{path}?dryRun=All&fieldManager={}", encode(field_manager));
         self.send(Method::PATCH, &path, "application/json-patch+json", patch.json()).await
     }
@@ -103,9 +103,9 @@ impl Api {
         path: &str,
         content_type: &str,
         body: String,
-    ) -> Result<Node, Trouble> {
+    ) -> Result<Node, RequestError> {
         let unreachable =
-            |error: &(dyn std::error::Error + 'static)| Trouble::Unreachable(describe(error));
+            |error: &(dyn std::error::Error + 'static)| RequestError::Unreachable(describe(error));
         let mut waits = BACKOFF_MS.into_iter().map(Duration::from_millis);
         loop {
             let request = Request::builder()
@@ -123,7 +123,7 @@ impl Api {
             let code = head.status;
             if code.is_success() {
                 return json.ok_or_else(|| {
-                    Trouble::Unreachable("the server's answer is not JSON".to_owned())
+                    RequestError::Unreachable("the server's answer is not JSON".to_owned())
                 });
             }
             let said = json.as_ref().and_then(|status| status.str_at("message")).map(str::to_owned);
@@ -142,11 +142,11 @@ impl Api {
                     tokio::time::sleep(wait.max(Duration::from_secs(asked.unwrap_or(0)))).await
                 }
                 None if code == StatusCode::UNAUTHORIZED => {
-                    return Err(Trouble::Unreachable(format!(
+                    return Err(RequestError::Unreachable(format!(
                         "it refuses the credentials: {message}"
                     )));
                 }
-                None => return Err(Trouble::Refused(Refusal { code, message })),
+                None => return Err(RequestError::Refused(ServerRefusal { code, message })),
             }
         }
     }
@@ -162,7 +162,7 @@ impl Api {
     }
 
     /// The object's path at `version`, if the server has its kind there.
-    pub async fn locate(&self, id: &ObjectId, version: &str) -> Result<Option<String>, Trouble> {
+    pub async fn locate(&self, id: &ObjectId, version: &str) -> Result<Option<String>, RequestError> {
         let root = match id.group() {
             "" => format!("/api/{}", encode(version)),
             group => format!("/apis/{}/{}", encode(group), encode(version)),
@@ -181,7 +181,7 @@ impl Api {
                     "{} is namespaced here, and the bundle gives this one no namespace",
                     id.kind
                 );
-                return Err(Trouble::Refused(Refusal { code: StatusCode::BAD_REQUEST, message }));
+                return Err(RequestError::Refused(ServerRefusal { code: StatusCode::BAD_REQUEST, message }));
             }
             Some(true) => format!("/namespaces/{}", encode(&id.namespace)),
             _ => String::new(),
@@ -194,7 +194,7 @@ impl Api {
     }
 
     /// The object's path at whichever version the server has its kind.
-    pub async fn locate_at_any_version(&self, id: &ObjectId) -> Result<Option<String>, Trouble> {
+    pub async fn locate_at_any_version(&self, id: &ObjectId) -> Result<Option<String>, RequestError> {
         let group = if id.group().is_empty() {
             None
         } else {

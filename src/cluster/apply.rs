@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 
-use super::api::{Api, Trouble};
+use super::api::{Api, RequestError};
 use super::fields::Fields;
 use crate::kube::secret::{as_sent, is_secret};
 use crate::yaml::Node;
@@ -22,7 +22,7 @@ pub async fn predict(
     wanted: &Node,
     live: Option<&Node>,
     manager: &str,
-) -> Result<Node, Trouble> {
+) -> Result<Node, RequestError> {
     let applied = api.dry_run(path, &as_sent(wanted), manager).await?;
     let Some(live) = live else { return Ok(applied) };
     let (mut given_up, kept) = client_side_fields(&applied, manager);
@@ -44,7 +44,7 @@ pub async fn predict(
 }
 
 /// The object at `path` with the fields of `wanted` set, and none removed.
-pub async fn predict_overlay(api: &Api, path: &str, wanted: &Node) -> Result<Node, Trouble> {
+pub async fn predict_overlay(api: &Api, path: &str, wanted: &Node) -> Result<Node, RequestError> {
     // A manager that owns nothing yet gives nothing up.
     api.dry_run(path, &as_sent(wanted), "helmsynth-drift").await
 }

@@ -7,8 +7,8 @@ use base64::engine::general_purpose::STANDARD;
 use http::StatusCode;
 use serde::Deserialize;
 
-use super::api::{Api, Trouble, encode};
-use super::refusal::Refusal;
+use super::api::{Api, RequestError, encode};
+use super::refusal::ServerRefusal;
 use crate::diagnostic::limits;
 use crate::yaml::Node;
 
@@ -55,7 +55,7 @@ fn decode(secret: &Node) -> Option<Record> {
 }
 
 /// The last revision, if the release is installed.
-pub async fn installed(api: &Api, name: &str, namespace: &str) -> Result<Option<Record>, Trouble> {
+pub async fn installed(api: &Api, name: &str, namespace: &str) -> Result<Option<Record>, RequestError> {
     // Old revisions can be many, and large.
     let selector = encode(&format!("owner=helm,name={name},status!=superseded"));
     let list = api
@@ -73,7 +73,7 @@ pub async fn installed(api: &Api, name: &str, namespace: &str) -> Result<Option<
             "the Secret {} is not a release record that Helm wrote",
             last.str_at("metadata.name").unwrap_or("")
         );
-        Trouble::Refused(Refusal { code: StatusCode::UNPROCESSABLE_ENTITY, message })
+        RequestError::Refused(ServerRefusal { code: StatusCode::UNPROCESSABLE_ENTITY, message })
     })?;
     Ok(Some(record).filter(|record| record.info.status != "uninstalled"))
 }

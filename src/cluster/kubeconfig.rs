@@ -13,7 +13,7 @@ use crate::diagnostic::words;
 
 /// How to reach the clusters, as the flags say.
 #[derive(Clone)]
-pub struct Access {
+pub struct ClusterAccess {
     pub kubeconfig: Option<PathBuf>,
     /// In place of the one that is named for the cluster.
     pub context: Option<String>,
@@ -40,13 +40,13 @@ impl Connection {
     }
 
     /// Whether its credentials will do for one more look.
-    pub fn lasts(&self, access: &Access) -> bool {
+    pub fn lasts(&self, access: &ClusterAccess) -> bool {
         let end = Timestamp::now().checked_add(access.timeout);
         self.expires.is_none_or(|expires| end.is_ok_and(|end| end < expires))
     }
 }
 
-pub async fn connect(access: &Access, cluster_name: &str) -> Result<Connection, String> {
+pub async fn connect(access: &ClusterAccess, cluster_name: &str) -> Result<Connection, String> {
     let kubeconfig = read(access)?;
     let context = context(&kubeconfig, access.context.as_deref(), cluster_name)?;
     let mut config = client_config::of(&kubeconfig, &context)?;
@@ -57,7 +57,7 @@ pub async fn connect(access: &Access, cluster_name: &str) -> Result<Connection, 
 }
 
 /// As kubectl does: the flag, else the files of `KUBECONFIG` that exist, else `~/.kube/config`.
-fn read(access: &Access) -> Result<Kubeconfig, String> {
+fn read(access: &ClusterAccess) -> Result<Kubeconfig, String> {
     let listed = std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty());
     let paths: Vec<PathBuf> = match (&access.kubeconfig, listed) {
         (Some(path), _) => vec![path.clone()],

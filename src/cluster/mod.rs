@@ -11,6 +11,6 @@ mod plugin;
 mod proxy;
 mod refusal;
 
-pub use api::{Api, Trouble};
+pub use api::{Api, RequestError};
 pub use apply::{predict, predict_overlay};
-pub use kubeconfig::{Access, Connection, connect};
+pub use kubeconfig::{ClusterAccess, Connection, connect};

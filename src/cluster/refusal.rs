@@ -9,12 +9,12 @@ use crate::diagnostic::{pattern, words};
 
 /// An answer that is no success, in the server's words, which may quote secrets.
 #[derive(Clone)]
-pub struct Refusal {
+pub struct ServerRefusal {
     pub code: StatusCode,
     pub message: String,
 }
 
-impl Refusal {
+impl ServerRefusal {
     fn says(&self, marks: &[&str]) -> bool {
         marks.iter().any(|mark| self.message.contains(mark))
     }

@@ -19,7 +19,7 @@ pub const BUILT_IN_TOKENS: [(&str, &str); 9] = {
     ]
 };
 
-/// Which of the built-in parts a project has. It is the same for all of its targets.
+/// Which of the built-in parts a project has. It is the same for all of its clusters.
 #[derive(Clone, Copy, Debug)]
 pub struct BuiltIns {
     /// The catalog entry `argocd`, the fence's templates, `tenancy` and the `ARGOCD_*` tokens.

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::version::Wanted;
+use super::version::VersionRange;
 use crate::diagnostic::{Diagnostic, Located, pattern};
 
 /// Where an enabled release's chart comes from.
@@ -19,7 +19,7 @@ pub struct ChartAddress<'a> {
 }
 
 /// What is wrong with a value, and the fix.
-type Problem = (&'static str, &'static str);
+type AddressProblem = (&'static str, &'static str);
 
 impl ChartAddress<'_> {
     pub fn errors(&self) -> impl Iterator<Item = Diagnostic> {
@@ -28,7 +28,7 @@ impl ChartAddress<'_> {
             true => (registry_problem(url), oci_chart_problem(chart, version)),
             false => (repository_problem(url), chart_problem(chart)),
         };
-        let of_version = Wanted::parse(version).is_none().then_some((
+        let of_version = VersionRange::parse(version).is_none().then_some((
             "is neither a version nor a range that Helm reads",
             "write a version such as \"1.2.3\", or a range such as \"^1.2\"; \"*\" is the newest",
         ));
@@ -45,7 +45,7 @@ impl ChartAddress<'_> {
     }
 }
 
-const LOCAL: Problem = (
+const LOCAL: AddressProblem = (
     "is a local path, and not a repository",
     "for a chart in the project, write `path` in place of `repo_url`, `chart` and `version`",
 );
@@ -68,8 +68,8 @@ fn is_oci_name(text: &str) -> bool {
     text.split('/').all(|part| PART.is_match(part))
 }
 
-fn repository_problem(url: &str) -> Option<Problem> {
-    const MALFORMED: Problem = (
+fn repository_problem(url: &str) -> Option<AddressProblem> {
+    const MALFORMED: AddressProblem = (
         "is not the address of a chart repository",
         "write it in full, as `https://HOST/PATH` or `oci://HOST/PATH`",
     );
@@ -96,7 +96,7 @@ fn repository_problem(url: &str) -> Option<Problem> {
     }
 }
 
-fn registry_problem(url: &str) -> Option<Problem> {
+fn registry_problem(url: &str) -> Option<AddressProblem> {
     let address = url.strip_prefix("oci://").unwrap_or(url);
     let address = address.strip_suffix('/').unwrap_or(address);
     let is_registry = match address.split_once('/') {
@@ -118,14 +118,14 @@ fn registry_problem(url: &str) -> Option<Problem> {
     }
 }
 
-fn chart_problem(chart: &str) -> Option<Problem> {
+fn chart_problem(chart: &str) -> Option<AddressProblem> {
     (is_path(chart) || chart.contains('/')).then_some((
         "is a path, not a chart's name",
         "write the name alone, such as `nginx`; `repo_url` says where it is",
     ))
 }
 
-fn oci_chart_problem(chart: &str, version: &str) -> Option<Problem> {
+fn oci_chart_problem(chart: &str, version: &str) -> Option<AddressProblem> {
     let tagged = chart.split_once('@').map_or(chart, |(tagged, _digest)| tagged);
     let (name, tag) = tagged.split_once(':').unwrap_or((tagged, version));
     if !is_oci_name(name) || tag.starts_with('/') {

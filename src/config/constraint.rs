@@ -158,11 +158,11 @@ impl Constraint {
     }
 }
 
-type Compiled = Result<Arc<Validator>, Arc<ValidationError<'static>>>;
+type CompiledSchema = Result<Arc<Validator>, Arc<ValidationError<'static>>>;
 
 /// Many tokens have the same schema, which is compiled once for all of them.
-fn compile(schema: &Node) -> Compiled {
-    static COMPILED: LazyLock<OnceMap<String, Compiled>> = LazyLock::new(OnceMap::default);
+fn compile(schema: &Node) -> CompiledSchema {
+    static COMPILED: LazyLock<OnceMap<String, CompiledSchema>> = LazyLock::new(OnceMap::default);
     let json = schema.to_json_value();
     COMPILED.get(json.to_string(), || {
         let validator = jsonschema::options()

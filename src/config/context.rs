@@ -16,7 +16,7 @@ use crate::yaml::{Node, is_comment};
 
 const CLUSTERS: &[&str] = &["helmsynth", "clusters"];
 
-/// The layers that all targets share. A target's own, its *overlays*, go between the files and
+/// The layers that all clusters share. A cluster's own, its *overlays*, go between the files and
 /// the flags: the overrides that pick it, and then its cluster's `context`.
 pub struct Context {
     /// Their merge lacks `helmsynth.clusters`, which would otherwise be merged for each cluster.
@@ -120,7 +120,7 @@ impl Context {
         self.built_ins
     }
 
-    /// All the layers of a target that has these overlays.
+    /// All the layers of a cluster that has these overlays.
     pub(super) fn stack(&self, overlays: &[Layer]) -> Stack {
         let mut stack = self.files.clone();
         if let Some(name) = self.default_project_name(overlays) {
@@ -156,7 +156,7 @@ impl Context {
         }
     }
 
-    /// The text of one string setting for a target with these overlays, at its place.
+    /// The text of one string setting for a cluster with these overlays, at its place.
     pub(super) fn setting(&self, overlays: &[Layer], path: &[&str]) -> Option<Node> {
         let overlays = overlays.iter().map(|layer| &layer.node);
         let flags = self.assignments.iter().map(|(_, layer)| layer);
@@ -164,7 +164,7 @@ impl Context {
         Some(Node::from(node.as_str().or(node.spelling())?).with_span(&node.span))
     }
 
-    /// The `project_name` of a target with these overlays, if it has one.
+    /// The `project_name` of a cluster with these overlays, if it has one.
     pub fn project_name(&self, overlays: &[Layer]) -> Option<String> {
         let name = self.setting(overlays, &["project_name"]).map(|name| name.text());
         let name = name.filter(|name| is_project_name(name));
@@ -197,7 +197,7 @@ pub fn is_project_name(name: &str) -> bool {
     !name.is_empty() && names::is_label_value(name)
 }
 
-/// Whether any target's context has a `helm.argocd` block, or gets one by being forced on.
+/// Whether any cluster's context has a `helm.argocd` block, or gets one by being forced on.
 fn asks_for_argocd(base: &Node, forced: &[String]) -> bool {
     let names_it = |list: &str| list.split(',').any(|key| key.trim() == argocd::RELEASE);
     let asks = |context: &Node| {

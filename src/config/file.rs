@@ -7,9 +7,9 @@ use super::keys::own_names;
 use crate::config::blanks;
 use crate::config::blanks::Harm;
 use crate::config::keys::FLEET_KEYS;
-use crate::config::settings::TARGET_KEYS;
+use crate::config::settings::CLUSTER_KEYS;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, Source, Span};
-use crate::yaml::json::{self, Document, Duplicate};
+use crate::yaml::json::{self, JsonDocument, Duplicate};
 use crate::yaml::{self, Dialect, Entry, Node, Value};
 
 /// Stands for a list's item in a path of keys.
@@ -22,14 +22,14 @@ pub fn is_yaml(name: &Path) -> bool {
 }
 
 /// All of a config or context file, which must be an object. Its numbers keep their spelling.
-pub fn read_document(source: &Arc<Source>) -> Result<Document> {
+pub fn read_document(source: &Arc<Source>) -> Result<JsonDocument> {
     if !is_yaml(Path::new(&source.name)) {
         let document = json::read_object(source)?;
-        return Ok(Document { root: document.root.keeping_spellings(), ..document });
+        return Ok(JsonDocument { root: document.root.keeping_spellings(), ..document });
     }
     let error = match &yaml::read_as(source, Dialect::Config, |_| true)?[..] {
         [root] if root.is_map() => {
-            return Ok(Document { root: root.clone(), duplicates: Vec::new() });
+            return Ok(JsonDocument { root: root.clone(), duplicates: Vec::new() });
         }
         [] => Diagnostic::error(format!("{} is empty", source.name))
             .hint("write settings as `key: value`, or `{}` for none"),
@@ -61,7 +61,7 @@ pub fn read_layer(
 }
 
 fn unwrapped(
-    document: Document,
+    document: JsonDocument,
     is_config: bool,
     duplicates: &mut Vec<Duplicate>,
     faults: &mut Diagnostics,
@@ -88,7 +88,7 @@ fn unwrapped(
         duplicate.path.remove(0);
         duplicates.push(duplicate);
     }
-    let settings = FLEET_KEYS.iter().chain(TARGET_KEYS).copied();
+    let settings = FLEET_KEYS.iter().chain(CLUSTER_KEYS).copied();
     for entry in own_names().chain(settings).filter_map(|name| root.entry(name)) {
         let place = match own_names().any(|name| name == &*entry.key) {
             true => "the `context` object",

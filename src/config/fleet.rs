@@ -1,36 +1,36 @@
-//! A project's targets, and the overrides that apply to each.
+//! A project's clusters, and the overrides that apply to each.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::context::Context;
 use super::keys::read_overlay;
-use super::listing::{Cluster, Listing};
+use super::listing::{ClusterEntry, Listing};
 use super::picker::{Criteria, Criterion, Finder};
 use super::stack::Layer;
-use super::target::Target;
+use super::cluster::Cluster;
 use crate::config::blanks;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Located, Span};
 use crate::kube::StatedVersion;
 use crate::yaml::{Field, Node};
 
-/// The values of `--region`, `--cluster` and `--select`, which limit a run to some targets.
+/// The values of `--region`, `--cluster` and `--select`, which limit a run to some clusters.
 pub struct Selection<'a> {
     pub regions: &'a [String],
     pub clusters: &'a [String],
     pub selectors: &'a [String],
 }
 
-/// All of a project's targets, in the config's order. A target's *position* is its place in that.
+/// All of a project's clusters, in the config's order. A cluster's *position* is its place in that.
 pub struct Fleet {
-    pub targets: Vec<Target>,
-    /// Whether the targets come from `helmsynth.clusters` rather than from a list of regions.
+    pub clusters: Vec<Cluster>,
+    /// Whether the clusters come from `helmsynth.clusters` rather than from a list of regions.
     pub has_clusters: bool,
     /// Each override's `context`.
     pub overrides: Vec<Node>,
-    /// For each target, the positions of its overrides.
+    /// For each cluster, the positions of its overrides.
     pub matching: Vec<Vec<usize>>,
-    clusters: Vec<Cluster>,
+    entries: Vec<ClusterEntry>,
     is_damaged: bool,
     names: HashSet<Arc<str>>,
     cluster_names: HashSet<Arc<str>>,
@@ -40,12 +40,12 @@ impl Fleet {
     pub fn read(context: &Context, faults: &mut Diagnostics) -> Self {
         let has_clusters = context.has_clusters();
         let mut fleet = Field::read(context.base(), faults, |root| {
-            let Listing { targets, clusters, is_damaged } = match has_clusters {
+            let Listing { clusters, entries, is_damaged } = match has_clusters {
                 true => Listing::of_clusters(&root),
                 false => Listing::of_regions(&root, &context.project_name(&[]).unwrap_or_default()),
             };
-            let (mut overrides, mut matching) = (Vec::new(), vec![Vec::new(); targets.len()]);
-            let mut finder = Finder::new(&targets);
+            let (mut overrides, mut matching) = (Vec::new(), vec![Vec::new(); clusters.len()]);
+            let mut finder = Finder::new(&clusters);
             for item in root.get("helmsynth").get("overrides").items() {
                 let item = item.object(&["regions", "clusters", "select", "context"]);
                 let criteria = criteria(&item);
@@ -57,13 +57,13 @@ impl Fleet {
                 let own = item.get("context").required("\"context\": {\"helm\": {}}");
                 overrides.push(read_overlay(&own, "an override"));
             }
-            let names = targets.iter().map(|target| target.name.clone()).collect();
+            let names = clusters.iter().map(|cluster| cluster.name.clone()).collect();
             Self {
-                targets,
+                clusters,
                 has_clusters,
                 overrides,
                 matching,
-                clusters,
+                entries,
                 is_damaged,
                 names,
                 cluster_names: HashSet::new(),
@@ -72,50 +72,50 @@ impl Fleet {
         for overlay in fleet.all_overlays() {
             blanks::refuse_replacing(overlay, context.files(), faults);
         }
-        (0..fleet.targets.len()).for_each(|position| fleet.complete(position, context));
-        fleet.cluster_names = fleet.targets.iter().map(|own| own.cluster_name.clone()).collect();
+        (0..fleet.clusters.len()).for_each(|position| fleet.complete(position, context));
+        fleet.cluster_names = fleet.clusters.iter().map(|own| own.cluster_name.clone()).collect();
         fleet
     }
 
-    /// Fills in the parts of a target that its overlays have a say in.
+    /// Fills in the parts of a cluster that its overlays have a say in.
     fn complete(&mut self, position: usize, context: &Context) {
         let overlays = self.overlays(position);
-        let target = &mut self.targets[position];
+        let cluster = &mut self.clusters[position];
         if let Some(project) = context.project_name(&overlays).filter(|_| !self.has_clusters) {
-            target.cluster_name = format!("{project}-{}", target.region).into();
+            cluster.cluster_name = format!("{project}-{}", cluster.region).into();
         }
-        target.kube_version = target.kube_version.take().or_else(|| {
+        cluster.kube_version = cluster.kube_version.take().or_else(|| {
             context.setting(&overlays, &["helmsynth", "kube_version"])?.text().parse().ok()
         });
     }
 
-    /// Has every target run `version`, whatever the config says.
+    /// Has every cluster run `version`, whatever the config says.
     pub fn assume(&mut self, version: &StatedVersion) {
-        self.targets.iter_mut().for_each(|target| target.kube_version = Some(version.clone()));
+        self.clusters.iter_mut().for_each(|cluster| cluster.kube_version = Some(version.clone()));
     }
 
-    /// The layers that a target has and others may not: its overrides, then its own context.
+    /// The layers that a cluster has and others may not: its overrides, then its own context.
     pub fn overlays(&self, position: usize) -> Vec<Layer> {
         let overrides = self.matching[position].iter().map(|at| ("override", &self.overrides[*at]));
         let own = self.own_context(position).map(|node| ("cluster", node));
         overrides.chain(own).map(|(name, node)| Layer { name, node: node.clone() }).collect()
     }
 
-    /// The `context` of a target's entry in `helmsynth.clusters`.
+    /// The `context` of a cluster's entry in `helmsynth.clusters`.
     pub fn own_context(&self, position: usize) -> Option<&Node> {
-        self.clusters.get(position)?.context.as_ref()
+        self.entries.get(position)?.context.as_ref()
     }
 
     /// The `context` of every override and every cluster.
     pub fn all_overlays(&self) -> impl Iterator<Item = &Node> {
-        self.overrides.iter().chain(self.clusters.iter().flat_map(|cluster| &cluster.context))
+        self.overrides.iter().chain(self.entries.iter().flat_map(|entry| &entry.context))
     }
 
-    pub(super) fn cluster(&self, position: usize) -> Option<&Cluster> {
-        self.clusters.get(position)
+    pub(super) fn entry(&self, position: usize) -> Option<&ClusterEntry> {
+        self.entries.get(position)
     }
 
-    /// The positions of the targets that the flags pick.
+    /// The positions of the clusters that the flags pick.
     pub fn select(&self, flags: &Selection, faults: &mut Diagnostics) -> Vec<usize> {
         let criterion = |name: &str, texts: &[String]| Criterion {
             name: name.to_owned(),
@@ -127,7 +127,7 @@ impl Fleet {
             selectors: criterion("--select", flags.selectors),
         };
         let mut own = Diagnostics::default();
-        let picked = Finder::new(&self.targets).find(&criteria, &mut own);
+        let picked = Finder::new(&self.clusters).find(&criteria, &mut own);
         let mut own: Diagnostics = own.iter().map(|fault| fault.clone().upgraded()).collect();
         if picked.is_empty() && !own.has_errors() {
             let given = [&criteria.regions, &criteria.clusters, &criteria.selectors].into_iter();
@@ -142,7 +142,7 @@ impl Fleet {
             );
         }
         // If the list itself has an error, that is the cause.
-        if !self.targets.is_empty() && !self.is_damaged {
+        if !self.clusters.is_empty() && !self.is_damaged {
             faults.extend(own);
         }
         picked
@@ -157,7 +157,7 @@ impl Fleet {
         if self.has_clusters { "cluster" } else { "region" }
     }
 
-    /// Whether a target has this name.
+    /// Whether a cluster has this name.
     pub fn contains(&self, name: &str) -> bool {
         self.names.contains(name)
     }

@@ -10,14 +10,14 @@ use crate::diagnostic::{Diagnostic, Diagnostics, Located, Source, Span};
 use crate::template::Expression;
 use crate::yaml::{self, Field, Node};
 
-/// The variables that differ between targets whose context is the same.
-pub const TARGET_VARIABLES: [&str; 3] = ["region", "cluster_name", "cluster"];
+/// The variables that differ between clusters whose context is the same.
+pub const CLUSTER_VARIABLES: [&str; 3] = ["region", "cluster_name", "cluster"];
 
-/// What the inputs file says. It holds no token's value for any one target.
+/// What the inputs file says. It holds no token's value for any one cluster.
 #[derive(Default)]
 pub struct Inputs {
     pub declarations: BTreeMap<String, Declaration>,
-    pub rules: Vec<Rule>,
+    pub rules: Vec<InputRule>,
 }
 
 /// One token of the inputs file: where its value comes from, and what that value must be.
@@ -38,8 +38,8 @@ pub struct Declaration {
     pub(super) damaged: bool,
 }
 
-/// A condition across tokens that every target must meet.
-pub struct Rule {
+/// A condition across tokens that every cluster must meet.
+pub struct InputRule {
     pub assert: Expression,
     pub message: String,
 }
@@ -61,7 +61,7 @@ impl Inputs {
                 declarations: tokens
                     .map(|(name, field)| (name.to_owned(), Declaration::read(name, field)))
                     .collect(),
-                rules: root.get("rules").items().into_iter().filter_map(Rule::read).collect(),
+                rules: root.get("rules").items().into_iter().filter_map(InputRule::read).collect(),
             })
         })
     }
@@ -142,13 +142,13 @@ impl Declaration {
         self.constraint.as_ref()?.admits_type(name)
     }
 
-    /// Whether targets with the same context can still differ in this token.
-    pub(super) fn reads_target(&self) -> bool {
-        self.expressions().flat_map(Expression::names).any(|name| TARGET_VARIABLES.contains(&name))
+    /// Whether clusters with the same context can still differ in this token.
+    pub(super) fn reads_cluster(&self) -> bool {
+        self.expressions().flat_map(Expression::names).any(|name| CLUSTER_VARIABLES.contains(&name))
     }
 }
 
-impl Rule {
+impl InputRule {
     fn read(field: Field) -> Option<Self> {
         let field = field.object(&["assert", "message"]);
         let assert =

@@ -1,13 +1,13 @@
 //! The keys of the context that helmsynth reads, and the layers that may set them.
 
-use crate::argocd::delivery::DeliverySettings;
+use crate::argocd::delivery::ArgoCdSettings;
 use crate::yaml::{Field, Node};
 
 /// The keys that helmsynth reads; all others belong to other tools.
 pub const OWN_KEYS: [&str; 5] =
     ["project_name", "deployment_regions.regional", "helm", "helmsynth", "helm_enabled_overrides"];
 
-/// The keys of the `helmsynth` block that are the same for all targets.
+/// The keys of the `helmsynth` block that are the same for all clusters.
 pub const FLEET_KEYS: [&str; 10] = [
     "out",
     "lock",
@@ -37,7 +37,7 @@ pub fn read_overlay(context: &Field, owner: &str) -> Node {
         .into_iter()
         .filter(|field| field.node.is_some_and(|node| !node.is_map()));
     let fixed = FLEET_KEYS.iter().map(|key| own.get(key)).chain([regions.get("regional")]);
-    let fixed = fixed.chain(DeliverySettings::FLEET_KEYS.map(|key| argocd.get(key)));
+    let fixed = fixed.chain(ArgoCdSettings::FLEET_KEYS.map(|key| argocd.get(key)));
     for field in fixed.chain(replaced.cloned()).filter(|field| field.node.is_some()) {
         let hint = "the region list, `clusters`, `overrides`, the settings that name files and those of the root Application \
                     are the same everywhere";

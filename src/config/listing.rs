@@ -1,7 +1,7 @@
-//! Reads the list of a project's targets: `deployment_regions.regional`, or `helmsynth.clusters`.
+//! Reads the list of a project's clusters: `deployment_regions.regional`, or `helmsynth.clusters`.
 
 use super::keys::read_overlay;
-use super::target::{Labels, Target, read_kube_version};
+use super::cluster::{Labels, Cluster, read_kube_version};
 use crate::diagnostic::{Span, words};
 use crate::kube::names;
 use crate::yaml::{Field, Node};
@@ -9,25 +9,25 @@ use crate::yaml::{Field, Node};
 pub(super) const LABEL_HINT: &str =
     "use at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit first and last";
 
-/// What an entry of `helmsynth.clusters` holds beside its [`Target`].
-pub struct Cluster {
+/// What an entry of `helmsynth.clusters` holds beside its [`Cluster`].
+pub struct ClusterEntry {
     pub name_span: Span,
     pub region_span: Span,
     pub context: Option<Node>,
 }
 
-/// The targets as they are listed, before any override has a say.
+/// The clusters as they are listed, before any override has a say.
 #[derive(Default)]
 pub struct Listing {
-    pub targets: Vec<Target>,
-    /// One for each target; none in a project that lists regions.
     pub clusters: Vec<Cluster>,
+    /// One for each cluster; none in a project that lists regions.
+    pub entries: Vec<ClusterEntry>,
     /// Whether a cluster or a label was refused, so that what names it is not at fault too.
     pub is_damaged: bool,
 }
 
 impl Listing {
-    /// One target for each region, whose cluster is named after `project`.
+    /// One cluster for each region, whose cluster is named after `project`.
     pub fn of_regions(context: &Field, project: &str) -> Self {
         const EXAMPLE: &str = "\"deployment_regions\": {\"regional\": [\"eu-west-1\"]}";
         let parent = context.get("deployment_regions");
@@ -43,15 +43,15 @@ impl Listing {
             };
             list.report(list.error("is missing").hint(hint));
         }
-        let target = |region: &str| Target {
+        let cluster = |region: &str| Cluster {
             name: region.into(),
             region: region.into(),
             cluster_name: format!("{project}-{region}").into(),
-            ..Target::default()
+            ..Cluster::default()
         };
         let regions = list.distinct(EXAMPLE, |item| region(item).map(str::to_owned));
-        let targets = regions.iter().map(|region| target(&region.value)).collect();
-        Self { targets, ..Self::default() }
+        let clusters = regions.iter().map(|region| cluster(&region.value)).collect();
+        Self { clusters, ..Self::default() }
     }
 
     pub fn of_clusters(context: &Field) -> Self {
@@ -96,14 +96,14 @@ impl Listing {
             return;
         };
         let (name, cluster_name) = (name.into(), name.into());
-        self.targets.push(Target {
+        self.clusters.push(Cluster {
             name,
             region: region.into(),
             cluster_name,
             labels,
             kube_version,
         });
-        self.clusters.push(Cluster {
+        self.entries.push(ClusterEntry {
             name_span: field.key_span,
             region_span: region_field.span,
             context,

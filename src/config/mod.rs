@@ -1,8 +1,8 @@
-//! What a project's config says: its layers, targets, settings, chart catalog and tokens.
+//! What a project's config says: its layers, clusters, settings, chart catalog and tokens.
 //!
-//! [`Context`] merges the files and flags, and [`Fleet`] lists the targets with the layers that each
+//! [`Context`] merges the files and flags, and [`Fleet`] lists the clusters with the layers that each
 //! adds. A [`Definition`] turns one stack of layers into a [`Profile`], and that into the
-//! [`TargetConfig`] of each target. Nothing here opens a file or renders a template.
+//! [`ClusterConfig`] of each cluster. Nothing here opens a file or renders a template.
 
 mod assignment;
 mod blanks;
@@ -29,8 +29,8 @@ mod resolve;
 mod selector;
 mod settings;
 mod stack;
-mod target;
-mod target_config;
+mod cluster;
+mod cluster_config;
 mod toggles;
 mod unread;
 pub mod version;
@@ -48,8 +48,8 @@ pub use path_pattern::PathPattern;
 pub use pins::{warn_of_redundant_pins, warn_of_shadowed_versions};
 pub use profile::{Definition, Profile, faults_without_files};
 pub use registries::Registries;
-pub use releases::Release;
-pub use settings::{Allowed, IgnoreRule, Paths, Removal, Settings};
-pub use target::{Labels, Target};
-pub use target_config::TargetConfig;
+pub use releases::ReleaseConfig;
+pub use settings::{Allowed, IgnoreRule, PathSettings, Removal, Settings};
+pub use cluster::{Labels, Cluster};
+pub use cluster_config::ClusterConfig;
 pub use unread::check_unread_keys;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Target;
+use super::Cluster;
 use crate::diagnostic::{Span, pattern};
 
 static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{([^{}]*)\}"));
@@ -23,14 +23,14 @@ impl PathPattern {
     }
 
     /// The path for one cluster; `None` if that lacks a label in it.
-    pub fn path_for(&self, target: &Target) -> Option<String> {
+    pub fn path_for(&self, cluster: &Cluster) -> Option<String> {
         let mut fixed = PLACEHOLDER.split(&self.text);
         let mut path = fixed.next()?.to_owned();
         for (name, after) in self.placeholders().zip(fixed) {
             path += match name {
-                "region" => &target.region,
-                "cluster_name" => &target.cluster_name,
-                label => target.labels.get(label)?.as_str(),
+                "region" => &cluster.region,
+                "cluster_name" => &cluster.cluster_name,
+                label => cluster.labels.get(label)?.as_str(),
             };
             path += after;
         }

@@ -1,4 +1,4 @@
-//! Picks targets by region, name and label, for an override or for the flags.
+//! Picks clusters by region, name and label, for an override or for the flags.
 
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
@@ -7,26 +7,26 @@ use glob::Pattern;
 
 use super::name_index::NameIndex;
 use super::selector::{self, Requirement, Test};
-use super::target::Target;
+use super::cluster::Cluster;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Located, words};
 
-/// What an override or the flags ask of a target. Each part that is given must hold.
+/// What an override or the flags ask of a cluster. Each part that is given must hold.
 #[derive(Default)]
-struct Picker {
+struct ClusterFilter {
     /// Alternatives, as are `clusters`; `None` if none is given.
     regions: Option<Vec<Pattern>>,
     clusters: Option<Vec<Pattern>>,
     labels: Vec<Requirement>,
 }
 
-impl Picker {
-    fn picks(&self, target: &Target) -> bool {
+impl ClusterFilter {
+    fn picks(&self, cluster: &Cluster) -> bool {
         let any = |globs: &Option<Vec<Pattern>>, name: &str| {
             globs.as_ref().is_none_or(|globs| globs.iter().any(|glob| glob.matches(name)))
         };
-        any(&self.regions, &target.region)
-            && any(&self.clusters, &target.cluster_name)
-            && self.labels.iter().all(|requirement| requirement.holds(&target.labels))
+        any(&self.regions, &cluster.region)
+            && any(&self.clusters, &cluster.cluster_name)
+            && self.labels.iter().all(|requirement| requirement.holds(&cluster.labels))
     }
 }
 
@@ -37,14 +37,14 @@ pub struct Criterion {
     pub texts: Vec<Located<String>>,
 }
 
-/// What a [`Picker`] is made from.
+/// What a [`ClusterFilter`] is made from.
 pub struct Criteria {
     pub regions: Criterion,
     pub clusters: Criterion,
     pub selectors: Criterion,
 }
 
-/// The positions of the targets that have each region, name, or value of one label.
+/// The positions of the clusters that have each region, name, or value of one label.
 #[derive(Default)]
 struct Column<'a> {
     positions: BTreeMap<&'a str, Vec<usize>>,
@@ -83,7 +83,7 @@ impl<'a> Column<'a> {
         self.matched.entry(glob.as_str().to_owned()).or_insert_with(find).clone()
     }
 
-    /// The criterion's globs, and the targets that each matches. `noun` is what they name.
+    /// The criterion's globs, and the clusters that each matches. `noun` is what they name.
     fn globs(
         &mut self,
         criterion: &Criterion,
@@ -144,40 +144,40 @@ fn name_within_one_slip<'a>(glob: &str, names: &[&'a str]) -> Option<&'a str> {
     names.iter().copied().find(|name| patterns.iter().any(|pattern| pattern.matches(name)))
 }
 
-/// Lists of positions that, together, hold every target that meets one criterion.
+/// Lists of positions that, together, hold every cluster that meets one criterion.
 type Shortlist = Vec<Rc<[usize]>>;
 
-/// Finds what a picker picks without trying every target, so that a fleet can have an override
+/// Finds what a picker picks without trying every cluster, so that a fleet can have an override
 /// for each of its clusters.
 pub struct Finder<'a> {
-    targets: &'a [Target],
+    clusters: &'a [Cluster],
     regions: Column<'a>,
-    clusters: Column<'a>,
+    by_name: Column<'a>,
     /// By key.
     labels: BTreeMap<&'a str, Column<'a>>,
 }
 
 impl<'a> Finder<'a> {
-    pub fn new(targets: &'a [Target]) -> Self {
-        let (regions, clusters, labels) = Default::default();
-        let mut finder = Self { targets, regions, clusters, labels };
-        for (position, target) in targets.iter().enumerate() {
-            finder.regions.add(&target.region, position);
-            finder.clusters.add(&target.cluster_name, position);
-            for (key, value) in &target.labels {
+    pub fn new(clusters: &'a [Cluster]) -> Self {
+        let (regions, by_name, labels) = Default::default();
+        let mut finder = Self { clusters, regions, by_name, labels };
+        for (position, cluster) in clusters.iter().enumerate() {
+            finder.regions.add(&cluster.region, position);
+            finder.by_name.add(&cluster.cluster_name, position);
+            for (key, value) in &cluster.labels {
                 finder.labels.entry(key).or_default().add(value, position);
             }
         }
         finder
     }
 
-    /// The positions of the targets that meet the criteria, in order. A glob that matches
+    /// The positions of the clusters that meet the criteria, in order. A glob that matches
     /// nothing is reported, and a label that no cluster has is an error.
     pub fn find(&mut self, criteria: &Criteria, faults: &mut Diagnostics) -> Vec<usize> {
         let (regions, by_region) = self.regions.globs(&criteria.regions, "region", faults).unzip();
         let (clusters, by_name) =
-            self.clusters.globs(&criteria.clusters, "cluster", faults).unzip();
-        let mut picker = Picker { regions, clusters, labels: Vec::new() };
+            self.by_name.globs(&criteria.clusters, "cluster", faults).unzip();
+        let mut picker = ClusterFilter { regions, clusters, labels: Vec::new() };
         let mut shortlists: Vec<Shortlist> = by_region.into_iter().chain(by_name).collect();
         for text in &criteria.selectors.texts {
             let requirements = self.requirements(&text.value, &criteria.selectors.name);
@@ -190,11 +190,11 @@ impl<'a> Finder<'a> {
         let size = |lists: &Shortlist| lists.iter().map(|list| list.len()).sum::<usize>();
         let mut positions = match shortlists.into_iter().min_by_key(size) {
             Some(lists) => lists.concat(),
-            None => (0..self.targets.len()).collect(),
+            None => (0..self.clusters.len()).collect(),
         };
         positions.sort_unstable();
         positions.dedup();
-        positions.retain(|position| picker.picks(&self.targets[*position]));
+        positions.retain(|position| picker.picks(&self.clusters[*position]));
         positions
     }
 

@@ -20,7 +20,7 @@ struct Pin {
 pub fn warn_of_redundant_pins(definition: &Definition, fleet: &Fleet, faults: &mut Diagnostics) {
     // By place, since a YAML alias makes one pin a part of several contexts.
     let mut pins: BTreeMap<_, Pin> = BTreeMap::new();
-    for position in 0..fleet.targets.len() {
+    for position in 0..fleet.clusters.len() {
         let overlays = fleet.overlays(position);
         for (height, overlay) in overlays.iter().enumerate() {
             for Entry { key: release, value, .. } in overlay.node.entries_at("helmsynth.releases") {
@@ -70,7 +70,7 @@ pub fn warn_of_shadowed_versions(definition: &Definition, fleet: &Fleet, faults:
             let pin = text(value_in(layers, &["helmsynth", "releases", release, "version"])?)?;
             (pin.value != version.value).then_some(pin.span)
         };
-        let places: Option<Vec<Span>> = (0..fleet.targets.len()).map(other_version).collect();
+        let places: Option<Vec<Span>> = (0..fleet.clusters.len()).map(other_version).collect();
         let Some(first_pin) = places.iter().flatten().next() else { continue };
         let message = format!(
             "the catalog's version {} of `{release}` reaches no {}: each one pins another",

@@ -6,12 +6,12 @@ use super::catalog::Catalog;
 use super::context::{Context, is_project_name};
 use super::inputs::Inputs;
 use super::listing::LABEL_HINT;
-use super::releases::{self, Release};
+use super::releases::{self, ReleaseConfig};
 use super::settings::Settings;
 use super::stack::Layer;
 use super::toggles::Toggles;
 use super::{Group, resolve};
-use crate::argocd::{self, Block};
+use crate::argocd::{self, FenceConfig};
 use crate::diagnostic::{Diagnostics, Located};
 use crate::redact::Secrets;
 use crate::template::{Scope, TokensByName};
@@ -27,7 +27,7 @@ pub struct Definition {
     pub forced: Vec<String>,
 }
 
-/// What the targets with the same layers have in common. Nothing in it may depend on a target's
+/// What the clusters with the same layers have in common. Nothing in it may depend on a cluster's
 /// name, region or labels.
 pub struct Profile {
     pub layers: Vec<Layer>,
@@ -36,18 +36,18 @@ pub struct Profile {
     /// Only a project with clusters can lack one.
     pub project_name: Option<String>,
     /// Off, in a project without the built-in Argo CD.
-    pub argocd: Block,
+    pub argocd: FenceConfig,
     pub settings: Settings,
     /// Disabled ones too, in the order of installation.
-    pub releases: Vec<Release>,
+    pub releases: Vec<ReleaseConfig>,
     pub faults: Diagnostics,
-    /// The secrets in its context and tokens, once a target has needed them.
+    /// The secrets in its context and tokens, once a cluster has needed them.
     pub secrets: OnceLock<Secrets>,
-    /// The faults of the inputs' rules that do not depend on the target.
+    /// The faults of the inputs' rules that do not depend on the cluster.
     pub(super) broken_rules: OnceLock<Diagnostics>,
     /// What templates see as `tenancy`, in a project with the built-in Argo CD.
     pub(super) tenancy: Option<Node>,
-    /// The tokens that do not depend on the target.
+    /// The tokens that do not depend on the cluster.
     pub(super) tokens: Arc<TokensByName>,
 }
 
@@ -71,7 +71,7 @@ fn check_project_name(root: &Field) {
 }
 
 impl Definition {
-    /// The profile of the targets that have these overlays.
+    /// The profile of the clusters that have these overlays.
     pub fn profile(&self, overlays: &[Layer]) -> Profile {
         let built_ins = self.context.built_ins();
         let mut faults = Diagnostics::default();
@@ -84,7 +84,7 @@ impl Definition {
             check_project_name(&root);
             let (helm, own) = (root.get("helm"), root.get("helmsynth"));
             let block = helm.get(argocd::RELEASE);
-            let argocd = Block::read(block.clone());
+            let argocd = FenceConfig::read(block.clone());
             let mut switches = toggles.switches(&helm, forced);
             if built_ins.argocd {
                 let switch = Located::new(argocd.enabled, &block.get("enabled").span);
@@ -124,7 +124,7 @@ impl Definition {
         let given = settings.tokens.iter();
         let mut tokens: TokensByName =
             given.map(|(name, value)| (name.clone(), resolve::undeclared(value))).collect();
-        for token in self.inputs.declarations.values().filter(|token| !token.reads_target()) {
+        for token in self.inputs.declarations.values().filter(|token| !token.reads_cluster()) {
             let resolved = token.resolve(settings.tokens.get(&token.name), &scope, faults);
             tokens.insert(token.name.clone(), resolved);
         }
@@ -137,7 +137,7 @@ pub fn faults_without_files(context: &Context) -> Diagnostics {
     let mut faults = Diagnostics::default();
     Field::read(context.base(), &mut faults, |root| {
         check_project_name(&root);
-        Block::read(root.get("helm").get(argocd::RELEASE));
+        FenceConfig::read(root.get("helm").get(argocd::RELEASE));
         Settings::read(root.get("helmsynth"), context.built_ins());
     });
     faults

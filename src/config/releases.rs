@@ -13,7 +13,7 @@ const ARGOCD_SWITCH: &str = "set `helm.argocd.enabled`, which switches the fence
 
 /// One Helm release as a profile has it: its catalog entry, with the pins and switches applied.
 /// Its values are still unfilled layers.
-pub struct Release {
+pub struct ReleaseConfig {
     pub name: String,
     /// Whether it is the fenced Argo CD of `helm.argocd`, some of whose values follow from settings.
     pub is_built_in_argocd: bool,
@@ -43,7 +43,7 @@ pub fn resolve(
     catalog: &Catalog,
     pins: &Field,
     switches: &HashMap<&str, Located<bool>>,
-) -> Vec<Release> {
+) -> Vec<ReleaseConfig> {
     let mut entries: Vec<(CatalogEntry, Option<ValuesLayer>)> =
         catalog.entries.iter().map(|entry| (entry.clone(), None)).collect();
     for (name, pin) in pins.entries() {
@@ -68,7 +68,7 @@ pub fn resolve(
     }
     let needs: Vec<Vec<Located<String>>> =
         entries.iter().map(|(entry, _)| entry.needs.clone().unwrap_or_default()).collect();
-    let releases: Vec<Release> = entries
+    let releases: Vec<ReleaseConfig> = entries
         .into_iter()
         .map(|(entry, pinned)| {
             let switch = switches.get(entry.name.as_str());
@@ -89,7 +89,7 @@ pub fn resolve(
         );
         (0..releases.len()).collect()
     });
-    let mut releases: Vec<Option<Release>> = releases.into_iter().map(Some).collect();
+    let mut releases: Vec<Option<ReleaseConfig>> = releases.into_iter().map(Some).collect();
     order.into_iter().filter_map(|at| releases[at].take()).collect()
 }
 
@@ -98,7 +98,7 @@ fn release(
     pinned_values: Option<ValuesLayer>,
     switch: Option<&Located<bool>>,
     faults: &Field,
-) -> Release {
+) -> ReleaseConfig {
     let CatalogEntry { name, span, is_built_in, .. } = entry;
     let enabled =
         switch.or(entry.enabled.as_ref()).cloned().unwrap_or_else(|| Located::new(true, &span));
@@ -154,7 +154,7 @@ fn release(
         wait_timeout: entry.wait_timeout,
         needs: entry.needs.into_iter().flatten().map(|need| need.value).collect(),
     };
-    Release {
+    ReleaseConfig {
         is_built_in_argocd: is_built_in,
         applies_crds: entry.applies_crds,
         name,
@@ -173,12 +173,12 @@ fn release(
 
 /// For each release, the positions of those that it needs.
 fn edges(
-    releases: &[Release],
+    releases: &[ReleaseConfig],
     needs: &[Vec<Located<String>>],
     catalog: &Catalog,
     faults: &Field,
 ) -> Vec<Vec<usize>> {
-    let position = |release: &Release, need: &Located<String>| {
+    let position = |release: &ReleaseConfig, need: &Located<String>| {
         let Some(at) = catalog.position(&need.value) else {
             faults.report(
                 catalog
@@ -200,7 +200,7 @@ fn edges(
         }
         Some(at)
     };
-    let of = |(release, needs): (&Release, &Vec<_>)| {
+    let of = |(release, needs): (&ReleaseConfig, &Vec<_>)| {
         needs.iter().filter_map(|need| position(release, need)).collect()
     };
     releases.iter().zip(needs).map(of).collect()

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::inputs::{Declaration, Rule};
+use super::inputs::{Declaration, InputRule};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, words};
 use crate::redact::{self, MASK};
-use crate::template::{Evaluation, Scope, State, Token, TokenSource, Tokens};
+use crate::template::{Evaluation, Scope, TokenState, Token, TokenSource, Tokens};
 use crate::yaml::{Node, hole};
 
 /// A token that only `helmsynth.tokens` gives.
 pub fn undeclared(setting: &Node) -> Token {
-    let state = if setting.is_null() { State::Off } else { State::Set(setting.clone()) };
+    let state = if setting.is_null() { TokenState::Off } else { TokenState::Set(setting.clone()) };
     Token::new(state, TokenSource::Setting, &setting.span)
 }
 
@@ -42,7 +42,7 @@ impl Declaration {
         if let Some(when) = &self.when {
             match faults.take(when.holds(scope)) {
                 Some(true) => {}
-                Some(false) => return Token::new(State::Off, TokenSource::When, &when.span),
+                Some(false) => return Token::new(TokenState::Off, TokenSource::When, &when.span),
                 None => return self.invalid(),
             }
         }
@@ -50,7 +50,7 @@ impl Declaration {
             Some(setting) if setting.is_null() => undeclared(setting),
             None if self.deferred => {
                 self.check_deferred_source(scope, faults);
-                Token::new(State::Deferred, TokenSource::Declaration, &self.span)
+                Token::new(TokenState::Deferred, TokenSource::Declaration, &self.span)
             }
             Some(setting) => self.checked(setting.clone(), TokenSource::Setting, faults),
             None => {
@@ -167,7 +167,7 @@ impl Declaration {
                 self.checked(default.clone(), TokenSource::Default, faults)
             }
             (Some(None), None) if self.optional => {
-                Token::new(State::None, TokenSource::Declaration, &self.span)
+                Token::new(TokenState::None, TokenSource::Declaration, &self.span)
             }
             (Some(None), None) => {
                 faults.push(self.without_value(scope));
@@ -250,16 +250,16 @@ impl Declaration {
             Some(constraint) if !constraint.check(&self.name, &value, secret, faults) => {
                 self.invalid()
             }
-            _ => Token { span: value.span.clone(), state: State::Set(value), origin },
+            _ => Token { span: value.span.clone(), state: TokenState::Set(value), origin },
         }
     }
 
     fn invalid(&self) -> Token {
-        Token::new(State::Invalid, TokenSource::Declaration, &self.span)
+        Token::new(TokenState::Invalid, TokenSource::Declaration, &self.span)
     }
 }
 
-impl Rule {
+impl InputRule {
     /// Reports a broken rule, with the values of its tokens but for those that are `secret`.
     pub(super) fn check(
         &self,
@@ -271,7 +271,7 @@ impl Rule {
         let mut named: Vec<(&str, &Token)> = Vec::new();
         for name in self.assert.names() {
             match tokens.get(name) {
-                Some(Token { state: State::Invalid, .. }) => return,
+                Some(Token { state: TokenState::Invalid, .. }) => return,
                 Some(token) => named.push((name, token)),
                 None if hole::is_token_name(name) => {
                     return faults.push(tokens.undeclared(name, &self.assert.span));

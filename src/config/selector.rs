@@ -1,6 +1,6 @@
 //! Kubernetes' label selectors, such as `env=prod,wave in (1,2),!canary`.
 
-use super::target::Labels;
+use super::cluster::Labels;
 use crate::kube::names;
 
 /// One of a selector's comma-separated parts, all of which must hold.

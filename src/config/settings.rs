@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use super::built_in::BuiltIns;
 use super::keys::FLEET_KEYS;
-use super::releases::Release;
-use super::target::read_kube_version;
+use super::releases::ReleaseConfig;
+use super::cluster::read_kube_version;
 use crate::argocd::Tenancy;
-use crate::argocd::delivery::DeliverySettings;
+use crate::argocd::delivery::ArgoCdSettings;
 use crate::diagnostic::{Code, Diagnostic, Located, words};
 use crate::kube::{IdGlob, Kinds, KubeVersion, Object, ObjectId, kinds, names, versions};
 use crate::yaml::{Field, Node, json};
 
-/// The keys that may differ between targets.
-pub(super) const TARGET_KEYS: &[&str] = &[
+/// The keys that may differ between clusters.
+pub(super) const CLUSTER_KEYS: &[&str] = &[
     "allow",
     "toggles",
     "tokens",
@@ -31,7 +31,7 @@ pub(super) const TARGET_KEYS: &[&str] = &[
 ];
 
 /// The settings that name files, relative to the config's folder.
-pub struct Paths {
+pub struct PathSettings {
     pub out: String,
     pub charts: Option<Located<String>>,
     pub templates: Vec<Located<String>>,
@@ -40,7 +40,7 @@ pub struct Paths {
     pub lock: Option<Located<String>>,
 }
 
-impl Paths {
+impl PathSettings {
     pub const DEFAULT_OUT: &str = "rendered";
     pub const DEFAULT_LOCK: &str = "helmsynth.lock";
 
@@ -67,7 +67,7 @@ pub struct Settings {
     pub skip_validation: Vec<IdGlob>,
     pub diff_ignore: Vec<IgnoreRule>,
     pub tenancy: Tenancy,
-    pub delivery: Option<DeliverySettings>,
+    pub delivery: Option<ArgoCdSettings>,
     pub allow: Allowed,
     /// APIs that someone else installs, as `group/version` or `group/version/Kind`.
     pub api_versions: Vec<String>,
@@ -132,7 +132,7 @@ impl Settings {
     }
 
     /// Whether the release's chart must be rendered: to install it, or to prune what it had hydrated.
-    pub fn opens(&self, release: &Release) -> bool {
+    pub fn opens(&self, release: &ReleaseConfig) -> bool {
         release.enabled.value || release.hydration.is_some() && self.removes(&release.name)
     }
 
@@ -147,7 +147,7 @@ impl Settings {
     }
 
     pub fn read(field: Field, built_ins: BuiltIns) -> Self {
-        let field = field.object(&[&FLEET_KEYS[..], TARGET_KEYS].concat());
+        let field = field.object(&[&FLEET_KEYS[..], CLUSTER_KEYS].concat());
         // The `Target` has the version. Its faults are found here, with the others of the block.
         read_kube_version(&field.get("kube_version"));
         let globs = |key| field.get(key).items().iter().filter_map(id_glob).collect();
@@ -172,7 +172,7 @@ impl Settings {
                 .filter_map(ignore_rule)
                 .collect(),
             tenancy: Tenancy::read(field.get("tenancy")),
-            delivery: DeliverySettings::read(field.get("deliver")),
+            delivery: ArgoCdSettings::read(field.get("deliver")),
             allow: Allowed::read(&field.get("allow")),
             api_versions: field.get("api_versions").items().iter().filter_map(api).collect(),
         }

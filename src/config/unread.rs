@@ -4,9 +4,9 @@
 use std::collections::BTreeMap;
 
 use super::fleet::Fleet;
-use super::inputs::TARGET_VARIABLES;
+use super::inputs::CLUSTER_VARIABLES;
 use super::keys::{FLEET_KEYS, own_names};
-use super::settings::TARGET_KEYS;
+use super::settings::CLUSTER_KEYS;
 use crate::argocd;
 use crate::config::Context;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, words};
@@ -54,7 +54,7 @@ fn misplaced_setting(entry: &Entry, layer: &Node) -> Option<Diagnostic> {
     let refuse = |message: String, hint: String| {
         Some(Diagnostic::refusal(Code::UnreadKey, message).at(&entry.key_span).hint(hint))
     };
-    if FLEET_KEYS.contains(&key) || TARGET_KEYS.contains(&key) {
+    if FLEET_KEYS.contains(&key) || CLUSTER_KEYS.contains(&key) {
         let message = format!("nothing reads the key `{key}` outside `helmsynth`");
         return refuse(message, format!("nest it: `helmsynth: {{{key}: …}}`"));
     }
@@ -78,7 +78,7 @@ fn misplaced_setting(entry: &Entry, layer: &Node) -> Option<Diagnostic> {
 /// Whether a name at the top of a path is one that a free key is no misspelling of. helmsynth's own
 /// keys have a check of their own, and the others are not keys of the context.
 fn is_reserved(name: &str) -> bool {
-    own_names().chain(TARGET_VARIABLES).chain(["outputs"]).any(|own| own == name)
+    own_names().chain(CLUSTER_VARIABLES).chain(["outputs"]).any(|own| own == name)
         || hole::is_token_name(name)
 }
 

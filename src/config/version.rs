@@ -16,13 +16,13 @@ const OPERATOR: &str = r"!=|>=|=>|<=|=<|~>|[=<>~^]|";
 
 /// A release's `version`: one version of its chart, or a range of them.
 #[derive(Clone, Debug)]
-pub struct Wanted {
+pub struct VersionRange {
     /// A version must meet every term of one of these.
     alternatives: Vec<Vec<Term>>,
     is_exact: bool,
 }
 
-impl Wanted {
+impl VersionRange {
     /// `None` if Helm would refuse `text`.
     pub fn parse(text: &str) -> Option<Self> {
         static SPAN: LazyLock<Regex> =

@@ -13,7 +13,7 @@ pub const VOLATILE: &str = "(generated on each render)";
 
 /// One release's objects, and what is known of the chart that made them.
 #[derive(Clone)]
-pub struct Contents {
+pub struct RenderedChart {
     /// In Helm's order, without the hooks of `helm test`.
     pub objects: Vec<ChartObject>,
     /// For a hydrated release, a CRD that they lack: the chart renders it only while it is absent.
@@ -37,7 +37,7 @@ pub struct ChartObject {
     pub manifest: Arc<Manifest>,
     /// The chart's file that it came from, such as `traefik/templates/service.yaml`.
     pub file: Arc<str>,
-    pub role: Role,
+    pub role: HelmRole,
     /// Whether a first install leaves it out, because the chart sees that its CRD is still to come.
     pub only_on_upgrade: bool,
     /// The fields that differ between two renders, once they have been looked for.
@@ -48,7 +48,7 @@ pub struct ChartObject {
 
 /// What Helm does with an object.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum HelmRole {
     /// Installs, upgrades and deletes it with the release.
     Managed,
     /// Creates it afresh around an install or an upgrade, and does not track it.
@@ -58,7 +58,7 @@ pub enum Role {
 }
 
 impl ChartObject {
-    pub fn new(manifest: Arc<Manifest>, file: Arc<str>, role: Role) -> Self {
+    pub fn new(manifest: Arc<Manifest>, file: Arc<str>, role: HelmRole) -> Self {
         let steady = manifest.clone();
         Self { manifest, file, role, only_on_upgrade: false, volatile: Vec::new(), steady }
     }
@@ -66,9 +66,9 @@ impl ChartObject {
     /// Whether it stays in the cluster when the chart no longer has it, or is uninstalled.
     pub fn is_kept(&self) -> bool {
         match self.role {
-            Role::Managed => self.manifest.asks_to_be_kept(),
-            Role::CrdFolder => true,
-            Role::Hook => !self
+            HelmRole::Managed => self.manifest.asks_to_be_kept(),
+            HelmRole::CrdFolder => true,
+            HelmRole::Hook => !self
                 .manifest
                 .annotation("helm.sh/hook-delete-policy")
                 .is_some_and(|policy| policy.contains("hook-succeeded")),

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::{Deployment, Manifest, Step, Values};
 use crate::diagnostic::Diagnostics;
 use crate::kube::Object;
-use crate::template::{self, Reader, Scope, Tokens};
+use crate::template::{self, ScopeReader, Scope, Tokens};
 use crate::yaml::{Budget, Node, Writer};
 
 impl Deployment {
     /// A copy with the values of `tokens` in place of the deferred ones, and nothing else changed.
     pub fn filled(&self, tokens: &Arc<Tokens>, faults: &mut Diagnostics) -> Self {
-        let reader = Reader::new(&Scope { tokens: tokens.clone(), variables: Node::default() });
+        let reader = ScopeReader::new(&Scope { tokens: tokens.clone(), variables: Node::default() });
         let mut fill = |node: &Node| {
             template::fill_tokens(node, &reader, false, &mut Budget::default(), faults)
         };

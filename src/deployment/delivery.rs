@@ -3,14 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::Origin;
-use crate::argocd::delivery::DeliverySettings;
+use crate::argocd::delivery::ArgoCdSettings;
 use crate::project::Stage;
 use crate::yaml::Node;
 
 /// The Applications of one cluster.
 #[derive(Clone)]
-pub struct Delivery {
-    pub settings: DeliverySettings,
+pub struct Applications {
+    pub settings: ArgoCdSettings,
     /// In the order of a deploy.
     pub applications: Vec<Application>,
 }
@@ -74,7 +74,7 @@ pub enum Pruning {
     Never,
 }
 
-impl Delivery {
+impl Applications {
     pub fn of(&self, part: &Part) -> Option<&Application> {
         self.applications.iter().find(|own| own.part == *part)
     }

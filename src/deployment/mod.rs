@@ -16,15 +16,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use chart_files::{ChartFiles, chart_document, chart_text};
-pub use contents::{ChartObject, Contents, Role, VOLATILE};
-pub use delivery::{Application, Delivery, Part, Pruning};
+pub use contents::{ChartObject, RenderedChart, HelmRole, VOLATILE};
+pub use delivery::{Application, Applications, Part, Pruning};
 pub use manifest::{Manifest, Manifests, Origin};
 pub use providers::{Item, Providers};
 pub use release::{Release, Uninstall, Values};
 pub use resource_id::ResourceId;
 use serde::{Deserialize, Serialize};
 
-pub use crate::config::Target;
+pub use crate::config::Cluster;
 use crate::diagnostic::words;
 use crate::kube::{Kinds, Object, ObjectId};
 use crate::redact::{Landing, Secrecy, Secrets};
@@ -33,7 +33,7 @@ use crate::yaml::Writer;
 /// All that a deploy does to one cluster: fresh from the project, or read back from a bundle.
 #[derive(Clone, Default)]
 pub struct Deployment {
-    pub target: Arc<Target>,
+    pub cluster: Arc<Cluster>,
     /// `project_name`, if the project sets one. It tells two projects' clusters apart.
     pub project_name: Option<String>,
     /// What it adds to the cluster, in order.
@@ -49,7 +49,7 @@ pub struct Deployment {
     /// Globs of the ids that a deploy tool may delete and create, if the server refuses an update.
     pub recreate: Vec<String>,
     /// Set if Argo CD deploys it.
-    pub delivery: Option<Delivery>,
+    pub delivery: Option<Applications>,
     pub skipped: Vec<Skipped>,
     /// The values of the tokens that are declared `immutable`, by name.
     pub immutable_inputs: BTreeMap<String, serde_json::Value>,

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::ChartFiles;
-use super::contents::{ChartObject, Contents};
+use super::contents::{ChartObject, RenderedChart};
 use super::resource_id::ResourceId;
 use crate::config::{Chart, Hydration, ValuesLayer};
 use crate::diagnostic::{Diagnostics, Located, Span};
@@ -29,7 +29,7 @@ pub struct Release {
     /// Set if its objects are to take its place, with the tokens of its patches filled in.
     pub hydration: Option<Hydration>,
     /// What its chart renders, once that has been opened.
-    pub contents: Option<Contents>,
+    pub contents: Option<RenderedChart>,
 }
 
 impl Release {

@@ -22,7 +22,7 @@ pub use fleet::FleetFaults;
 pub use once::OnceMap;
 pub use pattern::pattern;
 pub use progress::{Activity, Progress, announce};
-pub use render::{Censor, Report};
+pub use render::{Censor, DiagnosticJson};
 pub use source::{Located, Source, Span};
 
 /// The result of work that may have several errors.

@@ -101,10 +101,10 @@ impl Diagnostic {
         format!("::{level}{}::{message}", place.unwrap_or_default())
     }
 
-    pub fn report(&self, censor: &dyn Censor) -> Report<'_> {
+    pub fn report(&self, censor: &dyn Censor) -> DiagnosticJson<'_> {
         let safe = |text: &str| safe(text, censor);
         let fault = &self.0;
-        Report {
+        DiagnosticJson {
             severity: fault.severity,
             code: fault.code.map(Code::name),
             id: fault.code.and(self.id()).map(safe),
@@ -119,7 +119,7 @@ impl Diagnostic {
 
 /// A diagnostic in JSON output.
 #[derive(Serialize)]
-pub struct Report<'a> {
+pub struct DiagnosticJson<'a> {
     severity: Severity,
     #[serde(skip_serializing_if = "Option::is_none")]
     code: Option<&'static str>,

@@ -39,12 +39,12 @@ fn version_4(text: &str) -> Option<Ipv4Addr> {
 }
 
 /// A range of addresses. One of IPv4 is kept as IPv6 maps it.
-pub struct Block {
+pub struct GoBlock {
     address: u128,
     prefix: u32,
 }
 
-impl Block {
+impl GoBlock {
     pub fn parse(text: &str) -> Option<Self> {
         let (start, length) = text.split_once('/').filter(|(_, length)| is_digits(length))?;
         let (start, skipped) = match address(start)? {

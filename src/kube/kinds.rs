@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-use super::table::{self, Definition, Releases};
+use super::table::{self, TypeDefinition, Releases};
 use super::{KubeVersion, ObjectId};
 
 /// The API group of roles and their bindings.
@@ -17,7 +17,7 @@ pub struct Kind {
     pub name: &'static str,
     pub plural: &'static str,
     pub namespaced: bool,
-    pub definition: Definition,
+    pub definition: TypeDefinition,
     pub releases: Releases,
 }
 

@@ -13,16 +13,16 @@ use super::paths::{
     APPLICATIONS, ARGOCD_ROOT, PLACEHOLDER, application_path, chart_path, source_path, values_path,
 };
 use crate::argocd::application;
-use crate::argocd::delivery::{DeliverySettings, Mode, Sync};
+use crate::argocd::delivery::{ArgoCdSettings, Topology, SyncMode};
 use crate::deployment::{
-    Application, ChartObject, Delivery, Deployment, Part, Pruning, Release, Role,
+    Application, ChartObject, Applications, Deployment, Part, Pruning, Release, HelmRole,
 };
 use crate::yaml::json::pointer_step;
 use crate::yaml::{Node, Writer};
 
 /// The files that delivery adds to a bundle, by path.
-pub fn files(deployment: &Deployment, delivery: &Delivery) -> BTreeMap<String, String> {
-    let (settings, target) = (&delivery.settings, &deployment.target);
+pub fn files(deployment: &Deployment, delivery: &Applications) -> BTreeMap<String, String> {
+    let (settings, cluster) = (&delivery.settings, &deployment.cluster);
     let mut files = BTreeMap::new();
     for (wave, own) in delivery.applications.iter().enumerate() {
         let release = deployment
@@ -36,15 +36,15 @@ pub fn files(deployment: &Deployment, delivery: &Delivery) -> BTreeMap<String, S
             files.insert(format!("{}/{PLACEHOLDER}", source_path(own)), HEADER.to_owned());
         }
     }
-    if settings.mode == Mode::InCluster {
-        let source = folder(settings, &format!("{}/{APPLICATIONS}", target.name));
-        files.insert(ARGOCD_ROOT.to_owned(), root(settings, &target.cluster_name, source));
+    if settings.mode == Topology::InCluster {
+        let source = folder(settings, &format!("{}/{APPLICATIONS}", cluster.name));
+        files.insert(ARGOCD_ROOT.to_owned(), root(settings, &cluster.cluster_name, source));
     }
     files
 }
 
 /// The root Application of a hub.
-pub fn hub_root(settings: &DeliverySettings, project_name: Option<&str>) -> String {
+pub fn hub_root(settings: &ArgoCdSettings, project_name: Option<&str>) -> String {
     let mut source = in_git(settings, "");
     // To Argo CD `*` crosses folders, and a group or a chart may be named `argocd` too.
     source["directory"] = json!({"recurse": true, "include": format!("*/{APPLICATIONS}/*.yaml"), "exclude": "*/*/*/*"});
@@ -53,25 +53,25 @@ pub fn hub_root(settings: &DeliverySettings, project_name: Option<&str>) -> Stri
 
 /// It always syncs by itself: it only keeps the children as Git has them. None has a finalizer, so
 /// one that it prunes leaves its objects.
-fn root(settings: &DeliverySettings, owner: &str, source: Value) -> String {
+fn root(settings: &ArgoCdSettings, owner: &str, source: Value) -> String {
     let spec = json!({
         "project": settings.project,
         "source": source,
-        "destination": {"server": DeliverySettings::OWN_CLUSTER, "namespace": settings.namespace},
-        "syncPolicy": policy(Sync::Automated, &[]),
+        "destination": {"server": ArgoCdSettings::OWN_CLUSTER, "namespace": settings.namespace},
+        "syncPolicy": policy(SyncMode::Automated, &[]),
     });
     text(&Node::from(&object(settings, &application::name(owner, "helmsynth-root"), spec)))
 }
 
 fn child(
     deployment: &Deployment,
-    settings: &DeliverySettings,
+    settings: &ArgoCdSettings,
     own: &Application,
     release: Option<&Release>,
     wave: usize,
 ) -> Node {
-    let cluster = settings.destination_of(&deployment.target.cluster_name);
-    let mut destination = json!({if cluster.contains("://") { "server" } else { "name" }: cluster});
+    let destination_name = settings.destination_of(&deployment.cluster.cluster_name);
+    let mut destination = json!({if destination_name.contains("://") { "server" } else { "name" }: destination_name});
     if let Some(namespace) = release.map(|own| &own.chart.namespace).or(own.uninstalls_in.as_ref())
     {
         destination["namespace"] = json!(namespace);
@@ -85,7 +85,7 @@ fn child(
     ];
     let options: Vec<&str> =
         options.into_iter().filter_map(|(is_wanted, option)| is_wanted.then_some(option)).collect();
-    let bundle = &deployment.target.name;
+    let bundle = &deployment.cluster.name;
     let source = match release {
         Some(release) => chart(settings, bundle, release),
         None => folder(settings, &format!("{bundle}/{}", source_path(own))),
@@ -103,7 +103,7 @@ fn child(
     child["metadata"]["annotations"] = json!({"argocd.argoproj.io/sync-wave": wave.to_string()});
     // What holds a cluster back wins, and only a chart has Helm's settings.
     let mut overlay = own.overlay.clone();
-    if settings.sync == Sync::Manual {
+    if settings.sync == SyncMode::Manual {
         overlay = overlay.without(&["spec", "syncPolicy", "automated"]);
     }
     if release.is_none() {
@@ -112,25 +112,25 @@ fn child(
     application::overlaid(&Node::from(&child), &overlay)
 }
 
-fn object(settings: &DeliverySettings, name: &str, spec: Value) -> Value {
+fn object(settings: &ArgoCdSettings, name: &str, spec: Value) -> Value {
     let metadata = json!({"name": name, "namespace": settings.namespace});
     json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": metadata, "spec": spec})
 }
 
 /// It tries again for about an hour, since an object's CRD may come with another Application.
-fn policy(sync: Sync, options: &[&str]) -> Value {
+fn policy(sync: SyncMode, options: &[&str]) -> Value {
     let mut policy = json!({
         "syncOptions": ([&["ServerSideApply=true"], options].concat()),
         "retry": {"limit": 25, "refresh": true, "backoff": {"duration": "5s", "factor": 2, "maxDuration": "3m"}},
     });
-    if sync == Sync::Automated {
+    if sync == SyncMode::Automated {
         policy["automated"] = json!({"prune": true, "selfHeal": true, "allowEmpty": true});
     }
     policy
 }
 
 /// `path` starts in the output folder.
-fn in_git(settings: &DeliverySettings, path: &str) -> Value {
+fn in_git(settings: &ArgoCdSettings, path: &str) -> Value {
     let parts: Vec<&str> =
         [&*settings.path, path].into_iter().filter(|part| !part.is_empty()).collect();
     let path = if parts.is_empty() { ".".to_owned() } else { parts.join("/") };
@@ -138,13 +138,13 @@ fn in_git(settings: &DeliverySettings, path: &str) -> Value {
 }
 
 /// Without `directory`, a template named `kustomization.yaml` would make Argo CD run kustomize.
-fn folder(settings: &DeliverySettings, path: &str) -> Value {
+fn folder(settings: &ArgoCdSettings, path: &str) -> Value {
     let mut source = in_git(settings, path);
     source["directory"] = json!({"include": "{*.yaml,*.yml}"});
     source
 }
 
-fn chart(settings: &DeliverySettings, bundle: &str, release: &Release) -> Value {
+fn chart(settings: &ArgoCdSettings, bundle: &str, release: &Release) -> Value {
     let mut helm = json!({"releaseName": release.name, "skipTests": true});
     if release.applies_crds {
         helm["skipCrds"] = json!(true);
@@ -174,7 +174,7 @@ fn ignore_rule(object: &ChartObject) -> Option<Value> {
         pointers.push(pointer);
     }
     // A name that is generated cannot be committed.
-    if pointers.is_empty() || object.role == Role::Hook || object.steady.id != *id {
+    if pointers.is_empty() || object.role == HelmRole::Hook || object.steady.id != *id {
         return None;
     }
     let mut rule = json!({"group": id.group(), "kind": id.kind, "name": id.name, "namespace": id.namespace, "jsonPointers": pointers});

@@ -29,19 +29,19 @@ const DEFAULTS: &str = r#"helmDefaults:
 struct Helmfile<'a> {
     bases: [&'static str; 1],
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    repositories: Vec<Repository<'a>>,
-    releases: Vec<Release<'a>>,
+    repositories: Vec<HelmfileRepository<'a>>,
+    releases: Vec<HelmfileRelease<'a>>,
 }
 
 #[derive(Serialize)]
-struct Repository<'a> {
+struct HelmfileRepository<'a> {
     name: String,
     url: &'a str,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Release<'a> {
+struct HelmfileRelease<'a> {
     name: &'a str,
     namespace: &'a str,
     chart: String,
@@ -87,7 +87,7 @@ fn of(deployment: &Deployment, folders: &[&str]) -> Node {
         // helmfile installs in parallel unless each release needs the one before.
         let needs =
             file.releases.last().map(|before| [format!("{}/{}", before.namespace, before.name)]);
-        file.releases.push(Release {
+        file.releases.push(HelmfileRelease {
             name: &release.name,
             namespace: &chart.namespace,
             chart: match release.is_local() {
@@ -108,7 +108,7 @@ fn of(deployment: &Deployment, folders: &[&str]) -> Node {
 
 /// The name of the release's repository, which is added if it is new. One name has one URL.
 fn repository_name<'a>(
-    repositories: &mut Vec<Repository<'a>>,
+    repositories: &mut Vec<HelmfileRepository<'a>>,
     release: &'a deployment::Release,
     folders: &[&str],
 ) -> String {
@@ -121,6 +121,6 @@ fn repository_name<'a>(
     while repositories.iter().any(|known| known.name == name) || folders.contains(&&*name) {
         name += "-repo";
     }
-    repositories.push(Repository { name: name.clone(), url });
+    repositories.push(HelmfileRepository { name: name.clone(), url });
     name
 }

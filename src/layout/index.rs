@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::paths::{is_bundle_path, is_chart_path};
-use crate::argocd::delivery::DeliverySettings;
+use crate::argocd::delivery::ArgoCdSettings;
 use crate::config::{Chart, Labels};
-use crate::deployment::{Application, Delivery, Deployment, Part, Pruning, Skipped, Target};
+use crate::deployment::{Application, Applications, Deployment, Part, Pruning, Skipped, Cluster};
 use crate::diagnostic::Diagnostic;
 use crate::kube::{KubeVersion, StatedVersion};
 use crate::yaml::Node;
@@ -54,7 +54,7 @@ pub struct Index {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct IndexDelivery {
     #[serde(flatten)]
-    settings: DeliverySettings,
+    settings: ArgoCdSettings,
     applications: Vec<IndexApplication>,
     /// All that delivery adds to the bundle.
     files: Vec<IndexFile>,
@@ -76,7 +76,7 @@ struct IndexFile {
 }
 
 impl IndexDelivery {
-    pub(super) fn new<'a>(delivery: &Delivery, files: impl Iterator<Item = &'a String>) -> Self {
+    pub(super) fn new<'a>(delivery: &Applications, files: impl Iterator<Item = &'a String>) -> Self {
         let entry = |own: &Application| IndexApplication {
             name: own.name.clone(),
             part: own.part.clone(),
@@ -90,12 +90,12 @@ impl IndexDelivery {
         }
     }
 
-    pub(super) fn delivery(self) -> Delivery {
+    pub(super) fn delivery(self) -> Applications {
         let application = |IndexApplication { name, part, pruning, application }| {
             let overlay = Option::as_ref(&application).map_or_else(|| Node::map([]), Node::from);
             Application { name, part, pruning, overlay, uninstalls_in: None }
         };
-        Delivery {
+        Applications {
             settings: self.settings,
             applications: self.applications.into_iter().map(application).collect(),
         }
@@ -106,7 +106,7 @@ impl IndexDelivery {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct IndexStep {
     #[serde(flatten)]
-    pub action: Action,
+    pub action: StepAction,
     /// Only in a finalized bundle: committed hashes would make every two branches conflict.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sha256: Option<String>,
@@ -118,7 +118,7 @@ pub struct IndexStep {
 /// What a step tells a deploy tool to do.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "lowercase")]
-pub enum Action {
+pub enum StepAction {
     Apply {
         file: String,
     },
@@ -142,7 +142,7 @@ pub enum Action {
     },
 }
 
-impl Action {
+impl StepAction {
     pub fn file(&self) -> Option<&str> {
         match self {
             Self::Apply { file } | Self::Helm { file, .. } | Self::Prune { file } => Some(file),
@@ -155,16 +155,16 @@ impl Index {
     /// The newest. A bundle has it only if it has a local chart, so that older tools can deploy the rest.
     pub const FORMAT: u64 = 2;
 
-    pub(super) fn new(deployment: &Deployment, actions: Vec<Action>) -> Self {
-        let target = &deployment.target;
+    pub(super) fn new(deployment: &Deployment, actions: Vec<StepAction>) -> Self {
+        let cluster = &deployment.cluster;
         Self {
             format: if deployment.releases().any(|own| own.is_local()) { Self::FORMAT } else { 1 },
-            region: target.region.to_string(),
-            cluster_name: target.cluster_name.to_string(),
-            project_name: deployment.project_name.clone().filter(|_| target.is_named_cluster()),
-            labels: target.is_named_cluster().then(|| target.labels.clone()),
-            kube_version: target.stated_minor(),
-            kube_version_full: target.kube_version.as_ref().and_then(|stated| stated.full.clone()),
+            region: cluster.region.to_string(),
+            cluster_name: cluster.cluster_name.to_string(),
+            project_name: deployment.project_name.clone().filter(|_| cluster.is_named_cluster()),
+            labels: cluster.is_named_cluster().then(|| cluster.labels.clone()),
+            kube_version: cluster.stated_minor(),
+            kube_version_full: cluster.kube_version.as_ref().and_then(|stated| stated.full.clone()),
             api_versions: deployment.api_versions.clone(),
             steps: actions
                 .into_iter()
@@ -186,9 +186,9 @@ impl Index {
     }
 
     /// The cluster that the bundle was written for.
-    pub fn target(&self) -> Target {
+    pub fn cluster(&self) -> Cluster {
         let name = if self.labels.is_some() { &self.cluster_name } else { &self.region };
-        Target {
+        Cluster {
             name: name.as_str().into(),
             region: self.region.as_str().into(),
             cluster_name: self.cluster_name.as_str().into(),

@@ -19,7 +19,7 @@ pub use paths::{
     ARGOCD_ROOT, INDEX, PRUNE, is_bundle_folder, is_bundle_path, may_be_large, path_of, values_path,
 };
 pub use read::BundleReader;
-pub use text::{Text, Texts};
+pub use text::{FileContent, Texts};
 pub use write::{bundle, finalized_bundle};
 
 /// The files of one cluster's folder.
@@ -28,5 +28,5 @@ pub struct Bundle {
     /// The folder's name.
     pub name: Arc<str>,
     /// By path inside the folder.
-    pub files: BTreeMap<String, Text>,
+    pub files: BTreeMap<String, FileContent>,
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::index::{Action, Index, IndexDelivery};
+use super::index::{StepAction, Index, IndexDelivery};
 use super::ownership::{HEADER, SEPARATOR};
 use super::paths::{INDEX, is_bundle_path, is_chart_path, origin_of};
 use crate::deployment::{
@@ -24,17 +24,17 @@ const REMEMBERED_BYTES: usize = 8 * limits::MIB;
 
 /// Reads bundles, and parses only once what many of them have alike.
 #[derive(Default)]
-pub struct BundleReader(Mutex<Remembered>);
+pub struct BundleReader(Mutex<ParsedFiles>);
 
 #[derive(Default)]
-struct Remembered {
+struct ParsedFiles {
     /// By the tokens that are holes in a text, and that text.
     objects: HashMap<BTreeSet<String>, HashMap<String, Vec<Arc<Manifest>>>>,
     bytes: usize,
 }
 
 /// One file that an index names.
-struct File<'a> {
+struct BundleFile<'a> {
     /// For messages.
     name: String,
     bytes: Arc<[u8]>,
@@ -58,7 +58,7 @@ impl BundleReader {
                 Diagnostic::error(format!("{name}/{INDEX} names {path}, which {problem}"))
                     .hint(DAMAGE_HINT)
             })?;
-            Ok::<_, Diagnostic>(File {
+            Ok::<_, Diagnostic>(BundleFile {
                 name: format!("{name}/{path}"),
                 bytes,
                 deferred: &index.deferred,
@@ -74,7 +74,7 @@ impl BundleReader {
         let mut deployment = Deployment::default();
         for step in &index.steps {
             match &step.action {
-                Action::Apply { file } => {
+                StepAction::Apply { file } => {
                     let origin = origin_of(file).filter(|_| is_bundle_path(file));
                     let file = open(file, origin.is_some())?;
                     let Some(origin) = origin else { continue };
@@ -82,7 +82,7 @@ impl BundleReader {
                         self.objects(&file, files.get(&origin).copied().unwrap_or(&[]))?;
                     deployment.steps.push(Step::Apply(Manifests { origin, objects }));
                 }
-                Action::Helm { release, chart, file, path, files } => {
+                StepAction::Helm { release, chart, file, path, files } => {
                     let like = releases.get(release);
                     let values =
                         open(file, is_bundle_path(file))?.values(like.map(|own| &own.values))?;
@@ -112,11 +112,11 @@ impl BundleReader {
                     files.into_iter().for_each(|files| release.set_files(files));
                     deployment.steps.push(Step::Helm(release));
                 }
-                Action::Prune { file } => {
+                StepAction::Prune { file } => {
                     let stubs = self.objects(&open(file, is_bundle_path(file))?, &[])?;
                     deployment.prune.extend(stubs.iter().map(|stub| stub.id.clone()));
                 }
-                Action::Uninstall { release, namespace } => {
+                StepAction::Uninstall { release, namespace } => {
                     let (release, namespace) = (release.clone(), namespace.clone());
                     deployment.uninstall.push(Uninstall { release, namespace });
                 }
@@ -125,7 +125,7 @@ impl BundleReader {
         let defined = deployment.objects().filter_map(|object| object.defines.clone());
         let kinds = Kinds::default().or(Arc::new(defined.collect()));
         Ok(Some(Deployment {
-            target: index.target().into(),
+            cluster: index.cluster().into(),
             retained: index.retained.iter().filter_map(|id| ObjectId::parse(id)).collect(),
             project_name: index.project_name,
             api_versions: index.api_versions,
@@ -140,7 +140,7 @@ impl BundleReader {
         }))
     }
 
-    fn objects(&self, file: &File, like: &[Arc<Manifest>]) -> Result<Vec<Arc<Manifest>>> {
+    fn objects(&self, file: &BundleFile, like: &[Arc<Manifest>]) -> Result<Vec<Arc<Manifest>>> {
         let Some(body) = file.body().filter(|_| !like.is_empty()) else {
             return self.parsed(file);
         };
@@ -158,7 +158,7 @@ impl BundleReader {
                 objects.push(Arc::clone(same));
                 continue;
             }
-            match self.parsed(&File {
+            match self.parsed(&BundleFile {
                 name: String::new(),
                 bytes: document.as_bytes().into(),
                 ..*file
@@ -171,7 +171,7 @@ impl BundleReader {
         Ok(objects)
     }
 
-    fn parsed(&self, file: &File) -> Result<Vec<Arc<Manifest>>> {
+    fn parsed(&self, file: &BundleFile) -> Result<Vec<Arc<Manifest>>> {
         let remembered = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let text = str::from_utf8(&file.bytes).ok();
         let known =
@@ -207,7 +207,7 @@ impl Index {
     }
 }
 
-impl File<'_> {
+impl BundleFile<'_> {
     /// What follows our first line, if the file has that just as we write it.
     fn body(&self) -> Option<&str> {
         let body = str::from_utf8(self.bytes.strip_prefix(HEADER.as_bytes())?).ok();

@@ -14,27 +14,27 @@ use foldhash::HashMap;
 
 /// The content of one file, which may share most of its memory with others.
 #[derive(Clone)]
-pub enum Text {
+pub enum FileContent {
     /// `edits` are lines of `base`, in order, each with what stands in its place.
-    Lines { base: Arc<str>, edits: Option<Arc<[Edit]>> },
+    Lines { base: Arc<str>, edits: Option<Arc<[TextEdit]>> },
     /// A file of a local chart, which need not be text.
     Bytes(Arc<[u8]>),
     /// A large text that is like no other, compressed.
     Deflated(Arc<[u8]>),
 }
 
-type Edit = (Range<usize>, Box<str>);
+type TextEdit = (Range<usize>, Box<str>);
 
 /// Above this size, a text is too large to hold once for each cluster.
 const LARGE_BYTES: usize = 256 << 10;
 
-impl From<String> for Text {
+impl From<String> for FileContent {
     fn from(text: String) -> Self {
         Self::Lines { base: text.into(), edits: None }
     }
 }
 
-impl Text {
+impl FileContent {
     pub fn get(&self) -> Cow<'_, [u8]> {
         match self {
             Self::Bytes(bytes) => Cow::Borrowed(bytes),
@@ -59,7 +59,7 @@ impl Text {
             return Some(Self::Lines { base: base.clone(), edits: None });
         }
         let (mut old, mut new) = (&**base, text);
-        let (mut edits, mut size) = (Vec::<Edit>::new(), 0);
+        let (mut edits, mut size) = (Vec::<TextEdit>::new(), 0);
         loop {
             let same = same_lines(old, new);
             (old, new) = (&old[same..], &new[same..]);
@@ -67,7 +67,7 @@ impl Text {
                 return Some(Self::Lines { base: base.clone(), edits: Some(edits.into()) });
             }
             let (was, is) = (first_line(old)?, first_line(new)?);
-            size += is.len() + size_of::<Edit>();
+            size += is.len() + size_of::<TextEdit>();
             if size > text.len() / 2 {
                 return None;
             }
@@ -104,13 +104,13 @@ fn all_of(mut reader: impl Read) -> Vec<u8> {
 pub struct Texts(RwLock<HashMap<String, [Arc<str>; 2]>>);
 
 impl Texts {
-    pub fn share(&self, path: &str, text: String) -> Text {
+    pub fn share(&self, path: &str, text: String) -> FileContent {
         let known = self.0.read().unwrap_or_else(PoisonError::into_inner).get(path).cloned();
-        if let Some(shared) = known.iter().flatten().find_map(|base| Text::against(base, &text)) {
+        if let Some(shared) = known.iter().flatten().find_map(|base| FileContent::against(base, &text)) {
             return shared;
         }
         if known.is_some() && text.len() > LARGE_BYTES {
-            return Text::Deflated(
+            return FileContent::Deflated(
                 all_of(DeflateEncoder::new(text.as_bytes(), Compression::fast())).into(),
             );
         }
@@ -118,7 +118,7 @@ impl Texts {
         let first = known.map_or(base.clone(), |[first, _]| first);
         let mut bases = self.0.write().unwrap_or_else(PoisonError::into_inner);
         bases.insert(path.to_owned(), [first, base.clone()]);
-        Text::Lines { base, edits: None }
+        FileContent::Lines { base, edits: None }
     }
 }
 
@@ -137,7 +137,7 @@ mod tests {
             assert_eq!(texts.share("file", text.clone()).get(), text.as_bytes());
         }
         let alike = texts.share("file", format!("c\n{filler}z\n"));
-        assert!(matches!(alike, Text::Lines { edits: Some(_), .. }));
+        assert!(matches!(alike, FileContent::Lines { edits: Some(_), .. }));
         let large = filler.repeat(1000);
         assert_eq!(texts.share("file", large.clone()).get(), large.as_bytes());
     }

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::index::{Action, Index, IndexDelivery};
+use super::index::{StepAction, Index, IndexDelivery};
 use super::ownership::yaml_file;
 use super::paths::{INDEX, PRUNE, chart_path, path_of, values_path};
-use super::{Bundle, Text, argocd, helmfile};
+use super::{Bundle, FileContent, argocd, helmfile};
 use crate::deployment::{Deployment, Step};
 use crate::diagnostic::digest;
 use crate::yaml::Writer;
 
 /// The bundle to commit. `keep` gets each file's path and text, and says how to hold it in memory.
-pub fn bundle(deployment: &Deployment, keep: impl Fn(&str, String) -> Text) -> Bundle {
+pub fn bundle(deployment: &Deployment, keep: impl Fn(&str, String) -> FileContent) -> Bundle {
     let (index, mut texts) = index_and_texts(deployment);
     texts.insert(INDEX.to_owned(), index.text());
     let files = texts.into_iter().map(|(path, text)| {
@@ -19,7 +19,7 @@ pub fn bundle(deployment: &Deployment, keep: impl Fn(&str, String) -> Text) -> B
         (path, text)
     });
     Bundle {
-        name: deployment.target.name.clone(),
+        name: deployment.cluster.name.clone(),
         files: files.chain(chart_files(deployment)).collect(),
     }
 }
@@ -29,7 +29,7 @@ pub fn finalized_bundle(deployment: &Deployment) -> Bundle {
     let (mut index, mut texts) = index_and_texts(deployment);
     for step in &mut index.steps {
         step.sha256 = step.action.file().map(|file| digest::sha256(texts[file].as_bytes()));
-        if let Action::Helm { release, .. } = &step.action {
+        if let StepAction::Helm { release, .. } = &step.action {
             let charts =
                 deployment.releases().filter(|own| own.name == *release).flat_map(|own| &own.files);
             let files = charts.flat_map(|chart| &chart.files);
@@ -44,15 +44,15 @@ pub fn finalized_bundle(deployment: &Deployment) -> Bundle {
     let helmfiles = helmfile::files(deployment, &folders);
     texts.extend(helmfiles);
     let files = texts.into_iter().map(|(path, text)| (path, text.into()));
-    Bundle { name: deployment.target.name.clone(), files: files.chain(charts).collect() }
+    Bundle { name: deployment.cluster.name.clone(), files: files.chain(charts).collect() }
 }
 
 /// The copies of its local charts.
-fn chart_files(deployment: &Deployment) -> impl Iterator<Item = (String, Text)> {
+fn chart_files(deployment: &Deployment) -> impl Iterator<Item = (String, FileContent)> {
     deployment.releases().flat_map(|release| {
         let files = release.files.iter().flat_map(|chart| &chart.files);
         files.map(|(path, bytes)| {
-            (format!("{}/{path}", chart_path(&release.name)), Text::Bytes(bytes.clone()))
+            (format!("{}/{path}", chart_path(&release.name)), FileContent::Bytes(bytes.clone()))
         })
     })
 }
@@ -66,7 +66,7 @@ fn index_and_texts(deployment: &Deployment) -> (Index, BTreeMap<String, String>)
                 let file = path_of(&manifests.origin);
                 let documents: Vec<_> = manifests.objects.iter().map(|own| own.text()).collect();
                 texts.insert(file.clone(), yaml_file(&documents));
-                actions.push(Action::Apply { file });
+                actions.push(StepAction::Apply { file });
             }
             Step::Helm(release) => {
                 let file = values_path(&release.name);
@@ -78,7 +78,7 @@ fn index_and_texts(deployment: &Deployment) -> (Index, BTreeMap<String, String>)
                 }
                 let files =
                     release.files.iter().flat_map(|chart| chart.files.keys()).cloned().collect();
-                actions.push(Action::Helm {
+                actions.push(StepAction::Helm {
                     release: release.name.clone(),
                     chart,
                     file,
@@ -92,9 +92,9 @@ fn index_and_texts(deployment: &Deployment) -> (Index, BTreeMap<String, String>)
         let writer = Writer::reserving(deployment.deferred());
         let stubs: Vec<_> = deployment.prune.iter().map(|id| writer.document(&id.stub())).collect();
         texts.insert(PRUNE.to_owned(), yaml_file(&stubs));
-        actions.push(Action::Prune { file: PRUNE.to_owned() });
+        actions.push(StepAction::Prune { file: PRUNE.to_owned() });
     }
-    actions.extend(deployment.uninstall.iter().map(|own| Action::Uninstall {
+    actions.extend(deployment.uninstall.iter().map(|own| StepAction::Uninstall {
         release: own.release.clone(),
         namespace: own.namespace.clone(),
     }));

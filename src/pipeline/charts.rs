@@ -4,14 +4,14 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::charts::{
-    Address, Archives, Cache, Charts, HelmProgram, Lock, Sources, Unlocked, hydrate,
+    Address, Archives, Cache, Charts, HelmProgram, LockFile, ChartSources, Unlocked, hydrate,
 };
-use crate::config::TargetConfig;
+use crate::config::ClusterConfig;
 use crate::deployment::{Deployment, Release, Step};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::kube::schema;
 use crate::project::Project;
-use crate::synth::Synthesizer;
+use crate::synth::Planner;
 
 /// The user's Helm and cache. Neither is touched before it is needed.
 pub fn archives(project: &Project) -> Result<Archives, Diagnostic> {
@@ -30,7 +30,7 @@ pub fn of<'a>(
     faults: &mut Diagnostics,
 ) -> Option<Charts<'a>> {
     let file = &project.lock_file;
-    let lock = faults.take(Lock::load(&file.value))?;
+    let lock = faults.take(LockFile::load(&file.value))?;
     if lock.is_none() && file.span.is_known() {
         let message = format!("there is no {}, so no remote chart is opened", file.value.display());
         let error = Diagnostic::refusal(Code::MissingLock, message)
@@ -42,14 +42,14 @@ pub fn of<'a>(
     }
     let archives =
         if lock.is_some() { faults.take(archives(project)) } else { archives(project).ok() };
-    Some(Charts::new(Sources::new(project, lock, unlocked, archives?)))
+    Some(Charts::new(ChartSources::new(project, lock, unlocked, archives?)))
 }
 
 /// Adds the objects of its charts to a fresh deployment, and hydrates the releases that ask for it.
 pub fn open(
     charts: Option<&Charts>,
-    synthesizer: &Synthesizer,
-    config: &TargetConfig,
+    synthesizer: &Planner,
+    config: &ClusterConfig,
     deployment: &mut Deployment,
     faults: &mut Diagnostics,
 ) {
@@ -65,7 +65,7 @@ pub fn open(
         synthesizer.keep_spellings(release, defaults.as_ref(), faults);
         let charts = charts.filter(|_| release.values.has_spellings && !faults.has_errors());
         if let Some(values) =
-            charts.and_then(|charts| charts.values_as_printed(release, &config.target))
+            charts.and_then(|charts| charts.values_as_printed(release, &config.cluster))
         {
             synthesizer.set_values(release, values);
         }
@@ -116,7 +116,7 @@ pub fn open(
 fn prune(
     charts: &Charts,
     release: Release,
-    config: &TargetConfig,
+    config: &ClusterConfig,
     deployment: &mut Deployment,
     mut found: Diagnostics,
     faults: &mut Diagnostics,
@@ -161,7 +161,7 @@ fn prune(
     }
 }
 
-fn refuse_what_needs_a_lock(config: &TargetConfig, faults: &mut Diagnostics) {
+fn refuse_what_needs_a_lock(config: &ClusterConfig, faults: &mut Diagnostics) {
     let settings = &config.profile.settings;
     for release in config.profile.releases.iter().filter(|release| release.path.is_none()) {
         let hydrate = release.hydration.as_ref().map(|own| ("hydrate", &own.span));

@@ -3,18 +3,18 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::argocd::delivery::Mode;
+use crate::argocd::delivery::Topology;
 use crate::charts::Charts;
-use crate::config::TargetConfig;
-use crate::deployment::{Delivery, Deployment};
+use crate::config::ClusterConfig;
+use crate::deployment::{Applications, Deployment};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
-use crate::layout::{self, Text};
+use crate::layout::{self, FileContent};
 use crate::project::Project;
 use crate::{synth, validate};
 
 /// The file that a person applies to the hub, if the project has one.
-pub fn hub_root(project: &Project) -> Option<Text> {
-    let settings = project.delivery().filter(|own| own.mode == Mode::Hub)?;
+pub fn hub_root(project: &Project) -> Option<FileContent> {
+    let settings = project.delivery().filter(|own| own.mode == Topology::Hub)?;
     Some(layout::argocd::hub_root(&settings, project.explicit_name()).into())
 }
 
@@ -27,7 +27,7 @@ impl Hub {
         &self,
         project: &Project,
         charts: Option<&Charts>,
-        config: &TargetConfig,
+        config: &ClusterConfig,
         deployment: &mut Deployment,
         faults: &mut Diagnostics,
     ) {
@@ -43,24 +43,24 @@ impl Hub {
         let delivery =
             synth::delivery::plan(settings, &project.definition.groups, config, deployment, faults);
         validate::delivery::check(deployment, &delivery, config, faults);
-        if settings.mode == Mode::Hub {
+        if settings.mode == Topology::Hub {
             self.claim_names(&delivery, config, faults);
         }
         synth::delivery::adapt_objects(config, deployment);
         deployment.delivery = Some(delivery);
     }
 
-    fn claim_names(&self, delivery: &Delivery, config: &TargetConfig, faults: &mut Diagnostics) {
-        let (settings, cluster) = (&delivery.settings, &config.target.name);
+    fn claim_names(&self, delivery: &Applications, config: &ClusterConfig, faults: &mut Diagnostics) {
+        let (settings, name_of_cluster) = (&delivery.settings, &config.cluster.name);
         let mut owners = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let mut claim = |what: String, span: &Span, hint: &str| {
-            if owners.entry(what.clone()).or_insert_with(|| cluster.clone()) != cluster {
+            if owners.entry(what.clone()).or_insert_with(|| name_of_cluster.clone()) != name_of_cluster {
                 faults.push(
                     Diagnostic::error(format!("several clusters have {what}")).at(span).hint(hint),
                 );
             }
         };
-        let destination = settings.destination_of(&config.target.cluster_name);
+        let destination = settings.destination_of(&config.cluster.cluster_name);
         claim(
             format!("the destination `{destination}`"),
             &settings.span,

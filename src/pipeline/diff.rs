@@ -6,18 +6,18 @@ use super::Pipeline;
 use super::fleet::BATCH;
 use crate::charts::{Address, Charts};
 use crate::config::Inputs;
-use crate::deployment::{Deployment, Release, Target};
+use crate::deployment::{Deployment, Release, Cluster};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, Source};
 use crate::layout::BundleReader;
 use crate::pipeline::diff::diff::Action;
 use crate::project::Project;
-use crate::report::diff::{self, Comparer, DeferredSource, Diff, TargetDiff};
+use crate::report::diff::{self, Comparer, DeferredSource, Diff, ClusterDiff};
 use crate::report::unopened::Unopened;
 use crate::store::{Base, Batch};
 use crate::synth::Rendered;
 
 /// What the flags of `diff` ask for.
-pub struct Request<'a> {
+pub struct DiffRequest<'a> {
     /// A folder or a Git revision; `None` for the output folder.
     pub base: Option<&'a str>,
     /// The actions of `--fail-on`.
@@ -26,7 +26,7 @@ pub struct Request<'a> {
     pub wants_patches: bool,
 }
 
-impl Request<'_> {
+impl DiffRequest<'_> {
     /// Whether the result decides a CI job, so that nothing may be taken on trust.
     fn is_gate(&self) -> bool {
         !self.fail_on.is_empty()
@@ -36,7 +36,7 @@ impl Request<'_> {
 /// The changes, and a note if the base holds none of the clusters.
 pub fn run(
     pipeline: &Pipeline,
-    request: &Request,
+    request: &DiffRequest,
     faults: &mut Diagnostics,
 ) -> Option<(Diff, Option<String>)> {
     let project = pipeline.project;
@@ -98,16 +98,16 @@ fn read(
 }
 
 /// The clusters of the base's bundles whose folders the config does not name.
-fn unlisted(project: &Project, base: &mut Base) -> Result<Vec<Target>> {
+fn unlisted(project: &Project, base: &mut Base) -> Result<Vec<Cluster>> {
     let names = base.bundles(|name| project.fleet.contains(name))?;
-    let mut targets = Vec::new();
+    let mut clusters = Vec::new();
     for names in names.iter().map(String::as_str).collect::<Vec<_>>().chunks(BATCH) {
         let batch = base.open(names)?;
         for name in names {
-            targets.extend(batch.target(name)?);
+            clusters.extend(batch.cluster(name)?);
         }
     }
-    Ok(targets)
+    Ok(clusters)
 }
 
 /// Each cluster's changes, with the errors that a gate must give for its unopened charts.
@@ -115,25 +115,25 @@ fn unlisted(project: &Project, base: &mut Base) -> Result<Vec<Target>> {
 fn compare(
     pipeline: &Pipeline,
     base: &mut Base,
-    renamed: &[Target],
-    request: &Request,
+    renamed: &[Cluster],
+    request: &DiffRequest,
     faults: &mut Diagnostics,
-) -> Vec<(TargetDiff, Vec<Diagnostic>)> {
+) -> Vec<(ClusterDiff, Vec<Diagnostic>)> {
     let sources = deferred_sources(pipeline.project, base).unwrap_or_default();
     let comparer = Comparer::new(sources, request.wants_patches);
     let old_names: HashMap<&str, &str> =
         renamed.iter().map(|old| (&*old.cluster_name, &*old.name)).collect();
-    let old_name = |target: &Target| old_names.get(&*target.cluster_name).copied();
-    let open = |targets: &[&Target]| {
-        let names = targets.iter().flat_map(|target| [Some(&*target.name), old_name(target)]);
+    let old_name = |cluster: &Cluster| old_names.get(&*cluster.cluster_name).copied();
+    let open = |clusters: &[&Cluster]| {
+        let names = clusters.iter().flat_map(|cluster| [Some(&*cluster.name), old_name(cluster)]);
         (base.open(&names.flatten().collect::<Vec<_>>()), BundleReader::default())
     };
     pipeline.in_batches("comparing", faults, open, |(batch, reader), config, faults| {
         let mut rendered = pipeline.render(config, faults)?;
         let batch = faults.take(batch.as_ref().map_err(Clone::clone))?;
-        let (target, like) = (&rendered.config.target, Some(&rendered.deployment));
-        let name = &target.name;
-        let mut old = match (faults.take(read(reader, batch, name, like))?, old_name(target)) {
+        let (cluster, like) = (&rendered.config.cluster, Some(&rendered.deployment));
+        let name = &cluster.name;
+        let mut old = match (faults.take(read(reader, batch, name, like))?, old_name(cluster)) {
             (None, Some(old_name)) => faults.take(read(reader, batch, old_name, like))?,
             (own, _) => own,
         };
@@ -155,7 +155,7 @@ fn compare(
             .filter(|(then, now)| !(can_open(then) && can_open(now)) && !has_same_inputs(then, now))
             .map(|(_, now)| now)
             .collect();
-        let diff = TargetDiff {
+        let diff = ClusterDiff {
             unopened: Unopened::named(unopened.iter().map(|release| &*release.name)),
             ..comparer.between(old.as_ref(), &rendered, note)
         };
@@ -255,7 +255,7 @@ fn changed_but_closed<'a>(
     let found = pairs(old, new).find(|&(then, now)| {
         let is_same = has_same_inputs(then, now)
             && then.chart.digest == now.chart.digest
-            && old.target.kube_version == new.target.kube_version;
+            && old.cluster.kube_version == new.cluster.kube_version;
         !is_same
             && [then, now].iter().any(|own| own.contents.is_none() && charts.sources.can_open(own))
     });
@@ -280,9 +280,9 @@ fn has_same_objects(old: &Release, new: &Release) -> bool {
 
 /// The clusters that only the base has. Every job of a split fleet reports them, whichever clusters
 /// it selects: the job for a dropped cluster may have gone with it.
-fn dropped(gone: &[Target], base: &mut Base) -> Result<Vec<TargetDiff>> {
+fn dropped(gone: &[Cluster], base: &mut Base) -> Result<Vec<ClusterDiff>> {
     let mut dropped = Vec::new();
-    for names in gone.iter().map(|target| &*target.name).collect::<Vec<_>>().chunks(BATCH) {
+    for names in gone.iter().map(|cluster| &*cluster.name).collect::<Vec<_>>().chunks(BATCH) {
         let (batch, reader) = (base.open(names)?, BundleReader::default());
         for name in names {
             dropped.extend(read(&reader, &batch, name, None)?.as_ref().map(diff::dropped));

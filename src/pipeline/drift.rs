@@ -5,7 +5,7 @@ use crate::deployment::Deployment;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::layout::BundleReader;
 use crate::redact::{Deferred, Secrecy};
-use crate::report::drift::Subject;
+use crate::report::drift::DriftSubject;
 use crate::store::Folder;
 use crate::yaml::Node;
 
@@ -13,7 +13,7 @@ pub fn subjects(
     pipeline: &Pipeline,
     outputs: Option<&Node>,
     faults: &mut Diagnostics,
-) -> Vec<Subject> {
+) -> Vec<DriftSubject> {
     let project = pipeline.project;
     let Some(folder) = faults.take(Folder::open(&project.out)) else { return Vec::new() };
     let reader = BundleReader::default();
@@ -22,7 +22,7 @@ pub fn subjects(
         faults,
         |_| (),
         |(), config, faults| {
-            let name = &config.target.name;
+            let name = &config.cluster.name;
             let place = folder.path.join(&**name).display().to_string();
             let committed =
                 faults.take(reader.read(&place, &|path| folder.file(name, path), None))?;
@@ -66,7 +66,7 @@ pub fn subjects(
             filled
                 .chart_objects()
                 .for_each(|(_, own)| literals.add_found_in(Secrecy::Public, &own.manifest.node));
-            Some(Subject {
+            Some(DriftSubject {
                 committed,
                 filled,
                 ignore: config.profile.settings.diff_ignore.clone(),

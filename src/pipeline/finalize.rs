@@ -22,7 +22,7 @@ pub fn run(
 ) -> Option<(Bundle, BTreeSet<String>)> {
     let project = pipeline.project;
     faults.take(pipeline.require_one("finalize takes"))?;
-    faults.take(check_target(project, to));
+    faults.take(check_destination(project, to));
     let outputs = outputs.filter(|_| !faults.has_errors());
     let finalize = |rendered: Rendered, faults: &mut Diagnostics| {
         let outputs = outputs?;
@@ -57,7 +57,7 @@ pub fn run(
 /// The committed bundle, if an earlier release wrote it. Today's render may differ from it although
 /// the sources have not changed, and it is the committed one that was reviewed.
 fn committed_if_older(project: &Project, rendered: &Deployment) -> Result<Option<Deployment>> {
-    let (folder, name) = (Folder::open(&project.out)?, &*rendered.target.name);
+    let (folder, name) = (Folder::open(&project.out)?, &*rendered.cluster.name);
     let place = project.out.join(name).display().to_string();
     let file = |path: &str| folder.file(name, path);
     let index = Index::read(&place, &file).ok().flatten();
@@ -87,15 +87,15 @@ fn check_committed(project: &Project, rendered: &Rendered) -> Result<(), Diagnos
 }
 
 /// Deferred values must not land among committed bundles, this environment's or another's.
-fn check_target(project: &Project, to: &Path) -> Result<(), Diagnostic> {
-    let (target, out) = (real_path(to), real_path(&project.out));
-    let index = std::fs::read(target.join(INDEX)).ok();
+fn check_destination(project: &Project, to: &Path) -> Result<(), Diagnostic> {
+    let (destination, out) = (real_path(to), real_path(&project.out));
+    let index = std::fs::read(destination.join(INDEX)).ok();
     let index = index.and_then(|bytes| serde_json::from_slice::<Index>(&bytes).ok());
-    let problem = if target.starts_with(&out) {
+    let problem = if destination.starts_with(&out) {
         format!("is inside the output folder {}", project.out.display())
-    } else if out.starts_with(&target) {
+    } else if out.starts_with(&destination) {
         format!("holds the output folder {}", project.out.display())
-    } else if index.is_none() && target.join(INDEX).symlink_metadata().is_ok() {
+    } else if index.is_none() && destination.join(INDEX).symlink_metadata().is_ok() {
         let error =
             format!("`--to {}` holds a bundle.json that `finalize` did not write", to.display());
         return Err(
@@ -103,9 +103,9 @@ fn check_target(project: &Project, to: &Path) -> Result<(), Diagnostic> {
         );
     } else if index.is_some_and(|index| index.is_committed()) {
         "holds a bundle that `synth` wrote".to_owned()
-    } else if let Some(other) = target.ancestors().find(|folder| holds_committed_bundles(folder)) {
+    } else if let Some(other) = destination.ancestors().find(|folder| holds_committed_bundles(folder)) {
         format!("is in {}, which holds bundles that `synth` wrote", other.display())
-    } else if git_ignored::tracked_in(&target).contains(INDEX) {
+    } else if git_ignored::tracked_in(&destination).contains(INDEX) {
         "holds a bundle that Git tracks".to_owned()
     } else {
         return Ok(());
@@ -122,6 +122,6 @@ fn holds_committed_bundles(folder: &Path) -> bool {
     files::list(folder).unwrap_or_default().iter().any(|entry| {
         let index =
             files::read(&entry.path().join(INDEX)).ok().and_then(|own| Index::parse(&own.text));
-        index.is_some_and(|index| index.is_committed() && entry.file_name() == *index.target().name)
+        index.is_some_and(|index| index.is_committed() && entry.file_name() == *index.cluster().name)
     })
 }

@@ -7,10 +7,10 @@ use rayon::prelude::*;
 use super::delivery::Hub;
 use super::{charts, schemas};
 use crate::charts::{Charts, Unlocked};
-use crate::config::{Target, TargetConfig};
+use crate::config::{Cluster, ClusterConfig};
 use crate::diagnostic::{Diagnostic, Diagnostics, FleetFaults, Progress};
 use crate::project::Project;
-use crate::synth::{Rendered, Synthesizer};
+use crate::synth::{Rendered, Planner};
 use crate::validate;
 
 /// Clusters to work on between two looks at their errors and results, which bounds both.
@@ -19,7 +19,7 @@ pub const BATCH: usize = 256;
 /// A project, with all that its clusters share while one command runs.
 pub struct Pipeline<'a> {
     pub project: &'a Project,
-    synthesizer: Synthesizer<'a>,
+    synthesizer: Planner<'a>,
     pub charts: Option<Charts<'a>>,
     hub: Hub,
 }
@@ -27,12 +27,12 @@ pub struct Pipeline<'a> {
 impl<'a> Pipeline<'a> {
     pub fn new(project: &'a Project, unlocked: Unlocked, faults: &mut Diagnostics) -> Self {
         let charts = charts::of(project, unlocked, faults);
-        Self { project, synthesizer: Synthesizer::new(project), charts, hub: Hub::default() }
+        Self { project, synthesizer: Planner::new(project), charts, hub: Hub::default() }
     }
 
     /// For work that needs only each cluster's configuration.
     pub fn without_charts(project: &'a Project) -> Self {
-        Self { project, synthesizer: Synthesizer::new(project), charts: None, hub: Hub::default() }
+        Self { project, synthesizer: Planner::new(project), charts: None, hub: Hub::default() }
     }
 
     /// An error unless just one cluster is selected, as `what` requires.
@@ -43,7 +43,7 @@ impl<'a> Pipeline<'a> {
     }
 
     /// Renders and validates one cluster; `None` if it has an error.
-    pub fn render(&self, config: TargetConfig, faults: &mut Diagnostics) -> Option<Rendered> {
+    pub fn render(&self, config: ClusterConfig, faults: &mut Diagnostics) -> Option<Rendered> {
         let mut deployment = self.synthesizer.render(&config, faults);
         charts::open(self.charts.as_ref(), &self.synthesizer, &config, &mut deployment, faults);
         let inputs = &self.project.definition.inputs;
@@ -76,8 +76,8 @@ impl<'a> Pipeline<'a> {
         &self,
         activity: &'static str,
         faults: &mut Diagnostics,
-        mut prepare: impl FnMut(&[&Target]) -> P,
-        work: impl Fn(&P, TargetConfig, &mut Diagnostics) -> Option<T> + Sync,
+        mut prepare: impl FnMut(&[&Cluster]) -> P,
+        work: impl Fn(&P, ClusterConfig, &mut Diagnostics) -> Option<T> + Sync,
     ) -> Vec<T> {
         let Project { selected, fleet, .. } = self.project;
         let progress = Progress::start(activity, selected.len(), fleet.noun());
@@ -88,13 +88,13 @@ impl<'a> Pipeline<'a> {
         let stop = AtomicBool::new(faults.ends_the_run());
         let stopped = || stop.load(Ordering::Relaxed);
         for batch in first.chunks(1).chain(rest.chunks(BATCH)).take_while(|_| !stopped()) {
-            let prepared = prepare(&batch.iter().map(|at| &fleet.targets[*at]).collect::<Vec<_>>());
+            let prepared = prepare(&batch.iter().map(|at| &fleet.clusters[*at]).collect::<Vec<_>>());
             let one = |position: &usize| {
                 let mut own = Diagnostics::default();
                 if stopped() {
                     return (None, own);
                 }
-                let config = self.project.target(*position, &mut own);
+                let config = self.project.cluster(*position, &mut own);
                 let profile = config.profile.clone();
                 let result = work(&prepared, config, &mut own);
                 own.allow(|warning| profile.settings.allow.covers(warning));
@@ -103,12 +103,12 @@ impl<'a> Pipeline<'a> {
             };
             let all = || batch.par_iter().map(one).collect::<Vec<_>>();
             let outcomes = match done {
-                0 => schemas::built_beside(self.project, &fleet.targets[batch[0]], all),
+                0 => schemas::built_beside(self.project, &fleet.clusters[batch[0]], all),
                 _ => all(),
             };
             for (position, (result, own)) in batch.iter().zip(outcomes) {
                 results.extend(result);
-                found.add(&fleet.targets[*position].name, own);
+                found.add(&fleet.clusters[*position].name, own);
             }
             done += batch.len();
         }

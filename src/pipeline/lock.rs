@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 
 use super::{Pipeline, charts};
-use crate::charts::{Address, Archives, DEFAULT_CONTEXT, Lock, Locked, local};
+use crate::charts::{Address, Archives, DEFAULT_CONTEXT, LockFile, Locked, local};
 use crate::diagnostic::{Diagnostic, Diagnostics, Progress, Span};
 use crate::project::{Project, files, real_path};
 
@@ -16,8 +16,8 @@ pub fn run(
     project: &Project,
     update: bool,
     faults: &mut Diagnostics,
-) -> Option<(Option<Lock>, Lock)> {
-    let old = faults.take(Lock::load(&project.lock_file.value))?;
+) -> Option<(Option<LockFile>, LockFile)> {
+    let old = faults.take(LockFile::load(&project.lock_file.value))?;
     let Needs { wanted, disabled, hydrates } = needs(project, faults);
     let archives = faults.take(charts::archives(project)).filter(|_| !faults.has_errors())?;
     let known = old.clone().unwrap_or_default().charts;
@@ -65,7 +65,7 @@ pub fn run(
         true => faults.take(archives.helm.major()),
         false => old.as_ref().and_then(|old| old.helm).filter(|_| !sees_all || is_shared),
     };
-    Some((old, Lock { helm, charts, contexts }))
+    Some((old, LockFile { helm, charts, contexts }))
 }
 
 /// What the lock file calls this run: its context files, and its config if that has no usual name,

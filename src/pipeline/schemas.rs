@@ -2,16 +2,16 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::config::Target;
+use crate::config::Cluster;
 use crate::kube::schema;
 use crate::project::Project;
 
 /// Runs `work`, which is that on the first cluster and keeps only one thread busy. Until it ends,
-/// another builds the schemas that `target` is likely to need. That changes no result: a schema is
+/// another builds the schemas that `cluster` is likely to need. That changes no result: a schema is
 /// built only once, by whoever asks first.
 pub fn built_beside<T: Send>(
     project: &Project,
-    target: &Target,
+    cluster: &Cluster,
     work: impl FnOnce() -> T + Send,
 ) -> T {
     let is_done = AtomicBool::new(false);
@@ -31,7 +31,7 @@ pub fn built_beside<T: Send>(
             if let Some((api_version, kind)) =
                 document.str_at("apiVersion").zip(document.str_at("kind"))
             {
-                schema::prepare(api_version, kind, target.version());
+                schema::prepare(api_version, kind, cluster.version());
             }
         }
     };

@@ -2,14 +2,14 @@
 
 use super::Pipeline;
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::report::show::Objects;
+use crate::report::show::ShownObjects;
 
 /// With a `release`, only its chart's.
 pub fn run(
     pipeline: &Pipeline,
     release: Option<&str>,
     faults: &mut Diagnostics,
-) -> Option<Vec<Objects>> {
+) -> Option<Vec<ShownObjects>> {
     if let Some(name) = release {
         faults.take(check_release(pipeline, name))?;
     }
@@ -32,7 +32,7 @@ pub fn run(
                 faults,
             );
         }
-        Some(Objects::of(&rendered, release))
+        Some(ShownObjects::of(&rendered, release))
     });
     Some(shown)
 }

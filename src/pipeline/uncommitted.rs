@@ -8,7 +8,7 @@ use crate::synth::Rendered;
 
 /// Whether Git ignores the bundles, so that nothing in them is committed.
 fn is_output_ignored(project: &Project) -> bool {
-    let indexes = project.selected.iter().map(|at| &project.fleet.targets[*at].name);
+    let indexes = project.selected.iter().map(|at| &project.fleet.clusters[*at].name);
     let indexes: Vec<_> = indexes.map(|name| project.out.join(&**name).join(INDEX)).collect();
     git_ignored::among(indexes.iter().map(|path| &**path)).len() == indexes.len()
 }

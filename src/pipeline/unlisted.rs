@@ -18,11 +18,11 @@ pub enum Unlisted {
 impl Unlisted {
     pub fn identify(folder: &Folder, name: &str, project: &Project) -> Self {
         let Some(index) = folder.index(name) else { return Self::Unproven };
-        let target = index.target();
-        if *target.name != *name {
+        let cluster = index.cluster();
+        if *cluster.name != *name {
             Self::Copy
-        } else if project.may_have_had(&target, index.project_name.as_deref())
-            && (!target.is_named_cluster()
+        } else if project.may_have_had(&cluster, index.project_name.as_deref())
+            && (!cluster.is_named_cluster()
                 || index.project_name.is_some()
                 || is_in_use(folder, project))
         {
@@ -36,5 +36,5 @@ impl Unlisted {
 /// Two projects without names cannot be told apart, so such a project removes nothing from a folder
 /// that it has not written to before.
 fn is_in_use(folder: &Folder, project: &Project) -> bool {
-    project.fleet.targets.iter().any(|target| folder.index(&target.name).is_some())
+    project.fleet.clusters.iter().any(|cluster| folder.index(&cluster.name).is_some())
 }

@@ -8,12 +8,12 @@ use crate::diagnostic::{Code, Diagnostic, Diagnostics, Progress, Result, words};
 use crate::layout::{self, Bundle, Texts};
 use crate::pipeline::uncommitted;
 use crate::project::Project;
-use crate::report::summary::{Facts, Summary};
+use crate::report::summary::{ClusterSummary, SynthSummary};
 use crate::store::{self, Folder, Survey};
 
 /// Whether the output folder is to change.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
+pub enum WriteMode {
     Write,
     Validate,
 }
@@ -21,15 +21,15 @@ pub enum Mode {
 /// `settle` gets the errors and warnings of each phase before anything changes, and may end the run.
 pub fn run<'a>(
     pipeline: &Pipeline<'a>,
-    mode: Mode,
+    mode: WriteMode,
     mut faults: Diagnostics,
     mut settle: impl FnMut(Diagnostics) -> Result<()>,
-) -> Result<Summary<'a>> {
+) -> Result<SynthSummary<'a>> {
     let (project, texts) = (pipeline.project, Texts::default());
     let results = pipeline.each(&mut faults, |rendered, faults| {
         uncommitted::refuse_secret_flags(project, &rendered, faults);
         let bundle = layout::bundle(&rendered.deployment, |path, text| texts.share(path, text));
-        Some((bundle, Facts::of(rendered)))
+        Some((bundle, ClusterSummary::of(rendered)))
     });
     uncommitted::refuse_ignored_inputs(project, &mut faults);
     settle(faults)?;
@@ -41,13 +41,13 @@ pub fn run<'a>(
         settle(faults).map(|()| surveys)
     };
     let files = match mode {
-        Mode::Write => {
+        WriteMode::Write => {
             let _progress = Progress::start("writing", bundles.len(), "bundle");
             Some(Folder::write(&project.out, plan)?)
         }
-        Mode::Validate => plan(&Folder::open(&project.out)?).map(|_| None)?,
+        WriteMode::Validate => plan(&Folder::open(&project.out)?).map(|_| None)?,
     };
-    Ok(Summary::new(&facts, files, &project.templates.ignored))
+    Ok(SynthSummary::new(&facts, files, &project.templates.ignored))
 }
 
 /// What must change for `folder` to hold `bundles`, and none of a cluster that has left the config.

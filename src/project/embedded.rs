@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{files, inside};
 use crate::diagnostic::{Diagnostic, Diagnostics, Located, OnceMap, Span, limits};
 use crate::project::input_files::InputFiles;
-use crate::template::{FileTexts, Files};
+use crate::template::{FileTexts, FileReader};
 
 /// The files in and below a config's folder, less the output folder.
 pub struct ProjectFiles {
@@ -98,7 +98,7 @@ impl ProjectFiles {
     }
 }
 
-impl Files for ProjectFiles {
+impl FileReader for ProjectFiles {
     fn text(&self, path: &str) -> Result<Arc<str>, Diagnostic> {
         self.by_name.get(path.to_owned(), || self.read(path))
     }

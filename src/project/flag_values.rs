@@ -1,7 +1,7 @@
 //! The values that come from outside the project's files: from `-c`, or from a piped context file.
 //! People pass secrets that way, so none of these is cached, and a secret one is not committed.
 
-use super::Options;
+use super::ProjectFlags;
 use crate::config::{Context, own_names};
 use crate::redact::Secrets;
 use crate::yaml::Node;
@@ -21,7 +21,7 @@ pub struct FlagValues {
 }
 
 impl FlagValues {
-    pub fn of(context: &Context, options: &Options) -> Self {
+    pub fn of(context: &Context, options: &ProjectFlags) -> Self {
         let context_files = context.file_layers().skip(1).zip(&options.context_files);
         let piped = context_files.filter(|(_, path)| !path.is_file()).map(|(layer, _)| layer);
         let mut values = Self::default();

@@ -10,7 +10,7 @@ use super::{ManifestTemplate, Stage, files, inside};
 use crate::config::Group;
 use crate::diagnostic::{Diagnostics, Result, Source};
 use crate::project::{Diagnostic, template_files};
-use crate::template::{self, Files, Library, Template};
+use crate::template::{self, FileReader, Library, Template};
 use crate::yaml::{self, Node, json};
 
 /// A group's files in the order of their paths. Those that are no manifests go to `ignored`.
@@ -18,7 +18,7 @@ pub fn load(
     root: &Path,
     group: &Group,
     out: &Path,
-    readable: &Arc<dyn Files>,
+    readable: &Arc<dyn FileReader>,
     ignored: &mut Vec<Ignored>,
     faults: &mut Diagnostics,
 ) -> Vec<ManifestTemplate> {
@@ -83,7 +83,7 @@ pub fn load(
 pub fn jinja(
     path: &Path,
     source: Arc<Source>,
-    readable: &Arc<dyn Files>,
+    readable: &Arc<dyn FileReader>,
     faults: &mut Diagnostics,
 ) -> Option<Template> {
     let file = files::file_name(path);

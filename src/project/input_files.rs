@@ -10,10 +10,10 @@ use crate::yaml::Node;
 
 /// The files that a run has read so far. Templates add to them as they call `file`.
 #[derive(Default)]
-pub struct InputFiles(Mutex<Paths>);
+pub struct InputFiles(Mutex<ReadPaths>);
 
 #[derive(Default)]
-struct Paths {
+struct ReadPaths {
     /// Those that Git has not been asked about. One question covers many files.
     new: Vec<PathBuf>,
     ignored: BTreeSet<PathBuf>,

@@ -28,16 +28,16 @@ use std::sync::{Arc, OnceLock};
 pub use embedded::ProjectFiles;
 pub use flag_values::{FlagValue, FlagValues};
 use name_uses::NameUses;
-pub use options::Options;
+pub use options::ProjectFlags;
 pub use real_path::real_path;
 pub use secret_sources::SecretSources;
 pub use template_files::Ignored;
 pub use templates::{ManifestTemplate, Stage, Templates, ValuesTemplate};
 
-use crate::argocd::delivery::DeliverySettings;
+use crate::argocd::delivery::ArgoCdSettings;
 use crate::config::{
-    Allowed, Catalog, Context, Definition, Fleet, Inputs, Paths, Profile, Registries, Target,
-    TargetConfig,
+    Allowed, Catalog, Context, Definition, Fleet, Inputs, PathSettings, Profile, Registries, Cluster,
+    ClusterConfig,
 };
 use crate::diagnostic::{Diagnostic, Diagnostics, Located, Source, Span};
 use crate::kube::schema::CustomKinds;
@@ -48,9 +48,9 @@ use crate::yaml::Field;
 pub struct Project {
     pub definition: Definition,
     pub fleet: Fleet,
-    /// The positions in the fleet of the targets to work on.
+    /// The positions in the fleet of the clusters to work on.
     pub selected: Vec<usize>,
-    /// Whether `--region`, `--cluster` or `--select` was given, so that other targets' bundles
+    /// Whether `--region`, `--cluster` or `--select` was given, so that other clusters' bundles
     /// must be left alone.
     pub is_partial: bool,
     /// The config's folder, from which the paths in settings start.
@@ -71,11 +71,11 @@ pub struct Project {
     pub templates: Templates,
     pub crds: Arc<CustomKinds>,
     pub secret_sources: Arc<SecretSources>,
-    /// For the diagnostics that are about no one target.
+    /// For the diagnostics that are about no one cluster.
     pub allow: Allowed,
     name_uses: NameUses,
-    /// For the targets without a context of their own, by the overrides that apply. A lone
-    /// target's is not kept: a large fleet would pile them up.
+    /// For the clusters without a context of their own, by the overrides that apply. A lone
+    /// cluster's is not kept: a large fleet would pile them up.
     profiles: HashMap<Vec<usize>, OnceLock<Arc<Profile>>>,
 }
 
@@ -83,7 +83,7 @@ impl Project {
     /// Reads on past any fault that it can, so a project may come with errors in `faults`.
     /// `secrets` gets the places in its files that no message may quote.
     pub fn load(
-        options: &Options,
+        options: &ProjectFlags,
         secrets: &mut Secrets,
         faults: &mut Diagnostics,
     ) -> Option<Self> {
@@ -100,7 +100,7 @@ impl Project {
         if let Some(version) = &options.kube_version {
             fleet.assume(version);
         }
-        let paths = Field::read(context.base(), faults, |root| Paths::read(&root.get("helmsynth")));
+        let paths = Field::read(context.base(), faults, |root| PathSettings::read(&root.get("helmsynth")));
         let selected = fleet.select(&options.selection(), faults);
         let root = options.config.parent().unwrap_or(Path::new(""));
         let out = options.out.clone().unwrap_or_else(|| root.join(&paths.out));
@@ -175,7 +175,7 @@ impl Project {
         let inputs_file = paths.inputs.map(|file| root.join(file.value));
         let lock = paths
             .lock
-            .unwrap_or_else(|| Located::new(Paths::DEFAULT_LOCK.to_owned(), &Span::default()));
+            .unwrap_or_else(|| Located::new(PathSettings::DEFAULT_LOCK.to_owned(), &Span::default()));
         let project = Self {
             lock_file: Located::new(root.join(lock.value), &lock.span),
             is_offline: options.offline,
@@ -204,9 +204,9 @@ impl Project {
     }
 
     /// The settings of delivery by Argo CD, before any override. Each profile reports their faults.
-    pub fn delivery(&self) -> Option<DeliverySettings> {
+    pub fn delivery(&self) -> Option<ArgoCdSettings> {
         Field::read(self.definition.context.base(), &mut Diagnostics::default(), |root| {
-            DeliverySettings::read(root.get("helmsynth").get("deliver"))
+            ArgoCdSettings::read(root.get("helmsynth").get("deliver"))
         })
     }
 
@@ -225,12 +225,12 @@ impl Project {
         name.as_str().or(name.spelling())
     }
 
-    /// Whether this project could have written a bundle for `target`, which it no longer lists.
+    /// Whether this project could have written a bundle for `cluster`, which it no longer lists.
     /// `project_name` is what that bundle records.
-    pub fn may_have_had(&self, target: &Target, project_name: Option<&str>) -> bool {
-        if self.fleet.has_cluster_named(&target.cluster_name) {
+    pub fn may_have_had(&self, cluster: &Cluster, project_name: Option<&str>) -> bool {
+        if self.fleet.has_cluster_named(&cluster.cluster_name) {
             return true;
-        } else if target.is_named_cluster() {
+        } else if cluster.is_named_cluster() {
             return self.fleet.has_clusters && project_name == self.explicit_name();
         }
         let base = self.definition.context.project_name(&[]);
@@ -240,11 +240,11 @@ impl Project {
         let overrides = self.fleet.overrides.iter();
         let others = overrides.filter_map(|context| keys().find_map(|key| context.str_at(key)));
         let mut names = base.as_deref().into_iter().chain(others);
-        names.any(|project| *target.cluster_name == format!("{project}-{}", target.region))
+        names.any(|project| *cluster.cluster_name == format!("{project}-{}", cluster.region))
     }
 
-    /// The config of the target at `position` in the fleet.
-    pub fn target(&self, position: usize, faults: &mut Diagnostics) -> TargetConfig {
+    /// The config of the cluster at `position` in the fleet.
+    pub fn cluster(&self, position: usize, faults: &mut Diagnostics) -> ClusterConfig {
         let make = || Arc::new(self.definition.profile(&self.fleet.overlays(position)));
         let shared = self.profiles.get(&self.fleet.matching[position]);
         let profile = match shared.filter(|_| self.fleet.own_context(position).is_none()) {
@@ -252,7 +252,7 @@ impl Project {
             None => make(),
         };
         let name_use = self.name_uses.unmet_in(&profile);
-        self.definition.target(&self.fleet, position, profile, name_use.as_ref(), faults)
+        self.definition.cluster(&self.fleet, position, profile, name_use.as_ref(), faults)
     }
 }
 
@@ -276,7 +276,7 @@ fn read_config(path: &Path) -> Result<Arc<Source>, Diagnostic> {
         ),
         _ if path.is_dir() => {
             let file =
-                Options::default_config(path, &[]).unwrap_or_else(|_| path.join("helmsynth.yaml"));
+                ProjectFlags::default_config(path, &[]).unwrap_or_else(|_| path.join("helmsynth.yaml"));
             fault.hint(format!("name the file: --config {}", file.display()))
         }
         _ => fault,

@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 
 use super::templates::Templates;
-use crate::config::{Definition, Profile, Release};
+use crate::config::{Definition, Profile, ReleaseConfig};
 use crate::diagnostic::Span;
 use crate::template;
 
 const TOKEN: &str = "PROJECT_NAME";
 
-/// The first uses of the token in the project's files, found once for all targets.
+/// The first uses of the token in the project's files, found once for all clusters.
 pub struct NameUses {
-    /// In a manifest or a rule, which every target has.
+    /// In a manifest or a rule, which every cluster has.
     everywhere: Option<Span>,
     /// In the values of each release, which count only where it is enabled.
     by_release: HashMap<String, Span>,
@@ -41,12 +41,12 @@ impl NameUses {
         }
     }
 
-    /// A place where the targets of `profile` use the token, if they have no value for it.
+    /// A place where the clusters of `profile` use the token, if they have no value for it.
     pub fn unmet_in(&self, profile: &Profile) -> Option<Span> {
         if profile.project_name.is_some() {
             return None;
         }
-        let in_values = |release: &Release| {
+        let in_values = |release: &ReleaseConfig| {
             let pinned =
                 || template::tokens_in(&release.pinned_values.as_ref()?.values).remove(TOKEN);
             let in_file =

@@ -9,7 +9,7 @@ use super::{groups, values_files};
 use crate::config::{Definition, Fleet};
 use crate::diagnostic::Diagnostics;
 use crate::project::Span;
-use crate::template::Files;
+use crate::template::FileReader;
 
 impl Templates {
     pub(super) fn add_named(
@@ -21,7 +21,7 @@ impl Templates {
         fleet: &Fleet,
         faults: &mut Diagnostics,
     ) {
-        let (readable, mut own) = (files.clone() as Arc<dyn Files>, Diagnostics::default());
+        let (readable, mut own) = (files.clone() as Arc<dyn FileReader>, Diagnostics::default());
         for group in &definition.groups {
             self.groups.push(groups::load(
                 root,

@@ -10,7 +10,7 @@ use crate::yaml::Node;
 
 /// The shared flags that say which project to read, and how.
 #[derive(Clone, Default)]
-pub struct Options {
+pub struct ProjectFlags {
     pub config: PathBuf,
     pub context_files: Vec<PathBuf>,
     pub assignments: Vec<String>,
@@ -27,7 +27,7 @@ pub struct Options {
     pub kube_version: Option<StatedVersion>,
 }
 
-impl Options {
+impl ProjectFlags {
     /// The config that a run in `folder` reads without `--config`, whether or not there is one.
     /// A `cdk.json` may be there for the AWS CDK alone, so of two files the one that lists the
     /// clusters or regions is the config. A file among the `context_files` is not.
@@ -42,7 +42,7 @@ impl Options {
         } else if !is_candidate(&json) {
             return Ok(yaml);
         }
-        let (both, hint) = match [&json, &yaml].map(|path| Self::lists_targets(path)) {
+        let (both, hint) = match [&json, &yaml].map(|path| Self::lists_clusters(path)) {
             [true, false] => return Ok(json),
             [false, true] => return Ok(yaml),
             [true, true] => ("both list", "keep the list in one of them"),
@@ -60,7 +60,7 @@ impl Options {
     }
 
     /// Whether the file lists clusters or regions. One that cannot be read may do so.
-    pub fn lists_targets(path: &Path) -> bool {
+    pub fn lists_clusters(path: &Path) -> bool {
         let lists = |context: Node| {
             let lists = ["helmsynth.clusters", "deployment_regions.regional"];
             lists.iter().any(|list| context.at(list).is_some_and(|list| !list.is_null()))

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::templates::Templates;
-use crate::config::{Definition, TargetConfig};
+use crate::config::{Definition, ClusterConfig};
 use crate::redact::{self, Secrecy, Secrets};
 use crate::template::TokensByName;
 use crate::yaml::{Node, hole};
@@ -45,7 +45,7 @@ impl SecretSources {
         sources.tokens.retain(|name| !is_built_in(name));
         for token in definition.inputs.declarations.values() {
             let paths = token.from.iter().flat_map(|from| &from.paths);
-            let paths = paths.filter(|path| !is_name_of_target(path));
+            let paths = paths.filter(|path| !is_name_of_cluster(path));
             sources.read.extend(paths.clone().cloned());
             let by_key: Vec<_> =
                 paths.clone().filter(|path| secrecy_by_keys(path) > Secrecy::Public).collect();
@@ -113,7 +113,7 @@ impl SecretSources {
     }
 
     /// The values that they have in one cluster.
-    pub fn secrets_of(&self, config: &TargetConfig) -> Secrets {
+    pub fn secrets_of(&self, config: &ClusterConfig) -> Secrets {
         let (profile, tokens) = (&config.profile, &config.scope.tokens);
         let shared = profile.secrets.get_or_init(|| {
             let (mut secrets, context) = (self.defaults.clone(), &profile.context);
@@ -153,7 +153,7 @@ impl SecretSources {
 }
 
 /// A secret may be looked up by the cluster's names, which stay public.
-fn is_name_of_target(path: &str) -> bool {
+fn is_name_of_cluster(path: &str) -> bool {
     let root = path.split('.').next().unwrap_or(path);
     ["region", "cluster_name", "cluster", "project_name", "outputs"].contains(&root)
 }

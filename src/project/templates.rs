@@ -10,7 +10,7 @@ use super::embedded::ProjectFiles;
 use super::template_files::{Ignored, find, ignored, is_jinja, is_partial, split, twice};
 use crate::config::BuiltIns;
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Located, Source, Span, words};
-use crate::template::{Files, Library, Template};
+use crate::template::{FileReader, Library, Template};
 
 macro_rules! built_in {
     ($name:literal) => {
@@ -68,7 +68,7 @@ pub struct ValuesTemplate {
     pub template: Template,
 }
 
-/// All of a project's templates, parsed once for every target.
+/// All of a project's templates, parsed once for every cluster.
 pub struct Templates {
     /// In the order of application.
     pub manifests: Vec<ManifestTemplate>,
@@ -113,7 +113,7 @@ impl Templates {
         let has_fallback = kept.iter().any(|(file, _)| file == TENANT_NAMESPACES.0);
         sources.extend(kept);
 
-        let files: Arc<dyn Files> = files.clone();
+        let files: Arc<dyn FileReader> = files.clone();
         let library = Library::new(
             sources.iter().filter(|(file, _)| is_jinja(file)).cloned().collect(),
             &files,

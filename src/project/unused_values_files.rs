@@ -19,7 +19,7 @@ pub fn check(
 ) {
     let patterns = values_files::patterns(definition, fleet);
     let paths_of = |pattern: &PathPattern| -> BTreeSet<PathBuf> {
-        let paths = fleet.targets.iter().filter_map(|target| pattern.path_for(target));
+        let paths = fleet.clusters.iter().filter_map(|cluster| pattern.path_for(cluster));
         paths.map(|path| files::from_root(Path::new(""), Path::new(&path))).collect()
     };
     let wanted: Vec<BTreeSet<PathBuf>> = patterns.iter().map(paths_of).collect();

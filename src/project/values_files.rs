@@ -8,25 +8,25 @@ use super::templates::ValuesTemplate;
 use super::{files, groups, inside};
 use crate::config::{Definition, Fleet, PathPattern};
 use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::template::{Files, Template};
+use crate::template::{FileReader, Template};
 
 /// Every file that some cluster may use, by its path as it is written, with the braces filled in.
 pub fn load(
     root: &Path,
     definition: &Definition,
     fleet: &Fleet,
-    readable: &Arc<dyn Files>,
+    readable: &Arc<dyn FileReader>,
     faults: &mut Diagnostics,
 ) -> BTreeMap<String, ValuesTemplate> {
     let patterns = patterns(definition, fleet);
-    let labels = fleet.targets.iter().flat_map(|target| target.labels.keys().map(String::as_str));
+    let labels = fleet.clusters.iter().flat_map(|cluster| cluster.labels.keys().map(String::as_str));
     let placeholders: BTreeSet<&str> = labels.chain(["region", "cluster_name"]).collect();
     let (mut loaded, mut written) = (BTreeMap::new(), HashSet::new());
     for pattern in &patterns {
         faults.take(check_placeholders(pattern, &placeholders));
         let is_optional = pattern.placeholders().next().is_some();
         let paths: Vec<String> = match is_optional {
-            true => fleet.targets.iter().filter_map(|target| pattern.path_for(target)).collect(),
+            true => fleet.clusters.iter().filter_map(|cluster| pattern.path_for(cluster)).collect(),
             false => vec![pattern.text.clone()],
         };
         for path in paths {
@@ -68,7 +68,7 @@ fn read(
     root: &Path,
     path: &str,
     pattern: &PathPattern,
-    readable: &Arc<dyn Files>,
+    readable: &Arc<dyn FileReader>,
     faults: &mut Diagnostics,
 ) -> Option<ValuesTemplate> {
     let file = root.join(path);

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use serde::Serialize;
 use similar::DiffOp;
 
-use super::TargetNames;
+use super::ClusterNames;
 use super::digest::{Block, Digest, Finding, Impact, Label};
 use super::edits::align;
-use crate::deployment::Target;
+use crate::deployment::Cluster;
 use crate::diagnostic::{Source, words};
 use crate::redact::{MASK, Secrets};
 use crate::report::unopened::Unopened;
@@ -25,7 +25,7 @@ const RUN_SYNTH: &str = "run `helmsynth synth`, and commit the result";
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Status {
+enum FileProblemKind {
     Missing,
     Changed,
     Stale,
@@ -37,78 +37,78 @@ enum Status {
 pub struct Problem {
     region: Arc<str>,
     file: String,
-    status: Status,
+    status: FileProblemKind,
     fix: String,
     #[serde(skip)]
-    target: Arc<Target>,
+    cluster: Arc<Cluster>,
     #[serde(skip)]
     excerpt: Option<Block>,
 }
 
 impl Problem {
-    fn new(target: &Arc<Target>, path: &Path, status: Status, fix: impl Into<String>) -> Self {
+    fn new(cluster: &Arc<Cluster>, path: &Path, status: FileProblemKind, fix: impl Into<String>) -> Self {
         Self {
-            region: target.name.clone(),
+            region: cluster.name.clone(),
             file: path.to_string_lossy().into_owned(),
             status,
             fix: fix.into(),
-            target: target.clone(),
+            cluster: cluster.clone(),
             excerpt: None,
         }
     }
 
-    pub fn no_bundle(target: &Arc<Target>, folder: &Path) -> Self {
-        let fix = format!("this {} has no bundle: {RUN_SYNTH}", TargetNames::new([target]).noun());
-        Self::new(target, folder, Status::Missing, fix)
+    pub fn no_bundle(cluster: &Arc<Cluster>, folder: &Path) -> Self {
+        let fix = format!("this {} has no bundle: {RUN_SYNTH}", ClusterNames::new([cluster]).noun());
+        Self::new(cluster, folder, FileProblemKind::Missing, fix)
     }
 
     /// A folder that is not one of the config's, and that a run of `synth` would remove.
-    pub fn stale(target: &Arc<Target>, folder: &Path, cause: &str) -> Self {
+    pub fn stale(cluster: &Arc<Cluster>, folder: &Path, cause: &str) -> Self {
         let flags =
-            if target.is_named_cluster() { "for all clusters" } else { "without `--region`" };
+            if cluster.is_named_cluster() { "for all clusters" } else { "without `--region`" };
         let fix = format!("{cause}: run `helmsynth synth` {flags}, and commit the result");
-        Self::new(target, folder, Status::Stale, fix)
+        Self::new(cluster, folder, FileProblemKind::Stale, fix)
     }
 
     /// A folder that is not one of the config's, and that `synth` would leave alone.
-    pub fn foreign(target: &Arc<Target>, folder: &Path, what: &str) -> Self {
+    pub fn foreign(cluster: &Arc<Cluster>, folder: &Path, what: &str) -> Self {
         let fix = format!("this is {what}, which a deploy tool could pick up: move it away");
-        Self::new(target, folder, Status::Foreign, fix)
+        Self::new(cluster, folder, FileProblemKind::Foreign, fix)
     }
 }
 
 /// What is wrong with one region's bundle.
 pub fn problems(
-    target: &Arc<Target>,
+    cluster: &Arc<Cluster>,
     secrets: &dyn Fn() -> Secrets,
     survey: &Survey,
 ) -> Vec<Problem> {
     if !survey.exists {
-        return vec![Problem::no_bundle(target, &survey.folder)];
+        return vec![Problem::no_bundle(cluster, &survey.folder)];
     }
     let problem = |(path, finding): &(String, FileStatus)| {
-        let problem = |status, fix: &str| Problem::new(target, &survey.path(path), status, fix);
+        let problem = |status, fix: &str| Problem::new(cluster, &survey.path(path), status, fix);
         Some(match finding {
             FileStatus::LineEnds { .. } => return None,
-            FileStatus::Missing { .. } => problem(Status::Missing, RUN_SYNTH),
+            FileStatus::Missing { .. } => problem(FileProblemKind::Missing, RUN_SYNTH),
             FileStatus::Changed { old, new } => Problem {
                 excerpt: Some(first_differences(
                     old,
                     &String::from_utf8_lossy(&new.get()),
                     &secrets(),
                 )),
-                ..problem(Status::Changed, RUN_SYNTH)
+                ..problem(FileProblemKind::Changed, RUN_SYNTH)
             },
             FileStatus::Stale => {
-                problem(Status::Stale, &format!("nothing renders this any more: {RUN_SYNTH}"))
+                problem(FileProblemKind::Stale, &format!("nothing renders this any more: {RUN_SYNTH}"))
             }
             FileStatus::Foreign => problem(
-                Status::Foreign,
+                FileProblemKind::Foreign,
                 "helmsynth did not write this and will not remove it: delete it, or make it a \
                  template",
             ),
             FileStatus::InTheWay(what) => {
-                problem(Status::Foreign, &format!("this is {what}: move it away, then {RUN_SYNTH}"))
+                problem(FileProblemKind::Foreign, &format!("this is {what}: move it away, then {RUN_SYNTH}"))
             }
         })
     };
@@ -193,21 +193,21 @@ pub struct Check {
     #[serde(skip_serializing_if = "Unopened::is_empty")]
     unopened: Unopened,
     #[serde(skip)]
-    targets: Vec<Arc<Target>>,
+    clusters: Vec<Arc<Cluster>>,
 }
 
 impl Check {
-    pub fn new(targets: Vec<Arc<Target>>, unopened: Unopened, problems: Vec<Problem>) -> Self {
-        let regions = targets.iter().map(|target| target.name.clone()).collect();
-        Self { success: problems.is_empty(), regions, problems, unopened, targets }
+    pub fn new(clusters: Vec<Arc<Cluster>>, unopened: Unopened, problems: Vec<Problem>) -> Self {
+        let regions = clusters.iter().map(|cluster| cluster.name.clone()).collect();
+        Self { success: problems.is_empty(), regions, problems, unopened, clusters }
     }
 
     pub fn text(self, out: &Path) -> String {
         let out = out.to_string_lossy();
-        let names = TargetNames::new(
-            self.targets.iter().chain(self.problems.iter().map(|own| &own.target)),
+        let names = ClusterNames::new(
+            self.clusters.iter().chain(self.problems.iter().map(|own| &own.cluster)),
         );
-        let (out, checked) = (words::printable(&out), names.count(self.targets.len()));
+        let (out, checked) = (words::printable(&out), names.count(self.clusters.len()));
         if self.success {
             let unopened =
                 self.unopened.line("release").map(|line| line + "\n").unwrap_or_default();
@@ -216,14 +216,14 @@ impl Check {
         let count = words::count(self.problems.len(), "problem");
         let entry = |problem: Problem| {
             let (impact, name) = match problem.status {
-                Status::Foreign => (Impact::Destructive, "foreign"),
-                Status::Stale => (Impact::Destructive, "stale"),
-                Status::Changed => (Impact::Changing, "changed"),
-                Status::Missing => (Impact::Adding, "missing"),
+                FileProblemKind::Foreign => (Impact::Destructive, "foreign"),
+                FileProblemKind::Stale => (Impact::Destructive, "stale"),
+                FileProblemKind::Changed => (Impact::Changing, "changed"),
+                FileProblemKind::Missing => (Impact::Adding, "missing"),
             };
             let blocks: Vec<_> =
                 problem.excerpt.into_iter().chain([Block::note(&problem.fix)]).collect();
-            Finding::new(&problem.target, Label { impact, name }, problem.file, &blocks)
+            Finding::new(&problem.cluster, Label { impact, name }, problem.file, &blocks)
         };
         let entries: Vec<Finding> = self.problems.into_iter().map(entry).collect();
         format!("{}{out} is out of date: {count}\n", Digest::new(&names, &entries).text())

@@ -77,14 +77,14 @@ pub fn align<T: Eq + std::hash::Hash + Ord>(old: &[T], new: &[T]) -> Vec<DiffOp>
 
 /// Where in a tree the comparison is.
 #[derive(Clone)]
-struct Place<'a> {
+struct EditPlace<'a> {
     secrets: &'a Secrets,
     pointer: String,
     path: String,
     secrecy: Secrecy,
 }
 
-impl Place<'_> {
+impl EditPlace<'_> {
     fn shown(&self, node: &Node) -> Redacted<Node> {
         self.secrets.value(self.secrecy, node)
     }
@@ -126,7 +126,7 @@ impl Difference {
         secrets: &Secrets,
     ) -> Self {
         let mut difference = Self::default();
-        let root = Place { pointer: String::new(), path: String::new(), secrecy, secrets };
+        let root = EditPlace { pointer: String::new(), path: String::new(), secrecy, secrets };
         match (old, new) {
             (Some(old), Some(new)) => difference.compare(old, new, &root),
             (None, Some(new)) => difference.add(new, root),
@@ -139,7 +139,7 @@ impl Difference {
         difference
     }
 
-    fn add(&mut self, new: &Node, place: Place) {
+    fn add(&mut self, new: &Node, place: EditPlace) {
         let value = place.shown(new);
         self.patch.push(Operation::Add { path: place.pointer.clone(), value: value.clone() });
         self.edits.push(Edit {
@@ -149,13 +149,13 @@ impl Difference {
         });
     }
 
-    fn remove(&mut self, old: &Node, place: Place) {
+    fn remove(&mut self, old: &Node, place: EditPlace) {
         let kind = EditKind::Removed(place.shown(old));
         self.patch.push(Operation::Remove { path: place.pointer.clone() });
         self.edits.push(Edit { pointer: place.pointer, path: place.path, kind });
     }
 
-    fn compare(&mut self, old: &Node, new: &Node, place: &Place) {
+    fn compare(&mut self, old: &Node, new: &Node, place: &EditPlace) {
         if old == new {
             return;
         }
@@ -187,7 +187,7 @@ impl Difference {
     }
 
     /// Removes, then reorders, then adds, so that each index is true when its operation applies.
-    fn compare_lists(&mut self, old: &[Node], new: &[Node], place: &Place) {
+    fn compare_lists(&mut self, old: &[Node], new: &[Node], place: &EditPlace) {
         let keyed =
             MERGE_KEYS.iter().find_map(|keys| Some((*keys, names(old, keys)?, names(new, keys)?)));
         let merge_key = keyed.as_ref().map(|(keys, ..)| *keys);
@@ -233,7 +233,7 @@ impl Difference {
                 Some(source) => {
                     let now = place.item(new, index, merge_key);
                     let secrecy = now.secrecy.max(place.secrecy.of_item(old, source));
-                    self.compare(&old[source], item, &Place { secrecy, ..now })
+                    self.compare(&old[source], item, &EditPlace { secrecy, ..now })
                 }
                 None => self.add(item, place.item(new, index, merge_key)),
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::deployment::{self, Deployment, Item, Providers, ResourceId, Target};
+use crate::deployment::{self, Deployment, Item, Providers, ResourceId, Cluster};
 use crate::diagnostic::words;
 use crate::kube::references::{self, Relation};
 use crate::layout;
@@ -13,12 +13,12 @@ use crate::layout;
 /// One region's steps, in order, and the dependencies between what they hold.
 #[derive(Serialize, PartialEq, Eq, Hash, Clone)]
 pub struct Graph {
-    steps: Vec<Step>,
+    steps: Vec<GraphStep>,
     edges: BTreeSet<Edge>,
 }
 
 #[derive(Serialize, PartialEq, Eq, Hash, Clone)]
-struct Step {
+struct GraphStep {
     name: String,
     /// The ids of its objects, or of its release and that chart's objects.
     nodes: Vec<String>,
@@ -34,13 +34,13 @@ struct Edge {
 
 impl Graph {
     pub fn of(deployment: &Deployment) -> Self {
-        let mut steps: Vec<Step> = (deployment.steps.iter())
+        let mut steps: Vec<GraphStep> = (deployment.steps.iter())
             .map(|step| match step {
-                deployment::Step::Apply(file) => Step {
+                deployment::Step::Apply(file) => GraphStep {
                     name: format!("apply {}", layout::path_of(&file.origin)),
                     nodes: file.objects.iter().map(|object| object.id.to_string()).collect(),
                 },
-                deployment::Step::Helm(release) => Step {
+                deployment::Step::Helm(release) => GraphStep {
                     name: format!("helm {} {}", release.chart.chart, release.chart.version),
                     nodes: std::iter::once(release.id().to_string())
                         .chain(release.objects().iter().map(|own| own.steady.id.to_string()))
@@ -50,10 +50,10 @@ impl Graph {
             .collect();
         if !deployment.prune.is_empty() {
             let nodes = deployment.prune.iter().map(ToString::to_string).collect();
-            steps.push(Step { name: format!("prune {}", layout::PRUNE), nodes });
+            steps.push(GraphStep { name: format!("prune {}", layout::PRUNE), nodes });
         }
         for uninstall in &deployment.uninstall {
-            steps.push(Step {
+            steps.push(GraphStep {
                 name: "uninstall".to_owned(),
                 nodes: vec![uninstall.id().to_string()],
             });
@@ -66,20 +66,20 @@ impl Graph {
             .collect();
         let mut edges = BTreeSet::new();
         for item in &providers.items {
-            let mut targets: Vec<(Relation, ResourceId)> = providers
+            let mut clusters: Vec<(Relation, ResourceId)> = providers
                 .needed_by(*item)
                 .map(|(relation, at)| (relation, providers.items[at].id()))
                 .collect();
             let named = item.object().into_iter().flat_map(references::named_by);
-            targets.extend(named.filter_map(|(relation, other)| {
+            clusters.extend(named.filter_map(|(relation, other)| {
                 Some((relation, ResourceId::from(*objects.get(&other)?)))
             }));
             if let Item::Release(release) = item {
                 let needs = release.chart.needs.iter();
-                targets
+                clusters
                     .extend(needs.map(|need| (Relation::Needs, ResourceId::Release(need.clone()))));
             }
-            let own = targets.into_iter().map(|(relation, to)| Edge {
+            let own = clusters.into_iter().map(|(relation, to)| Edge {
                 from: item.id().to_string(),
                 to: to.to_string(),
                 relation,
@@ -135,14 +135,14 @@ pub const MERMAID: Syntax = Syntax {
 };
 
 /// Regions with the same graph are drawn once.
-pub fn draw(graphs: Vec<(Arc<Target>, Graph)>, syntax: &Syntax) -> String {
-    let names = super::TargetNames::new(graphs.iter().map(|(target, _)| target));
+pub fn draw(graphs: Vec<(Arc<Cluster>, Graph)>, syntax: &Syntax) -> String {
+    let names = super::ClusterNames::new(graphs.iter().map(|(cluster, _)| cluster));
     let label = |text: &str| (syntax.escape)(&words::printable(text));
     let mut text = syntax.start.to_owned();
     let mut line =
         |depth: usize, statement: &str| text += &format!("{}{statement}\n", "  ".repeat(depth));
     for (number, (graph, regions)) in
-        super::group(graphs.into_iter().map(|(target, graph)| (graph, target.name.clone())))
+        super::group(graphs.into_iter().map(|(cluster, graph)| (graph, cluster.name.clone())))
             .iter()
             .enumerate()
     {

@@ -14,8 +14,8 @@ pub mod show;
 mod style;
 pub mod summary;
 mod table;
-mod targets;
+mod clusters;
 pub mod unopened;
 pub mod verdicts;
 
-pub use targets::{TargetNames, group};
+pub use clusters::{ClusterNames, group};

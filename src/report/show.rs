@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{TargetNames, group};
-use crate::deployment::{Manifest, Step, Target};
+use super::{ClusterNames, group};
+use crate::deployment::{Manifest, Step, Cluster};
 use crate::diagnostic::words;
 use crate::layout;
 use crate::redact::{Redacted, Secrecy};
@@ -14,20 +14,20 @@ use crate::yaml::{Node, Writer};
 
 /// One cluster's objects, in the order in which they reach it.
 #[derive(Serialize)]
-pub struct Objects {
+pub struct ShownObjects {
     #[serde(skip)]
-    pub target: Arc<Target>,
+    pub cluster: Arc<Cluster>,
     objects: Vec<Redacted<Node>>,
     /// For each object, the file that it comes from.
     #[serde(skip)]
     sources: Vec<String>,
 }
 
-impl Objects {
+impl ShownObjects {
     /// With a `release`, only those of its chart.
     pub fn of(rendered: &Rendered, release: Option<&str>) -> Self {
         let mut shown = Self {
-            target: rendered.config.target.clone(),
+            cluster: rendered.config.cluster.clone(),
             objects: Vec::new(),
             sources: Vec::new(),
         };
@@ -53,7 +53,7 @@ impl Objects {
 
     /// Clusters that get the same are printed once.
     pub fn yaml(all: &[Self]) -> String {
-        let names = TargetNames::new(all.iter().map(|own| &own.target));
+        let names = ClusterNames::new(all.iter().map(|own| &own.cluster));
         let documents = |own: &Self| {
             let document = |(object, source): (&Redacted<Node>, &String)| {
                 format!(
@@ -64,10 +64,10 @@ impl Objects {
             };
             own.objects.iter().zip(&own.sources).map(document).collect::<String>()
         };
-        let groups = group(all.iter().map(|own| (documents(own), own.target.name.clone())));
-        let part = |(documents, targets): (String, Vec<Arc<str>>)| {
+        let groups = group(all.iter().map(|own| (documents(own), own.cluster.name.clone())));
+        let part = |(documents, clusters): (String, Vec<Arc<str>>)| {
             let remark = if documents.is_empty() { ": no objects" } else { "" };
-            format!("# In {}{remark}\n{documents}", names.name(&targets))
+            format!("# In {}{remark}\n{documents}", names.name(&clusters))
         };
         groups.into_iter().map(part).collect()
     }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{TargetNames, group};
-use crate::deployment::{Skipped, Target};
+use super::{ClusterNames, group};
+use crate::deployment::{Skipped, Cluster};
 use crate::diagnostic::words;
 use crate::kube::schema::Doubt;
 use crate::project::Ignored;
@@ -19,7 +19,7 @@ use crate::validate;
 
 /// The report of `synth` and `validate`.
 #[derive(Serialize)]
-pub struct Summary<'a> {
+pub struct SynthSummary<'a> {
     regions: Vec<Arc<str>>,
     objects: usize,
     releases: usize,
@@ -38,7 +38,7 @@ pub struct Summary<'a> {
     skipped: Vec<SkippedIn>,
     ignored: &'a [Ignored],
     #[serde(skip)]
-    names: TargetNames,
+    names: ClusterNames,
 }
 
 #[derive(Serialize)]
@@ -60,8 +60,8 @@ struct Undecided {
 const UNDECIDED_SHOWN: usize = 10;
 
 /// What the summary needs of one cluster's deployment.
-pub struct Facts {
-    target: Arc<Target>,
+pub struct ClusterSummary {
+    cluster: Arc<Cluster>,
     objects: usize,
     releases: usize,
     chart_objects: usize,
@@ -71,7 +71,7 @@ pub struct Facts {
     skipped: Vec<Skipped>,
 }
 
-impl Facts {
+impl ClusterSummary {
     pub fn of(Rendered { config, deployment, .. }: Rendered) -> Self {
         let settings = &config.profile.settings;
         let doubts: Vec<_> = validate::undecided(&deployment, settings).collect();
@@ -91,20 +91,20 @@ impl Facts {
             unopened: Unopened::of(&deployment),
             unchecked,
             skipped: deployment.skipped,
-            target: deployment.target,
+            cluster: deployment.cluster,
         }
     }
 }
 
-impl<'a> Summary<'a> {
+impl<'a> SynthSummary<'a> {
     /// `files` is `None` if nothing was to be written.
-    pub fn new(facts: &[Facts], files: Option<Counts>, ignored: &'a [Ignored]) -> Self {
+    pub fn new(facts: &[ClusterSummary], files: Option<Counts>, ignored: &'a [Ignored]) -> Self {
         let skipped = facts
             .iter()
-            .flat_map(|own| own.skipped.iter().map(|file| (file, own.target.name.clone())));
+            .flat_map(|own| own.skipped.iter().map(|file| (file, own.cluster.name.clone())));
         let unchecked = group(facts.iter().flat_map(|own| &own.unchecked).map(|kind| (kind, ())));
         Self {
-            regions: facts.iter().map(|own| own.target.name.clone()).collect(),
+            regions: facts.iter().map(|own| own.cluster.name.clone()).collect(),
             objects: facts.iter().map(|own| own.objects).sum(),
             releases: facts.iter().map(|own| own.releases).sum(),
             chart_objects: Some(facts.iter().map(|own| own.chart_objects).sum())
@@ -121,7 +121,7 @@ impl<'a> Summary<'a> {
                 .map(|(file, regions)| SkippedIn { file: file.clone(), regions })
                 .collect(),
             ignored,
-            names: TargetNames::new(facts.iter().map(|own| &own.target)),
+            names: ClusterNames::new(facts.iter().map(|own| &own.cluster)),
         }
     }
 

@@ -8,8 +8,8 @@ use serde::{Serialize, Serializer};
 use super::digest::{Block, Digest, Finding, Impact, Label, escape};
 use super::edits::Difference;
 use super::style::{GREEN, RED, paint};
-use super::{TargetNames, group};
-use crate::deployment::{ResourceId, Target};
+use super::{ClusterNames, group};
+use crate::deployment::{ResourceId, Cluster};
 use crate::diagnostic::{Span, words};
 use crate::redact::{Redacted, Secrets};
 
@@ -91,7 +91,7 @@ impl Resource {
 #[derive(Serialize)]
 pub struct Verdict {
     #[serde(skip)]
-    pub target: Arc<Target>,
+    pub cluster: Arc<Cluster>,
     pub success: bool,
     /// About the region as a whole.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -102,13 +102,13 @@ pub struct Verdict {
 
 impl Verdict {
     /// The summary counts each of `statuses`, zeros too.
-    pub fn new(target: Arc<Target>, statuses: &[Status], resources: Vec<Resource>) -> Self {
+    pub fn new(cluster: Arc<Cluster>, statuses: &[Status], resources: Vec<Resource>) -> Self {
         let count = |status: &Status| {
             (status.name, resources.iter().filter(|resource| resource.status == *status).count())
         };
         let success = resources.iter().all(|resource| resource.status.impact.is_none());
         Self {
-            target,
+            cluster,
             success,
             message: None,
             summary: statuses.iter().map(count).collect(),
@@ -135,8 +135,8 @@ impl Verdict {
     }
 }
 
-fn names(verdicts: &[Verdict]) -> TargetNames {
-    TargetNames::new(verdicts.iter().map(|verdict| &verdict.target))
+fn names(verdicts: &[Verdict]) -> ClusterNames {
+    ClusterNames::new(verdicts.iter().map(|verdict| &verdict.cluster))
 }
 
 fn digest(verdicts: &[Verdict]) -> Digest {
@@ -148,7 +148,7 @@ fn digest(verdicts: &[Verdict]) -> Digest {
                 Some(name) => format!("{} of release/{name}", resource.id),
                 None => resource.id.to_string(),
             };
-            Some(Finding::new(&verdict.target, label, subject, &resource.blocks()))
+            Some(Finding::new(&verdict.cluster, label, subject, &resource.blocks()))
         })
     });
     Digest::new(&names(verdicts), &entries.collect::<Vec<_>>())
@@ -160,7 +160,7 @@ fn outcomes(verdicts: &[Verdict]) -> Vec<(bool, String, String)> {
     let mut groups = group(
         verdicts
             .iter()
-            .map(|verdict| ((verdict.success, verdict.outcome()), verdict.target.name.clone())),
+            .map(|verdict| ((verdict.success, verdict.outcome()), verdict.cluster.name.clone())),
     );
     groups.sort_by_key(|((success, _), _)| *success);
     let name = |regions: &[_]| {
@@ -191,7 +191,7 @@ pub fn markdown(command: &str, verdicts: &[Verdict]) -> String {
     const MOST_BYTES: usize = 20_000;
     let passed = verdicts.iter().filter(|verdict| verdict.success).count();
     let regions = names(verdicts).count(verdicts.len());
-    let heading = if verdicts.iter().any(|own| own.target.is_named_cluster()) {
+    let heading = if verdicts.iter().any(|own| own.cluster.is_named_cluster()) {
         "Clusters"
     } else {
         "Regions"

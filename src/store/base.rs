@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Folder;
 use super::git::{Checkout, Revision};
-use crate::deployment::Target;
+use crate::deployment::Cluster;
 use crate::diagnostic::Diagnostic;
 use crate::kube::names;
 use crate::layout::{INDEX, Index};
@@ -68,7 +68,7 @@ impl Base {
     /// or has those of other regions. Else a moved output folder would pass any gate.
     pub fn prove_empty(&mut self, place: &str) -> Result<(), Diagnostic> {
         for name in self.bundles(|_| false)? {
-            if self.open(&[&name])?.target(&name).is_ok_and(|own| own.is_some()) {
+            if self.open(&[&name])?.cluster(&name).is_ok_and(|own| own.is_some()) {
                 return Ok(());
             }
         }
@@ -119,7 +119,7 @@ impl Base {
 
 impl Batch {
     /// The cluster whose bundle the folder `name` is; `None` for a copy, or another tool's folder.
-    pub fn target(&self, name: &str) -> Result<Option<Target>, Diagnostic> {
+    pub fn cluster(&self, name: &str) -> Result<Option<Cluster>, Diagnostic> {
         let has_index = match self {
             Self::Folder(folder) => folder.has_index(name),
             Self::Git(checkout) => checkout
@@ -130,7 +130,7 @@ impl Batch {
             return Ok(None);
         }
         let index = Index::read(&self.place(name), &|path| self.file(name, path))?;
-        Ok(index.map(|index| index.target()).filter(|target| *target.name == *name))
+        Ok(index.map(|index| index.cluster()).filter(|cluster| *cluster.name == *name))
     }
 
     /// Whether the folder `region` has files of a bundle, with or without its index.

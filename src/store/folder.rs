@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Survey;
-use super::lock::{Lock, Purpose};
-use super::survey::{self, Access, holds_bundle, is_temporary};
+use super::lock::{FolderLock, LockPurpose};
+use super::survey::{self, FolderAccess, holds_bundle, is_temporary};
 use super::transaction::{self, Counts};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::kube::names;
-use crate::layout::{Bundle, INDEX, Index, Text};
+use crate::layout::{Bundle, INDEX, Index, FileContent};
 use crate::project::{files, real_path};
 
 /// A folder of bundles, which no other run of helmsynth changes while this is held.
@@ -19,17 +19,17 @@ pub struct Folder {
     pub path: PathBuf,
     /// `None` if there was no folder to lock. It then reads as empty for good: whatever appears
     /// there is another run's, which may still be writing.
-    lock: Option<Lock>,
+    lock: Option<FolderLock>,
 }
 
 impl Folder {
     /// For reading: waits for a run that is writing, and changes nothing.
     pub fn open(path: &Path) -> Result<Self, Diagnostic> {
-        Ok(Self { path: path.to_owned(), lock: Lock::take(path, Purpose::Reading)? })
+        Ok(Self { path: path.to_owned(), lock: FolderLock::take(path, LockPurpose::Reading)? })
     }
 
     /// Runs `write` on the folder, locked; if that fails, no folder made for it stays.
-    fn create<T>(path: &Path, access: Access, write: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
+    fn create<T>(path: &Path, access: FolderAccess, write: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         let is_missing = |folder: &&Path| files::here_if_empty(folder).symlink_metadata().is_err();
         loop {
             let missing: Vec<&Path> = path.ancestors().take_while(is_missing).collect();
@@ -39,7 +39,7 @@ impl Folder {
                 false => access.folder_builder().recursive(true).create(path),
             };
             let made = made.map_err(|error| Diagnostic::io("create", path, &error));
-            let lock = made.and_then(|()| Lock::take(path, Purpose::Writing));
+            let lock = made.and_then(|()| FolderLock::take(path, LockPurpose::Writing));
             let folder = Self { path: path.to_owned(), lock: lock.inspect_err(|_| remove_made())? };
             if folder.lock.is_some() {
                 // Still under the lock, so that no other run has begun to use the folder.
@@ -116,11 +116,11 @@ impl Folder {
             let files = wanted.iter().flat_map(|bundle| &bundle.files);
             return Ok(Survey::of_nothing(&folder, files.map(|(path, new)| (&**path, new))));
         }
-        Survey::of(&folder, wanted, Access::Shared)
+        Survey::of(&folder, wanted, FolderAccess::Shared)
     }
 
     /// How a file that stands beside the bundles differs from what it should be.
-    pub fn survey_file(&self, name: &str, wanted: Option<Text>) -> Result<Survey, Diagnostic> {
+    pub fn survey_file(&self, name: &str, wanted: Option<FileContent>) -> Result<Survey, Diagnostic> {
         if self.lock.is_none() {
             let survey = Survey::of_nothing(&self.path, wanted.iter().map(|new| (name, new)));
             // What is missing is the file, and no bundle.
@@ -131,27 +131,27 @@ impl Folder {
 
     /// Locks the folder at `path`, has `plan` say what must change in it, and changes that.
     pub fn write(path: &Path, plan: impl FnOnce(&Self) -> Result<Vec<Survey>>) -> Result<Counts> {
-        Self::create(path, Access::Shared, |folder| {
+        Self::create(path, FolderAccess::Shared, |folder| {
             let surveys = plan(folder)?;
             for leftover in folder.leftovers()?.iter().map(|name| path.join(name)) {
                 fs::remove_dir_all(&leftover)
                     .map_err(|error| Diagnostic::io("remove", &leftover, &error))?;
             }
-            transaction::run(&surveys, Access::Shared)
+            transaction::run(&surveys, FolderAccess::Shared)
         })
     }
 
     /// Makes `path` itself hold `bundle`, readable by its owner alone.
     pub fn write_private(path: &Path, bundle: &Bundle) -> Result<Counts> {
-        Self::create(path, Access::Private, |_| {
-            let mut survey = Survey::of(&real_path(path), Some(bundle), Access::Private)?;
+        Self::create(path, FolderAccess::Private, |_| {
+            let mut survey = Survey::of(&real_path(path), Some(bundle), FolderAccess::Private)?;
             let mut faults = Diagnostics::default();
             transaction::refuse_obstacles(std::slice::from_ref(&survey), &mut faults);
             faults.or(())?;
             // First, so that no secret is ever on disk where Git could add it.
             ignore_in_git(path, &mut survey)?;
             transaction::make_private(&mut survey, bundle)?;
-            transaction::run(&[survey], Access::Private)
+            transaction::run(&[survey], FolderAccess::Private)
         })
     }
 }

@@ -9,19 +9,19 @@ use crate::project::{files, real_path};
 
 /// Any number of runs may read a folder at once, or one may write it.
 #[derive(Clone, Copy)]
-pub enum Purpose {
+pub enum LockPurpose {
     Reading,
     Writing,
 }
 
 /// Released when it is dropped, also if the process is killed.
-pub struct Lock {
+pub struct FolderLock {
     _file: File,
 }
 
-impl Lock {
+impl FolderLock {
     /// Waits for the folder at `path`, and says so if it must. `None` if there is no folder.
-    pub fn take(path: &Path, purpose: Purpose) -> Result<Option<Self>, Diagnostic> {
+    pub fn take(path: &Path, purpose: LockPurpose) -> Result<Option<Self>, Diagnostic> {
         let folder = files::here_if_empty(path);
         let fail = |error| Diagnostic::io("lock", path, &error);
         loop {
@@ -54,10 +54,10 @@ fn open(folder: &Path) -> io::Result<File> {
     File::create(std::env::temp_dir().join(format!("helmsynth-{name}.lock")))
 }
 
-fn wait(file: &File, folder: &Path, purpose: Purpose) -> io::Result<()> {
+fn wait(file: &File, folder: &Path, purpose: LockPurpose) -> io::Result<()> {
     let attempt = match purpose {
-        Purpose::Reading => file.try_lock_shared(),
-        Purpose::Writing => file.try_lock(),
+        LockPurpose::Reading => file.try_lock_shared(),
+        LockPurpose::Writing => file.try_lock(),
     };
     match attempt {
         Ok(()) => Ok(()),
@@ -70,8 +70,8 @@ fn wait(file: &File, folder: &Path, purpose: Purpose) -> io::Result<()> {
                 folder.display()
             ));
             match purpose {
-                Purpose::Reading => file.lock_shared(),
-                Purpose::Writing => file.lock(),
+                LockPurpose::Reading => file.lock_shared(),
+                LockPurpose::Writing => file.lock(),
             }
         }
     }

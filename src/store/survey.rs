@@ -6,12 +6,12 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use crate::diagnostic::{Diagnostic, Source, limits};
-use crate::layout::{self, Bundle, INDEX, Index, Ownership, Text};
+use crate::layout::{self, Bundle, INDEX, Index, Ownership, FileContent};
 use crate::project::files;
 
 /// Who may read what is written.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Access {
+pub enum FolderAccess {
     /// Whoever may read the repository.
     Shared,
     /// The owner alone.
@@ -21,15 +21,15 @@ pub enum Access {
 /// How one file on disk differs from what should be there.
 pub enum FileStatus {
     Missing {
-        new: Text,
+        new: FileContent,
     },
     Changed {
         old: Vec<u8>,
-        new: Text,
+        new: FileContent,
     },
     /// The same but for CRLF, as Git checks files out on Windows.
     LineEnds {
-        new: Text,
+        new: FileContent,
     },
     /// Ours, and no longer wanted.
     Stale,
@@ -74,7 +74,7 @@ fn describe(kind: FileType) -> &'static str {
 
 impl Survey {
     /// `wanted` is `None` for the folder of a region that is no longer in the config.
-    pub fn of(folder: &Path, wanted: Option<&Bundle>, access: Access) -> Result<Self, Diagnostic> {
+    pub fn of(folder: &Path, wanted: Option<&Bundle>, access: FolderAccess) -> Result<Self, Diagnostic> {
         let mut survey = Self {
             folder: folder.to_owned(),
             exists: true,
@@ -106,7 +106,7 @@ impl Survey {
         let mut owner = Owner {
             folder,
             has_index,
-            is_committed: access == Access::Shared && wanted.is_some(),
+            is_committed: access == FolderAccess::Shared && wanted.is_some(),
             ownership: None,
         };
         for (path, new) in wanted.iter().flat_map(|bundle| &bundle.files) {
@@ -138,9 +138,9 @@ impl Survey {
     /// For a folder that is not there, and should hold `files`.
     pub(super) fn of_nothing<'a>(
         folder: &Path,
-        files: impl Iterator<Item = (&'a str, &'a Text)>,
+        files: impl Iterator<Item = (&'a str, &'a FileContent)>,
     ) -> Self {
-        let missing = |(path, new): (&str, &Text)| {
+        let missing = |(path, new): (&str, &FileContent)| {
             (path.to_owned(), FileStatus::Missing { new: new.clone() })
         };
         let findings = files.map(missing).collect();
@@ -152,7 +152,7 @@ impl Survey {
     pub(super) fn of_file(
         folder: &Path,
         name: &str,
-        wanted: Option<Text>,
+        wanted: Option<FileContent>,
     ) -> Result<Self, Diagnostic> {
         let kind = folder.join(name).symlink_metadata().ok().map(|own| own.file_type());
         let is_ours =
@@ -268,7 +268,7 @@ impl Owner<'_> {
         &mut self,
         path: &str,
         kind: Option<FileType>,
-        new: &Text,
+        new: &FileContent,
     ) -> Result<Option<FileStatus>, Diagnostic> {
         let Some(kind) = kind else { return Ok(Some(FileStatus::Missing { new: new.clone() })) };
         if !kind.is_file() {

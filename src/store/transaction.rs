@@ -10,12 +10,12 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::survey::{Access, FileStatus, Survey, parents_of, temporary};
+use super::survey::{FolderAccess, FileStatus, Survey, parents_of, temporary};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::layout::{Bundle, INDEX, Text};
+use crate::layout::{Bundle, INDEX, FileContent};
 use crate::project::files;
 
-impl Access {
+impl FolderAccess {
     pub(super) fn folder_builder(self) -> DirBuilder {
         let mut builder = DirBuilder::new();
         #[cfg(unix)]
@@ -89,7 +89,7 @@ pub fn make_private(survey: &mut Survey, bundle: &Bundle) -> Result<(), Diagnost
     Ok(())
 }
 
-pub fn run(surveys: &[Survey], access: Access) -> Result<Counts> {
+pub fn run(surveys: &[Survey], access: FolderAccess) -> Result<Counts> {
     let mut staged: Vec<Staged> =
         surveys.iter().map(|survey| Staged::new(survey, access)).collect();
     if let Err(fault) = staged.par_iter_mut().try_for_each(Staged::prepare) {
@@ -107,9 +107,9 @@ pub fn run(surveys: &[Survey], access: Access) -> Result<Counts> {
 /// One folder's part of the transaction.
 struct Staged<'a> {
     survey: &'a Survey,
-    access: Access,
+    access: FolderAccess,
     /// The index is written or removed last, so that it vouches for the other files until then.
-    writes: Vec<(&'a str, &'a Text)>,
+    writes: Vec<(&'a str, &'a FileContent)>,
     removals: Vec<&'a str>,
     /// From a temporary name to the real one.
     renames: Vec<(PathBuf, PathBuf)>,
@@ -117,7 +117,7 @@ struct Staged<'a> {
 }
 
 impl<'a> Staged<'a> {
-    fn new(survey: &'a Survey, access: Access) -> Self {
+    fn new(survey: &'a Survey, access: FolderAccess) -> Self {
         let (mut writes, mut removals) = (Vec::new(), Vec::new());
         for (path, finding) in &survey.findings {
             match finding {
@@ -236,7 +236,7 @@ pub fn replace_file(path: &Path, text: &str) -> Result<(), Diagnostic> {
     )));
     let folder = real.parent().map_or(Ok(()), fs::create_dir_all);
     let written = folder
-        .and_then(|()| Access::Shared.write(&staged, text.as_bytes()))
+        .and_then(|()| FolderAccess::Shared.write(&staged, text.as_bytes()))
         .and_then(|()| fs::rename(&staged, &real));
     written.map_err(|error| {
         drop(fs::remove_file(&staged));

@@ -3,27 +3,27 @@
 use std::sync::Arc;
 
 use crate::argocd::application::{self, COMPARE_OPTIONS, SYNC_OPTIONS};
-use crate::argocd::delivery::DeliverySettings;
-use crate::config::{Group, Release, TargetConfig};
+use crate::argocd::delivery::ArgoCdSettings;
+use crate::config::{Group, ReleaseConfig, ClusterConfig};
 use crate::deployment::{
-    Application, ChartObject, Delivery, Deployment, Manifest, Part, Pruning, Role, Step,
+    Application, ChartObject, Applications, Deployment, Manifest, Part, Pruning, HelmRole, Step,
 };
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::kube::{Object, names, secret};
-use crate::template::{self, Reader};
+use crate::template::{self, ScopeReader};
 use crate::yaml::{Budget, Node, Writer};
 
 /// One Application for each part of the config, even if that has no object: its last one must be
 /// pruned too. A disabled release has none, so Argo CD leaves it alone.
 pub fn plan(
-    settings: &DeliverySettings,
+    settings: &ArgoCdSettings,
     groups: &[Group],
-    config: &TargetConfig,
+    config: &ClusterConfig,
     deployment: &Deployment,
     faults: &mut Diagnostics,
-) -> Delivery {
-    let mut planner = Planner { config, applications: Vec::new(), faults };
-    let add_groups = |planner: &mut Planner, release: Option<&String>| {
+) -> Applications {
+    let mut planner = ApplicationList { config, applications: Vec::new(), faults };
+    let add_groups = |planner: &mut ApplicationList, release: Option<&String>| {
         for group in groups.iter().filter(|group| group.follows.as_ref() == release) {
             planner.add(
                 Part::Manifests(group.name.clone()),
@@ -49,7 +49,7 @@ pub fn plan(
     }
     planner.add(Part::PostHelm, None, Pruning::Always);
     let is_leaving =
-        |own: &&Release| !own.enabled.value && config.profile.settings.removes(&own.name);
+        |own: &&ReleaseConfig| !own.enabled.value && config.profile.settings.removes(&own.name);
     for release in config.profile.releases.iter().rev().filter(is_leaving) {
         let pruning = if is_safe_to_uninstall(release, config, deployment) {
             Pruning::Always
@@ -60,18 +60,18 @@ pub fn plan(
             planner.add(Part::Release(release.name.clone()), release.application.as_ref(), pruning);
         own.uninstalls_in = Some(release.chart.namespace.clone());
     }
-    Delivery { settings: settings.clone(), applications: planner.applications }
+    Applications { settings: settings.clone(), applications: planner.applications }
 }
 
-struct Planner<'a> {
-    config: &'a TargetConfig,
+struct ApplicationList<'a> {
+    config: &'a ClusterConfig,
     applications: Vec<Application>,
     faults: &'a mut Diagnostics,
 }
 
-impl Planner<'_> {
+impl ApplicationList<'_> {
     fn add(&mut self, part: Part, overlay: Option<&Node>, usual: Pruning) -> &mut Application {
-        let reader = Reader::new(&self.config.scope);
+        let reader = ScopeReader::new(&self.config.scope);
         let fill =
             |own| template::fill_tokens(own, &reader, false, &mut Budget::default(), self.faults);
         let overlay = overlay.map_or_else(|| Node::map([]), fill);
@@ -81,7 +81,7 @@ impl Planner<'_> {
             self.faults.push(error.at(&span).hint("use one that is set: neither off nor deferred"));
         }
         let name = match overlay.at("metadata.name").filter(|own| !own.is_null()) {
-            None => application::name(&self.config.target.cluster_name, &part.name()),
+            None => application::name(&self.config.cluster.cluster_name, &part.name()),
             Some(own) => {
                 if !own
                     .as_str()
@@ -115,9 +115,9 @@ impl Planner<'_> {
 
 /// Whether its chart has nothing that we would have marked, whatever values it ran with.
 /// Argo CD prunes no CRD.
-fn is_safe_to_uninstall(release: &Release, config: &TargetConfig, deployment: &Deployment) -> bool {
+fn is_safe_to_uninstall(release: &ReleaseConfig, config: &ClusterConfig, deployment: &Deployment) -> bool {
     let is_at_risk = |own: &ChartObject| {
-        own.role == Role::Managed
+        own.role == HelmRole::Managed
             && !own.manifest.id.is_crd()
             && config.profile.settings.spares(&own.manifest, &deployment.scopes)
     };
@@ -129,7 +129,7 @@ fn is_safe_to_uninstall(release: &Release, config: &TargetConfig, deployment: &D
 
 /// Makes Argo CD treat our objects as any deploy must: it spares what must stay, and a key that
 /// leaves a Secret leaves the cluster.
-pub fn adapt_objects(config: &TargetConfig, deployment: &mut Deployment) {
+pub fn adapt_objects(config: &ClusterConfig, deployment: &mut Deployment) {
     let mut steps = std::mem::take(&mut deployment.steps);
     for step in &mut steps {
         let Step::Apply(manifests) = step else { continue };

@@ -1,18 +1,18 @@
 //! Renders the groups of `helmsynth.manifests`, each into one step.
 
-use super::Synthesizer;
+use super::Planner;
 use super::manifests::{check_size, off_manifest};
 use super::off::SwitchedOff;
-use crate::config::{Group, TargetConfig};
+use crate::config::{Group, ClusterConfig};
 use crate::deployment::{Manifests, Origin, Skipped};
 use crate::diagnostic::Diagnostics;
 use crate::kube::ObjectId;
 
-impl<'a> Synthesizer<'a> {
+impl<'a> Planner<'a> {
     /// The groups that have objects. Those of files that are off go to `switched_off`.
     pub(super) fn groups(
         &self,
-        config: &TargetConfig,
+        config: &ClusterConfig,
         skipped: &mut Vec<Skipped>,
         switched_off: &mut SwitchedOff,
         faults: &mut Diagnostics,

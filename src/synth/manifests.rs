@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::Synthesizer;
+use super::Planner;
 use super::file::{RenderedFile, in_namespace};
 use super::memo::Memo;
 use super::off::SwitchedOff;
-use crate::config::TargetConfig;
+use crate::config::ClusterConfig;
 use crate::deployment::{Manifest, Skipped};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span, limits};
 use crate::kube::{Object, aggregation};
@@ -16,13 +16,13 @@ use crate::synth::{Group, Manifests};
 use crate::template::unfilled;
 use crate::yaml::{Budget, Node};
 
-type Objects = Vec<Arc<Manifest>>;
+type TemplateObjects = Vec<Arc<Manifest>>;
 
 /// What one piece of a manifest has given so far, while its file was on and while it was off.
 #[derive(Default)]
 pub struct PieceMemos {
     /// With how much it takes of its file's limits.
-    on: Memo<(Objects, Budget)>,
+    on: Memo<(TemplateObjects, Budget)>,
     off: Memo<SwitchedOff>,
 }
 
@@ -61,11 +61,11 @@ pub fn check_values<'a>(
     }
 }
 
-impl<'a> Synthesizer<'a> {
+impl<'a> Planner<'a> {
     /// The files to apply, and the objects of those that are switched off.
     pub(super) fn manifests(
         &self,
-        config: &TargetConfig,
+        config: &ClusterConfig,
         skipped: &mut Vec<Skipped>,
         faults: &mut Diagnostics,
     ) -> (Vec<RenderedFile<'a>>, SwitchedOff) {
@@ -100,10 +100,10 @@ impl<'a> Synthesizer<'a> {
         manifest: &ManifestTemplate,
         memos: &[PieceMemos],
         namespace: Option<&str>,
-        config: &TargetConfig,
+        config: &ClusterConfig,
         faults: &mut Diagnostics,
-    ) -> (Objects, usize) {
-        let (mut objects, mut bytes) = (Objects::new(), 0);
+    ) -> (TemplateObjects, usize) {
+        let (mut objects, mut bytes) = (TemplateObjects::new(), 0);
         let (mut budget, errors) = (Budget::default(), faults.has_errors());
         for (piece, memo) in manifest.template.pieces.iter().zip(memos) {
             let known = memo.on.get(&config.scope, &[], faults, |reader, faults| {
@@ -146,7 +146,7 @@ pub fn off_manifest(
     manifest: &ManifestTemplate,
     memos: &[PieceMemos],
     namespace: Option<&str>,
-    config: &TargetConfig,
+    config: &ClusterConfig,
     off: &[String],
     faults: &mut Diagnostics,
 ) -> SwitchedOff {

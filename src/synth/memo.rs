@@ -3,7 +3,7 @@
 use std::sync::{Arc, PoisonError, RwLock};
 
 use crate::diagnostic::Diagnostics;
-use crate::template::{Reader, Reads, Scope};
+use crate::template::{ScopeReader, Reads, Scope};
 
 /// Enough for the variants that overrides make. A render that differs in every cluster soon fills
 /// the memo, and is then done without being kept.
@@ -12,14 +12,14 @@ const CAPACITY: usize = 16;
 /// Later results are kept only once a second cluster asks for them: one may be megabytes of CRDs.
 const KEPT_AT_ONCE: usize = 2;
 
-struct Remembered<T> {
+struct MemoEntry<T> {
     key: Vec<u8>,
     reads: Reads,
     result: Option<(Arc<T>, Diagnostics)>,
 }
 
 /// The results of one render in the clusters so far.
-pub struct Memo<T>(RwLock<Vec<Remembered<T>>>);
+pub struct Memo<T>(RwLock<Vec<MemoEntry<T>>>);
 
 impl<T> Default for Memo<T> {
     fn default() -> Self {
@@ -35,7 +35,7 @@ impl<T> Memo<T> {
         scope: &Scope,
         key: &[u8],
         faults: &mut Diagnostics,
-        render: impl FnOnce(&Reader, &mut Diagnostics) -> T,
+        render: impl FnOnce(&ScopeReader, &mut Diagnostics) -> T,
     ) -> Arc<T> {
         let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
         let found = known.iter().position(|known| known.key == key && known.reads.hold_in(scope));
@@ -45,7 +45,7 @@ impl<T> Memo<T> {
         }
         let has_room = known.len() < CAPACITY;
         drop(known);
-        let (reader, mut own) = (Reader::new(scope), Diagnostics::default());
+        let (reader, mut own) = (ScopeReader::new(scope), Diagnostics::default());
         let value = Arc::new(render(&reader, &mut own));
         faults.extend(&own);
         let writable = || self.0.write().unwrap_or_else(PoisonError::into_inner);
@@ -55,7 +55,7 @@ impl<T> Memo<T> {
             let (key, reads) = (key.to_vec(), std::mem::take(&mut *reader.reads()));
             let mut known = writable();
             let result = (known.len() < KEPT_AT_ONCE).then(|| (value.clone(), own));
-            known.push(Remembered { key, reads, result });
+            known.push(MemoEntry { key, reads, result });
         }
         value
     }

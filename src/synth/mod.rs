@@ -20,17 +20,17 @@ use file::RenderedFile;
 use memo::Memo;
 pub use rendered::Rendered;
 
-use crate::config::{Group, TargetConfig};
+use crate::config::{Group, ClusterConfig};
 use crate::deployment::{Deployment, Manifests, Origin, Release, Step, Values};
 use crate::diagnostic::Diagnostics;
 use crate::kube::Kinds;
 use crate::kube::schema::CustomKind;
 use crate::project::{ManifestTemplate, Project, Stage};
-use crate::template::State;
+use crate::template::TokenState;
 use crate::yaml::Writer;
 
 /// Renders one project for any number of clusters, and remembers what they can share.
-pub struct Synthesizer<'a> {
+pub struct Planner<'a> {
     project: &'a Project,
     writer: Writer,
     /// For each manifest template, for each of its pieces.
@@ -41,7 +41,7 @@ pub struct Synthesizer<'a> {
     values: HashMap<&'a str, Memo<Values>>,
 }
 
-impl<'a> Synthesizer<'a> {
+impl<'a> Planner<'a> {
     pub fn new(project: &'a Project) -> Self {
         let memos = |manifest: &ManifestTemplate| {
             manifest.template.pieces.iter().map(|_| Default::default()).collect()
@@ -62,7 +62,7 @@ impl<'a> Synthesizer<'a> {
     }
 
     /// One cluster's deployment. If there is an error it is incomplete, but can still be checked.
-    pub fn render(&self, config: &TargetConfig, faults: &mut Diagnostics) -> Deployment {
+    pub fn render(&self, config: &ClusterConfig, faults: &mut Diagnostics) -> Deployment {
         let mut skipped = Vec::new();
         let (mut files, mut switched_off) = self.manifests(config, &mut skipped, faults);
         let groups = self.groups(config, &mut skipped, &mut switched_off, faults);
@@ -84,7 +84,7 @@ impl<'a> Synthesizer<'a> {
         let pruning = prune::plan(config, catalog, &objects, &switched_off, &scopes, faults);
 
         deployment = Deployment {
-            target: config.target.clone(),
+            cluster: config.cluster.clone(),
             project_name: self.project.explicit_name().map(str::to_owned),
             prune: pruning.objects,
             uninstall: pruning.uninstalls,
@@ -117,13 +117,13 @@ impl<'a> Synthesizer<'a> {
         deployment
     }
 
-    fn immutable_inputs(&self, config: &TargetConfig) -> BTreeMap<String, serde_json::Value> {
+    fn immutable_inputs(&self, config: &ClusterConfig) -> BTreeMap<String, serde_json::Value> {
         let declared = self.project.definition.inputs.declarations.values();
         declared
             .filter(|token| token.immutable)
             .filter_map(|token| match config.scope.tokens.state(&token.name)? {
-                State::Set(value) => Some((token.name.clone(), value.to_json_value())),
-                State::None => Some((token.name.clone(), serde_json::Value::Null)),
+                TokenState::Set(value) => Some((token.name.clone(), value.to_json_value())),
+                TokenState::None => Some((token.name.clone(), serde_json::Value::Null)),
                 _ => None,
             })
             .collect()
@@ -133,7 +133,7 @@ impl<'a> Synthesizer<'a> {
 /// The templates before Helm, the groups that follow no release, the tenants' `roles` (any of those
 /// may define their Namespace), each release with the groups that follow it, and the templates after Helm. A disabled release keeps its place for its groups.
 fn in_order(
-    config: &TargetConfig,
+    config: &ClusterConfig,
     files: Vec<RenderedFile>,
     groups: Vec<(&Group, Manifests)>,
     roles: Option<RenderedFile>,

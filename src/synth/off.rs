@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::file::in_namespace;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::kube::{Object, ObjectId};
-use crate::template::{Piece, Reader};
+use crate::template::{Piece, ScopeReader};
 use crate::yaml::Node;
 
 const WAY_OUT: &str = "list the id that it had while the token was on in `helmsynth.removed`; or \
@@ -38,7 +38,7 @@ impl SwitchedOff {
     pub fn of(
         piece: &Piece,
         namespace: Option<&str>,
-        reader: &Reader,
+        reader: &ScopeReader,
         faults: &mut Diagnostics,
     ) -> Self {
         let ways = match piece.render_off(reader, faults) {

@@ -5,27 +5,27 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::off::SwitchedOff;
-use crate::config::{Catalog, Release, Removal, TargetConfig};
+use crate::config::{Catalog, ReleaseConfig, Removal, ClusterConfig};
 use crate::deployment::{Manifest, Uninstall};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
 use crate::kube::{Kinds, ObjectId};
 
 /// What to delete, what to spare although it is not wanted, and what to uninstall.
 #[derive(Default)]
-pub struct Pruning {
+pub struct PrunePlan {
     pub objects: Vec<ObjectId>,
     pub retained: Vec<ObjectId>,
     pub uninstalls: Vec<Uninstall>,
 }
 
 pub fn plan(
-    config: &TargetConfig,
+    config: &ClusterConfig,
     catalog: &Catalog,
     applied: &[&Arc<Manifest>],
     switched_off: &SwitchedOff,
     kinds: &Kinds,
     faults: &mut Diagnostics,
-) -> Pruning {
+) -> PrunePlan {
     let (settings, releases) = (&config.profile.settings, &config.profile.releases);
     let (mut removed, mut unwanted) = (Vec::new(), HashSet::new());
     let by_name: HashMap<_, _> = releases.iter().map(|own| (&own.name, own)).collect();
@@ -73,10 +73,10 @@ pub fn plan(
         }
         candidates.push((id, span, false));
     }
-    let mut pruning = Pruning::default();
+    let mut pruning = PrunePlan::default();
     sort_out(&candidates, applied, kinds, config, &mut pruning, faults);
     // Helm does not know of a hydrated release, whose objects are pruned once its chart is open.
-    let is_uninstalled = |release: &&Release| {
+    let is_uninstalled = |release: &&ReleaseConfig| {
         !release.enabled.value && unwanted.contains(&release.name) && release.hydration.is_none()
     };
     for release in releases.iter().rev().filter(is_uninstalled) {
@@ -92,8 +92,8 @@ fn sort_out(
     candidates: &[(&ObjectId, &Span, bool)],
     applied: &[&Arc<Manifest>],
     kinds: &Kinds,
-    config: &TargetConfig,
-    pruning: &mut Pruning,
+    config: &ClusterConfig,
+    pruning: &mut PrunePlan,
     faults: &mut Diagnostics,
 ) {
     let mut seen: HashSet<_> = applied.iter().map(|object| kinds.identity(&object.id)).collect();

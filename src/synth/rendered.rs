@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
-use crate::config::TargetConfig;
+use crate::config::ClusterConfig;
 use crate::deployment::Deployment;
 use crate::project::{Project, ProjectFiles, SecretSources};
 use crate::redact::{self, Secrecy, Secrets};
@@ -11,7 +11,7 @@ use crate::template::TokenSource;
 
 /// A deployment that is fresh from its project, and the configuration that it was made of.
 pub struct Rendered {
-    pub config: TargetConfig,
+    pub config: ClusterConfig,
     pub deployment: Deployment,
     sources: Arc<SecretSources>,
     files: Arc<ProjectFiles>,
@@ -19,7 +19,7 @@ pub struct Rendered {
 }
 
 impl Rendered {
-    pub fn new(project: &Project, config: TargetConfig, deployment: Deployment) -> Self {
+    pub fn new(project: &Project, config: ClusterConfig, deployment: Deployment) -> Self {
         Self {
             config,
             deployment,

@@ -2,12 +2,12 @@
 //!
 //! Helm reads `tag: 1.10` as the number 1.1, and a chart then prints the image `web:1.1`.
 
-use super::Synthesizer;
+use super::Planner;
 use crate::deployment::{Release, Values};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::yaml::Node;
 
-impl Synthesizer<'_> {
+impl Planner<'_> {
     /// Makes a string of each number that Helm would print otherwise than it was typed, if text is
     /// wanted there. `defaults` are the chart's default values, if it can be opened.
     pub fn keep_spellings(

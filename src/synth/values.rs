@@ -1,23 +1,23 @@
 //! Merges the layers of each release's Helm values.
 
-use super::Synthesizer;
+use super::Planner;
 use super::manifests::{check_size, check_values};
 use crate::argocd;
-use crate::config::{Hydration, Release, TargetConfig, ValuesLayer};
+use crate::config::{Hydration, ReleaseConfig, ClusterConfig, ValuesLayer};
 use crate::deployment::{self, ResourceId, Skipped, Values};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::project::ValuesTemplate;
-use crate::template::{self, Reader, Scope, State, Template, Uses, unfilled};
+use crate::template::{self, ScopeReader, Scope, TokenState, Template, Uses, unfilled};
 use crate::yaml::{Budget, Node};
 
 /// A template of values, with what `explain` calls its layer.
-type Layer<'a> = (&'static str, &'a ValuesTemplate);
+type TemplateLayer<'a> = (&'static str, &'a ValuesTemplate);
 
-impl Synthesizer<'_> {
+impl Planner<'_> {
     /// The enabled releases, in the order of installation.
     pub(super) fn releases(
         &self,
-        config: &TargetConfig,
+        config: &ClusterConfig,
         skipped: &mut Vec<Skipped>,
         faults: &mut Diagnostics,
     ) -> Vec<deployment::Release> {
@@ -38,8 +38,8 @@ impl Synthesizer<'_> {
     /// A release as it would be if it were enabled.
     pub fn release(
         &self,
-        release: &Release,
-        config: &TargetConfig,
+        release: &ReleaseConfig,
+        config: &ClusterConfig,
         faults: &mut Diagnostics,
     ) -> deployment::Release {
         let templates = self.values_templates(release, config);
@@ -70,9 +70,9 @@ impl Synthesizer<'_> {
 
     /// The release's `values_files` that the cluster has, and then its values template; each with
     /// what `explain` calls its layer.
-    fn values_templates(&self, release: &Release, config: &TargetConfig) -> Vec<Layer<'_>> {
+    fn values_templates(&self, release: &ReleaseConfig, config: &ClusterConfig) -> Vec<TemplateLayer<'_>> {
         let templates = &self.project.templates;
-        let paths = release.values_files.iter().filter_map(|own| own.path_for(&config.target));
+        let paths = release.values_files.iter().filter_map(|own| own.path_for(&config.cluster));
         let files =
             paths.filter_map(|path| Some(("values file", templates.values_files.get(&path)?)));
         files
@@ -82,9 +82,9 @@ impl Synthesizer<'_> {
 
     fn values(
         &self,
-        release: &Release,
-        templates: &[Layer],
-        reader: &Reader,
+        release: &ReleaseConfig,
+        templates: &[TemplateLayer],
+        reader: &ScopeReader,
         faults: &mut Diagnostics,
     ) -> Values {
         let fill = |layer: &ValuesLayer, faults: &mut Diagnostics| {
@@ -134,7 +134,7 @@ impl Synthesizer<'_> {
 }
 
 /// The values that `helmsynth.releases` pins, with their places, which `explain` and warnings cite.
-fn pins_key(release: &Release) -> Vec<u8> {
+fn pins_key(release: &ReleaseConfig) -> Vec<u8> {
     let Some(ValuesLayer { values, .. }) = &release.pinned_values else { return Vec::new() };
     let mut key = values.json().into_bytes();
     values.walk(&mut |_, node| key.extend(node.span.range().start.to_le_bytes()));
@@ -145,7 +145,7 @@ fn pins_key(release: &Release) -> Vec<u8> {
 fn template_layers(
     name: &'static str,
     template: &Template,
-    reader: &Reader,
+    reader: &ScopeReader,
     faults: &mut Diagnostics,
 ) -> Vec<ValuesLayer> {
     let mut budget = Budget::default();
@@ -161,7 +161,7 @@ fn template_layers(
 }
 
 /// What a release's templates see: `release` too, and for Argo CD's derived values `repo_server`.
-fn own_scope(release: &Release, config: &TargetConfig) -> Scope {
+fn own_scope(release: &ReleaseConfig, config: &ClusterConfig) -> Scope {
     let names = [("name", &release.name), ("namespace", &release.chart.namespace)];
     let own = ("release", Node::map(names.map(|(key, text)| (key, text.as_str().into()))));
     let size = release
@@ -174,11 +174,11 @@ fn own_scope(release: &Release, config: &TargetConfig) -> Scope {
 /// With the tokens of its patches filled in.
 fn filled(
     hydration: &Hydration,
-    release: &Release,
+    release: &ReleaseConfig,
     scope: &Scope,
     faults: &mut Diagnostics,
 ) -> Hydration {
-    let reader = Reader::new(scope);
+    let reader = ScopeReader::new(scope);
     let mut fill = |tree: &Node| {
         let tree = template::fill_tokens(tree, &reader, false, &mut Budget::default(), faults);
         refuse_off_tokens(&template::tokens_in(&tree), release, &reader, faults);
@@ -194,13 +194,13 @@ fn filled(
 /// Skipping values would install the chart with its defaults, so an off token is an error here.
 fn refuse_off_tokens(
     uses: &Uses,
-    release: &Release,
-    reader: &Reader,
+    release: &ReleaseConfig,
+    reader: &ScopeReader,
     faults: &mut Diagnostics,
 ) -> bool {
     let mut found = false;
     for (name, span) in uses {
-        if let Some(token) = reader.token(name).filter(|token| matches!(token.state, State::Off)) {
+        if let Some(token) = reader.token(name).filter(|token| matches!(token.state, TokenState::Off)) {
             found = true;
             faults.push(
                 Diagnostic::error(format!(

@@ -7,7 +7,7 @@ use super::printed::{ESCAPED_OPEN, put_aside, unescaped, with_yaml};
 use super::values::to_node;
 use super::{filters, guard, hooks, toyaml};
 use crate::diagnostic::limits;
-use crate::yaml::{Hole, Part, hole};
+use crate::yaml::{Hole, HolePart, hole};
 
 pub fn syntax() -> SyntaxConfig {
     let mut syntax = SyntaxConfig::builder();
@@ -58,8 +58,8 @@ pub fn print(out: &mut Output, _: &mut State, value: &Jinja) -> Result<(), Error
             None => put_aside(Some(to_node(value)?))?,
             // The empty string keeps the result a string even if a lone marker follows.
             Some(hole) => hole.parts.iter().try_fold(data("")?, |text, part| match part {
-                Part::Text(own) => data(own).map(|marker| text + &marker),
-                Part::Name(name) => Ok(text + &hole::marker(name)),
+                HolePart::Text(own) => data(own).map(|marker| text + &marker),
+                HolePart::Name(name) => Ok(text + &hole::marker(name)),
             })?,
         },
     };

@@ -23,19 +23,19 @@ pub fn cause<T: std::error::Error + 'static>(error: &Error) -> Option<&T> {
 
 /// The cause of an error that one of our functions has put into words already.
 #[derive(Debug)]
-struct Refusal(Diagnostic);
+struct TemplateRefusal(Diagnostic);
 
-impl std::fmt::Display for Refusal {
+impl std::fmt::Display for TemplateRefusal {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str(self.0.words().0)
     }
 }
 
-impl std::error::Error for Refusal {}
+impl std::error::Error for TemplateRefusal {}
 
 /// An error that [`explain`] turns back into `fault`.
 pub fn refusal(fault: Diagnostic) -> Error {
-    Error::from(ErrorKind::InvalidOperation).with_source(Refusal(fault))
+    Error::from(ErrorKind::InvalidOperation).with_source(TemplateRefusal(fault))
 }
 
 /// Like [`explain`], where `code` is what failed.
@@ -51,7 +51,7 @@ pub fn explain_code(error: &Error, code: &str) -> Diagnostic {
 
 /// Any failure but an undefined name, which callers can explain better.
 pub fn explain(error: &Error) -> Diagnostic {
-    if let Some(Refusal(fault)) = cause(error) {
+    if let Some(TemplateRefusal(fault)) = cause(error) {
         return fault.clone();
     }
     let detail = error.detail().unwrap_or("");

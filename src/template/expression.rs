@@ -5,9 +5,9 @@ use std::sync::{LazyLock, OnceLock};
 
 use minijinja::{Environment, Error, ErrorKind, Value as Jinja, machinery};
 
-use super::reads::{Found, Reader};
-use super::rewrite::{Mode, Rewritten};
-use super::switch::{self, Doubt};
+use super::reads::{LookupResult, ScopeReader};
+use super::rewrite::{RunMode, Rewritten};
+use super::switch::{self, DoubtfulValue};
 use super::values::{self, to_jinja, to_node};
 use super::{Scope, engine, errors, hooks, lookup, syntax};
 use crate::diagnostic::{Diagnostic, Located, Span, limits};
@@ -44,30 +44,30 @@ pub struct Expression {
 pub struct Evaluation {
     /// At the place that supplied it. A missing key or `null` gives nothing.
     pub value: Option<Node>,
-    reader: Reader,
+    reader: ScopeReader,
 }
 
 impl Evaluation {
     /// Whether the expression looked up the key at the end of `keys`, and was there a value?
     pub fn found(&self, keys: &[&str]) -> Option<bool> {
         let path: Vec<_> = keys.iter().map(|key| (*key).into()).collect();
-        self.reader.reads().variables.get(&path).map(|found| !matches!(found, Found::Nothing))
+        self.reader.reads().variables.get(&path).map(|found| !matches!(found, LookupResult::Nothing))
     }
 }
 
 impl Expression {
     pub fn compile(text: Located<String>) -> Result<Self, Diagnostic> {
-        Self::compile_for(text, Mode::Plain, &PLAIN)
+        Self::compile_for(text, RunMode::Plain, &PLAIN)
     }
 
     /// Compiles a `when`.
     pub fn compile_switch(text: Located<String>) -> Result<Self, Diagnostic> {
-        Self::compile_for(text, Mode::Switch, &SWITCH)
+        Self::compile_for(text, RunMode::Switch, &SWITCH)
     }
 
     fn compile_for(
         Located { value: text, span }: Located<String>,
-        mode: Mode,
+        mode: RunMode,
         env: &'static Environment<'static>,
     ) -> Result<Self, Diagnostic> {
         if text.len() > limits::EXPRESSION_BYTES {
@@ -99,7 +99,7 @@ impl Expression {
     }
 
     /// A token that is not set is `none`.
-    fn evaluate(&self, reader: &Reader) -> Result<Node, Error> {
+    fn evaluate(&self, reader: &ScopeReader) -> Result<Node, Error> {
         let root = values::root(reader, |reader, name| {
             Some(reader.state(name)?.value().map_or(Jinja::from(()), to_jinja))
         });
@@ -125,7 +125,7 @@ impl Expression {
     }
 
     pub fn value(&self, scope: &Scope) -> Result<Evaluation, Diagnostic> {
-        let reader = Reader::new(scope);
+        let reader = ScopeReader::new(scope);
         let value = match hooks::watching(|| self.evaluate(&reader)) {
             (Ok(value), _) => Some(value).filter(|value| !value.is_null()),
             (Err(error), _) if error.kind() == ErrorKind::UndefinedError => None,
@@ -147,16 +147,16 @@ impl Expression {
 
     /// The result of a `when` or a rule.
     pub fn holds(&self, scope: &Scope) -> Result<bool, Diagnostic> {
-        let reader = Reader::new(scope);
+        let reader = ScopeReader::new(scope);
         let value = self.evaluate(&reader).map_err(|error| self.explain(&error, &reader))?;
         if value.as_str().is_some_and(switch::is_word) {
-            return Err(self.doubtful(&Doubt { value, taken_for: "a boolean" }, &reader));
+            return Err(self.doubtful(&DoubtfulValue { value, taken_for: "a boolean" }, &reader));
         }
         Ok(to_jinja(&value).is_true())
     }
 
-    fn explain(&self, error: &Error, reader: &Reader) -> Diagnostic {
-        if let Some(doubt) = errors::cause::<Doubt>(error) {
+    fn explain(&self, error: &Error, reader: &ScopeReader) -> Diagnostic {
+        if let Some(doubt) = errors::cause::<DoubtfulValue>(error) {
             return self.doubtful(doubt, reader);
         }
         if error.kind() == ErrorKind::UndefinedError {
@@ -166,8 +166,8 @@ impl Expression {
         errors::explain_code(error, code.unwrap_or(&self.text)).at(&self.span)
     }
 
-    fn doubtful(&self, doubt: &Doubt, reader: &Reader) -> Diagnostic {
-        let Doubt { value, taken_for } = doubt;
+    fn doubtful(&self, doubt: &DoubtfulValue, reader: &ScopeReader) -> Diagnostic {
+        let DoubtfulValue { value, taken_for } = doubt;
         let (cause, place) = match reader.reads().find(|read| read == value) {
             Some((path, read)) => {
                 (format!("`{path}` is {}, not {taken_for}", value.describe()), read.span)
@@ -186,12 +186,12 @@ impl Expression {
 
     /// An error that names the key that this expression misses.
     pub fn undefined(&self, scope: &Scope) -> Diagnostic {
-        let reader = Reader::new(scope);
+        let reader = ScopeReader::new(scope);
         drop(self.evaluate(&reader));
         self.missing_key(&reader)
     }
 
-    fn missing_key(&self, reader: &Reader) -> Diagnostic {
+    fn missing_key(&self, reader: &ScopeReader) -> Diagnostic {
         let misses: Vec<String> = reader.reads().misses.iter().map(|keys| keys.join(".")).collect();
         let missed = misses.iter().rfind(|path| !is_function(path));
         // The path as it was written is longer than what was looked up, if a map is missing.

@@ -24,14 +24,14 @@ pub type FileTexts = Arc<[(String, Arc<str>)]>;
 
 /// The files that templates may read. Clusters share renders, so a question must get the same
 /// answer throughout a run. Errors have no place; they get that of the call.
-pub trait Files: Send + Sync {
+pub trait FileReader: Send + Sync {
     fn text(&self, path: &str) -> Result<Arc<str>, Diagnostic>;
 
     /// At least one file, or an error.
     fn matching(&self, glob: &str) -> Result<FileTexts, Diagnostic>;
 }
 
-pub fn add_to(env: &mut Environment, files: &Arc<dyn Files>) {
+pub fn add_to(env: &mut Environment, files: &Arc<dyn FileReader>) {
     env.add_function(
         "__callee",
         |own: Jinja, ours: Jinja| if may_be_macro(&own) { own } else { ours },

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::tokens::literal;
-use super::{Reader, State};
+use super::{ScopeReader, TokenState};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, limits};
-use crate::yaml::{Budget, Entry, Hole, Node, Part, Value, hole};
+use crate::yaml::{Budget, Entry, Hole, Node, HolePart, Value, hole};
 
 /// The value for a name at a place; `None` leaves the hole open.
 pub type Lookup<'a> = dyn Fn(&str, &Span) -> Result<Option<Node>, Diagnostic> + 'a;
@@ -20,7 +20,7 @@ pub fn fill(node: &Node, lookup: &Lookup, budget: &mut Budget, faults: &mut Diag
 /// Fills the tokens that are set. In a template that is `off`, a value may be missing.
 pub fn fill_tokens(
     node: &Node,
-    reader: &Reader,
+    reader: &ScopeReader,
     off: bool,
     budget: &mut Budget,
     faults: &mut Diagnostics,
@@ -29,7 +29,7 @@ pub fn fill_tokens(
 }
 
 pub(super) fn token_value(
-    reader: &Reader,
+    reader: &ScopeReader,
     name: &str,
     span: &Span,
     off: bool,
@@ -39,8 +39,8 @@ pub(super) fn token_value(
         return Ok(Some(text.as_str().into()));
     };
     match &token.state {
-        State::Set(value) => Ok(Some(value.clone())),
-        State::None if !off => Err(Diagnostic::error(format!(
+        TokenState::Set(value) => Ok(Some(value.clone())),
+        TokenState::None if !off => Err(Diagnostic::error(format!(
             "the optional token `{name}` has no value, and a hole cannot take none"
         ))
         .at(span)
@@ -141,11 +141,11 @@ impl Filler<'_> {
         let mut text = String::new();
         for part in &hole.parts {
             let value = match part {
-                Part::Text(own) => {
+                HolePart::Text(own) => {
                     text.push_str(own);
                     continue;
                 }
-                Part::Name(name) => self.faults.take((self.lookup)(name, span)).flatten(),
+                HolePart::Name(name) => self.faults.take((self.lookup)(name, span)).flatten(),
             };
             match value {
                 Some(value) if hole.bare => {
@@ -157,7 +157,7 @@ impl Filler<'_> {
                 None => {
                     if !text.is_empty() {
                         self.budget.spend(depth, text.len()).map_err(|fault| fault.at(span))?;
-                        parts.push(Part::Text(std::mem::take(&mut text)));
+                        parts.push(HolePart::Text(std::mem::take(&mut text)));
                     }
                     parts.push(part.clone());
                 }
@@ -170,7 +170,7 @@ impl Filler<'_> {
         if parts.is_empty() {
             return Ok(Node::new(Value::Str(text.into()), span));
         }
-        parts.extend((!text.is_empty()).then_some(Part::Text(text)));
+        parts.extend((!text.is_empty()).then_some(HolePart::Text(text)));
         Ok(Node::new(Value::Hole(Arc::new(Hole { bare: hole.bare, parts })), span))
     }
 }

@@ -75,9 +75,9 @@ fn respelt(state: &mut State, site: u32, value: Jinja) -> Result<Jinja, Error> {
 
 /// One item of what `groupby` gives: a pair, whose halves also have names.
 #[derive(Debug)]
-struct Group(Vec<Jinja>);
+struct ValueGroup(Vec<Jinja>);
 
-impl Object for Group {
+impl Object for ValueGroup {
     fn repr(self: &Arc<Self>) -> ObjectRepr {
         ObjectRepr::Seq
     }
@@ -158,7 +158,7 @@ pub fn changed(
             Jinja::from_pairs(parts.chunks(2).map(|pair| (pair[0].clone(), pair[1].clone())))
         }
         _ if value.get_attr("grouper").is_ok_and(|key| !key.is_undefined()) => {
-            Jinja::from_object(Group(parts))
+            Jinja::from_object(ValueGroup(parts))
         }
         _ => Jinja::from(parts),
     }))

@@ -8,11 +8,11 @@ use minijinja::{Error, ErrorKind, OutputSpan, Value as Jinja};
 
 use super::fill::{fill, token_value};
 use super::library::Library;
-use super::rewrite::Mode;
+use super::rewrite::RunMode;
 use super::turns::{self, Fork, Turns};
 use super::values::{self, to_jinja};
 use super::yaml_blocks::{self, Moves};
-use super::{Reader, State, Uses, errors, printed, unknown};
+use super::{ScopeReader, TokenState, Uses, errors, printed, unknown};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, Span, limits, words};
 use crate::yaml::{self, Budget, Dialect, Duplicates, Node, hole};
 
@@ -30,7 +30,7 @@ pub(super) struct JinjaTemplate {
 
 /// The text of one run, before it is read as YAML.
 pub(super) struct Output {
-    mode: Mode,
+    mode: RunMode,
     text: String,
     /// These are of the text as it was before the `moves`.
     spans: Vec<OutputSpan>,
@@ -41,11 +41,11 @@ pub(super) struct Output {
 impl JinjaTemplate {
     pub fn render(
         &self,
-        reader: &Reader,
+        reader: &ScopeReader,
         budget: &mut Budget,
         faults: &mut Diagnostics,
     ) -> Vec<Node> {
-        let Some(output) = faults.take(self.run(reader, Mode::Plain)) else { return Vec::new() };
+        let Some(output) = faults.take(self.run(reader, RunMode::Plain)) else { return Vec::new() };
         let known = self.first.get().filter(|(first, _)| first.reads_like(&output));
         let parsed =
             known.map_or_else(|| self.parse(&output, &output.text), |(_, own)| Ok(own.clone()));
@@ -56,11 +56,11 @@ impl JinjaTemplate {
     }
 
     /// The documents for each way that the off tokens could lead the template, the usual one first.
-    pub fn render_off(&self, reader: &Reader, faults: &mut Diagnostics) -> Result<Vec<Vec<Node>>> {
+    pub fn render_off(&self, reader: &ScopeReader, faults: &mut Diagnostics) -> Result<Vec<Vec<Node>>> {
         let mut ways: Vec<BTreeSet<Fork>> = vec![BTreeSet::new()];
         let (mut seen, mut outcomes, mut done) = (BTreeSet::new(), Vec::new(), 0);
         while let Some(way) = ways.get(done).cloned() {
-            let (output, turns) = turns::taking(way.clone(), || self.run(reader, Mode::Off));
+            let (output, turns) = turns::taking(way.clone(), || self.run(reader, RunMode::Off));
             done += 1;
             let output = match output {
                 // No id is proven if one way cannot be followed to its end.
@@ -96,25 +96,25 @@ impl JinjaTemplate {
         Ok(outcomes)
     }
 
-    fn run(&self, reader: &Reader, mode: Mode) -> Result<Output, Diagnostic> {
+    fn run(&self, reader: &ScopeReader, mode: RunMode) -> Result<Output, Diagnostic> {
         // `| default` and `is defined` would hide these from rendering.
         for (name, span) in &self.variables {
-            if matches!(reader.state(name), Some(State::Deferred)) {
+            if matches!(reader.state(name), Some(TokenState::Deferred)) {
                 return Err(not_a_variable(name).at(span));
             }
         }
         let root = values::root(reader, move |reader, name| {
             match reader.state(Some(name).filter(|name| hole::is_token_name(name))?)? {
-                State::Set(value) => Some(to_jinja(value)),
-                State::None => Some(Jinja::from(())),
-                State::Off if mode == Mode::Off => Some(unknown::off_token()),
+                TokenState::Set(value) => Some(to_jinja(value)),
+                TokenState::None => Some(Jinja::from(())),
+                TokenState::Off if mode == RunMode::Off => Some(unknown::off_token()),
                 // Only a partial whose name is computed gets this far. The value fails when read.
-                State::Off => Some(values::invalid(format!(
+                TokenState::Off => Some(values::invalid(format!(
                     "`{name}` is off, and this partial is included by a computed name; name the \
                      token in the including template too, so that it switches it off"
                 )).into()),
-                State::Deferred => Some(values::invalid(format!("`{name}` is deferred, so it is not a variable")).into()),
-                State::Invalid => None,
+                TokenState::Deferred => Some(values::invalid(format!("`{name}` is deferred, so it is not a variable")).into()),
+                TokenState::Invalid => None,
             }
         });
         let env = self.library.environment(mode);
@@ -140,7 +140,7 @@ impl JinjaTemplate {
         };
         // Two branches that no value would both take may set one key.
         let duplicates =
-            if output.mode == Mode::Off { Duplicates::LastWins } else { Duplicates::Refuse };
+            if output.mode == RunMode::Off { Duplicates::LastWins } else { Duplicates::Refuse };
         yaml::read_marked(text, &locate, duplicates, Dialect::Project)
     }
 
@@ -150,11 +150,11 @@ impl JinjaTemplate {
         output: &Output,
         turns: &Turns,
         documents: &[Node],
-        reader: &Reader,
+        reader: &ScopeReader,
         faults: &mut Diagnostics,
     ) {
         let is_off =
-            |name: &str| output.is_unknown(name) || matches!(reader.state(name), Some(State::Off));
+            |name: &str| output.is_unknown(name) || matches!(reader.state(name), Some(TokenState::Off));
         let mut holes = documents.iter().flat_map(Node::holes);
         if turns.assigned
             || !turns.met.is_empty()
@@ -173,7 +173,7 @@ impl JinjaTemplate {
         }
     }
 
-    fn explain(&self, error: &Error, reader: &Reader, mode: Mode) -> Diagnostic {
+    fn explain(&self, error: &Error, reader: &ScopeReader, mode: RunMode) -> Diagnostic {
         let Some(file) = error.name().and_then(|name| self.library.file(name)) else {
             return errors::explain(error).at(&self.start);
         };
@@ -199,7 +199,7 @@ impl JinjaTemplate {
         let cause = suspects.find_map(|(path, _)| {
             let root = path.split('.').next().unwrap_or(path);
             match reader.state(root) {
-                Some(State::Set(value)) => {
+                Some(TokenState::Set(value)) => {
                     errors::missing_key(&Node::map([(root, value.clone())]), path)
                 }
                 Some(_) => None,
@@ -229,8 +229,8 @@ impl Output {
     }
 
     /// Puts what was printed, and the tokens, into the holes of its `documents`.
-    fn fill(&self, documents: &[Node], reader: &Reader, budget: &mut Budget) -> Result<Vec<Node>> {
-        let is_off = self.mode == Mode::Off;
+    fn fill(&self, documents: &[Node], reader: &ScopeReader, budget: &mut Budget) -> Result<Vec<Node>> {
+        let is_off = self.mode == RunMode::Off;
         let lookup = |name: &str, span: &Span| match printed::value_of(name, &self.printed) {
             _ if hole::is_token_name(name) => token_value(reader, name, span, is_off),
             Some(value) if value.is_null() && !is_off => {

@@ -7,14 +7,14 @@ use std::sync::{Arc, OnceLock};
 use minijinja::{Environment, Error, OutputSpan, OutputSpanKind};
 
 use super::outline::Outline;
-use super::rewrite::{Mode, Rewritten};
-use super::{Files, engine, off};
+use super::rewrite::{RunMode, Rewritten};
+use super::{FileReader, engine, off};
 use crate::diagnostic::{Diagnostics, Source, Span};
 use crate::yaml::hole;
 
 /// A project's minijinja templates and partials, which can include each other.
 pub struct Library {
-    files: Arc<BTreeMap<String, File>>,
+    files: Arc<BTreeMap<String, LibraryFile>>,
     plain: Environment<'static>,
     off: Environment<'static>,
     /// The names of the files that some file includes; `None` if one computes a name.
@@ -22,16 +22,16 @@ pub struct Library {
 }
 
 /// One template or partial, with its compiled forms once they are needed.
-pub(super) struct File {
+pub(super) struct LibraryFile {
     pub source: Arc<Source>,
     pub outline: Outline,
     plain: OnceLock<Rewritten>,
     off: OnceLock<Rewritten>,
 }
 
-impl File {
-    fn rewritten(&self, mode: Mode) -> Result<&Rewritten, Error> {
-        let slot = if mode == Mode::Off { &self.off } else { &self.plain };
+impl LibraryFile {
+    fn rewritten(&self, mode: RunMode) -> Result<&Rewritten, Error> {
+        let slot = if mode == RunMode::Off { &self.off } else { &self.plain };
         if let Some(known) = slot.get() {
             return Ok(known);
         }
@@ -44,7 +44,7 @@ impl File {
     }
 
     /// The part of the file that `range` of the compiled text came from.
-    pub fn in_source(&self, mode: Mode, range: Range<usize>) -> Range<usize> {
+    pub fn in_source(&self, mode: RunMode, range: Range<usize>) -> Range<usize> {
         self.rewritten(mode).map_or(0..0, |rewritten| rewritten.in_source(range))
     }
 }
@@ -54,7 +54,7 @@ impl Library {
     /// answers their calls of `file` and `files`.
     pub fn new(
         sources: Vec<(String, Arc<Source>)>,
-        readable: &Arc<dyn Files>,
+        readable: &Arc<dyn FileReader>,
         faults: &mut Diagnostics,
     ) -> Arc<Self> {
         let mut files = BTreeMap::new();
@@ -62,7 +62,7 @@ impl Library {
             let outline = source.merge_conflict().map_or_else(|| Outline::of(&source, faults), Err);
             if let Some(outline) = faults.take(outline) {
                 let (plain, off) = Default::default();
-                files.insert(name, File { source, outline, plain, off });
+                files.insert(name, LibraryFile { source, outline, plain, off });
             }
         }
         let outlines = || files.values().map(|file| &file.outline);
@@ -77,23 +77,23 @@ impl Library {
             });
             env
         };
-        let plain = loading(engine::for_templates(), Mode::Plain);
-        let off = loading(off::environment(), Mode::Off);
+        let plain = loading(engine::for_templates(), RunMode::Plain);
+        let off = loading(off::environment(), RunMode::Off);
         Arc::new(Self { files, plain, off, included })
     }
 
-    pub(super) fn environment(&self, mode: Mode) -> &Environment<'static> {
-        if mode == Mode::Off { &self.off } else { &self.plain }
+    pub(super) fn environment(&self, mode: RunMode) -> &Environment<'static> {
+        if mode == RunMode::Off { &self.off } else { &self.plain }
     }
 
-    pub(super) fn file(&self, name: &str) -> Option<&File> {
+    pub(super) fn file(&self, name: &str) -> Option<&LibraryFile> {
         self.files.get(name)
     }
 
     /// The file `name` and all that it includes by name.
-    pub(super) fn reach(&self, name: &str) -> Vec<&File> {
+    pub(super) fn reach(&self, name: &str) -> Vec<&LibraryFile> {
         let mut seen = BTreeSet::from([name]);
-        let mut files: Vec<&File> = self.files.get(name).into_iter().collect();
+        let mut files: Vec<&LibraryFile> = self.files.get(name).into_iter().collect();
         let mut next = 0;
         while let Some(&file) = files.get(next) {
             let new = file.outline.includes.iter().filter(|name| seen.insert(name.as_str()));
@@ -111,7 +111,7 @@ impl Library {
     /// Where in a template the rendered bytes at `range` came from.
     pub(super) fn locate(
         &self,
-        mode: Mode,
+        mode: RunMode,
         spans: &[OutputSpan],
         range: Range<usize>,
     ) -> Option<Span> {

@@ -32,13 +32,13 @@ mod yaml_blocks;
 use std::sync::Arc;
 
 pub use expression::{Evaluation, Expression};
-pub use files::{FileTexts, Files};
+pub use files::{FileTexts, FileReader};
 pub use fill::{fill_tokens, mark_strings};
 use jinja::JinjaTemplate;
 pub use library::Library;
-pub use reads::{Reader, Reads};
+pub use reads::{ScopeReader, Reads};
 pub use tokens::{
-    Scope, State, Token, TokenSource, Tokens, TokensByName, Uses, tokens_in, undeclared,
+    Scope, TokenState, Token, TokenSource, Tokens, TokensByName, Uses, tokens_in, undeclared,
 };
 
 use crate::diagnostic::{Diagnostics, Result, Source, Span};
@@ -127,12 +127,12 @@ impl Template {
 
     /// The tokens that switch this template off.
     pub fn off_tokens(&self, tokens: &Tokens) -> Vec<String> {
-        let is_off = |name: &&String| matches!(tokens.state(name), Some(State::Off));
+        let is_off = |name: &&String| matches!(tokens.state(name), Some(TokenState::Off));
         self.tokens.keys().filter(is_off).cloned().collect()
     }
 
     pub fn has_invalid_token(&self, tokens: &Tokens) -> bool {
-        self.tokens.keys().any(|name| matches!(tokens.state(name), Some(State::Invalid)))
+        self.tokens.keys().any(|name| matches!(tokens.state(name), Some(TokenState::Invalid)))
     }
 
     /// The documents of a plain template, unfilled.
@@ -146,14 +146,14 @@ impl Template {
 
 impl Piece {
     /// An invalid token has had its error; what follows from it would be noise.
-    fn has_invalid_token(&self, reader: &Reader) -> bool {
-        self.tokens.iter().any(|name| matches!(reader.state(name), Some(State::Invalid)))
+    fn has_invalid_token(&self, reader: &ScopeReader) -> bool {
+        self.tokens.iter().any(|name| matches!(reader.state(name), Some(TokenState::Invalid)))
     }
 
     /// The filled documents; none if there is a fault.
     pub fn render(
         &self,
-        reader: &Reader,
+        reader: &ScopeReader,
         budget: &mut Budget,
         faults: &mut Diagnostics,
     ) -> Vec<Node> {
@@ -171,7 +171,7 @@ impl Piece {
 
     /// For a template that is off: its documents for each way that it could have gone, with holes
     /// for all that depends on an off token. In the first, off tokens lead it as empty ones would.
-    pub fn render_off(&self, reader: &Reader, faults: &mut Diagnostics) -> Result<Vec<Vec<Node>>> {
+    pub fn render_off(&self, reader: &ScopeReader, faults: &mut Diagnostics) -> Result<Vec<Vec<Node>>> {
         match &self.body {
             _ if self.has_invalid_token(reader) => Ok(Vec::new()),
             Body::Jinja(template) => template.render_off(reader, faults),

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use minijinja::machinery::ast::{Expr, Stmt};
 use minijinja::machinery::{self, Token};
 
-use super::syntax::{self, Event, Purpose};
+use super::syntax::{self, SyntaxEvent, Purpose};
 use super::{engine, errors, files};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Source, limits};
 use crate::yaml::hole;
@@ -99,7 +99,7 @@ impl Outline {
     fn read_tree(&mut self, tree: &Stmt) {
         let mut scopes: Vec<Vec<&str>> = Vec::new();
         syntax::walk(tree, &mut |event| match event {
-            Event::Value(value, purpose) => {
+            SyntaxEvent::Value(value, purpose) => {
                 let functions = syntax::callees(value, &files::FUNCTIONS);
                 syntax::key_paths(value, &mut |keys, path| {
                     let is_function = functions.iter().any(|(_, own)| std::ptr::eq(*own, path));
@@ -111,7 +111,7 @@ impl Outline {
                     self.read_include(value);
                 }
             }
-            Event::Bind(target) => {
+            SyntaxEvent::Bind(target) => {
                 let mut names = Vec::new();
                 // `set ns.key` binds no name.
                 syntax::key_paths(target, &mut |keys, _| {
@@ -119,12 +119,12 @@ impl Outline {
                 });
                 scopes.last_mut().into_iter().for_each(|scope| scope.append(&mut names));
             }
-            Event::BindMacro(name) => {
+            SyntaxEvent::BindMacro(name) => {
                 scopes.last_mut().into_iter().for_each(|scope| scope.push(name))
             }
-            Event::OpenScope => scopes.push(Vec::new()),
-            Event::CloseScope => drop(scopes.pop()),
-            Event::After(_) => {}
+            SyntaxEvent::OpenScope => scopes.push(Vec::new()),
+            SyntaxEvent::CloseScope => drop(scopes.pop()),
+            SyntaxEvent::After(_) => {}
         });
     }
 

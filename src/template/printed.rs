@@ -11,7 +11,7 @@ use minijinja::{Error, ErrorKind, Value as Jinja};
 
 use super::yaml_blocks;
 use crate::diagnostic::limits;
-use crate::yaml::{Budget, Hole, Node, Part, hole};
+use crate::yaml::{Budget, Hole, Node, HolePart, hole};
 
 #[derive(Default)]
 struct Printed {
@@ -64,8 +64,8 @@ pub fn with_values(value: Jinja) -> Result<Jinja, Error> {
         let mut text = String::new();
         for part in &hole.parts {
             match part {
-                Part::Text(own) => text += own,
-                Part::Name(name) => {
+                HolePart::Text(own) => text += own,
+                HolePart::Name(name) => {
                     let value = value_of(name, &printed.values).ok_or_else(|| unreadable(name))?;
                     text += &escaped(&value.text());
                 }

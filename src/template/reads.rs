@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
 
-use super::{Scope, State, Token, TokensByName, lookup};
+use super::{Scope, TokenState, Token, TokensByName, lookup};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::yaml::Node;
 
@@ -14,7 +14,7 @@ pub type KeyPath = Vec<Arc<str>>;
 
 /// What one lookup found.
 #[derive(Clone)]
-pub(super) enum Found {
+pub(super) enum LookupResult {
     Nothing,
     /// A map, of which only the keys that have records of their own were looked at.
     Map,
@@ -26,10 +26,10 @@ pub(super) enum Found {
 #[derive(Clone, Default)]
 pub struct Reads {
     /// The tokens that the cluster shares with others, and where it has them from.
-    shared_tokens: HashMap<String, Option<State>>,
+    shared_tokens: HashMap<String, Option<TokenState>>,
     shared: Arc<TokensByName>,
-    own_tokens: HashMap<String, Option<State>>,
-    pub(super) variables: BTreeMap<KeyPath, Found>,
+    own_tokens: HashMap<String, Option<TokenState>>,
+    pub(super) variables: BTreeMap<KeyPath, LookupResult>,
     /// The lookups that found nothing, in their order.
     pub(super) misses: Vec<KeyPath>,
 }
@@ -37,17 +37,17 @@ pub struct Reads {
 impl Reads {
     pub fn hold_in(&self, scope: &Scope) -> bool {
         let token_holds =
-            |(name, then): (&String, &Option<State>)| match (then, scope.tokens.state(name)) {
-                (Some(State::Set(then)), Some(State::Set(now))) => then.is_identical(now),
-                (then, now) => then.as_ref().map(State::name) == now.map(State::name),
+            |(name, then): (&String, &Option<TokenState>)| match (then, scope.tokens.state(name)) {
+                (Some(TokenState::Set(then)), Some(TokenState::Set(now))) => then.is_identical(now),
+                (then, now) => then.as_ref().map(TokenState::name) == now.map(TokenState::name),
             };
-        let variable_holds = |(path, then): (&KeyPath, &Found)| match (
+        let variable_holds = |(path, then): (&KeyPath, &LookupResult)| match (
             then,
             path.iter().try_fold(&scope.variables, |node, key| lookup::get(node, key)),
         ) {
-            (Found::Nothing, None) => true,
-            (Found::Map, Some(now)) => now.is_map(),
-            (Found::Whole(then), Some(now)) => then.is_identical(now),
+            (LookupResult::Nothing, None) => true,
+            (LookupResult::Map, Some(now)) => now.is_map(),
+            (LookupResult::Whole(then), Some(now)) => then.is_identical(now),
             _ => false,
         };
         let shares_the_rest = || Arc::ptr_eq(&self.shared, &scope.tokens.shared);
@@ -60,7 +60,7 @@ impl Reads {
     pub(super) fn find(&self, test: impl Fn(&Node) -> bool) -> Option<(String, Node)> {
         let mut first = None;
         for (path, found) in &self.variables {
-            let Found::Whole(whole) = found else { continue };
+            let LookupResult::Whole(whole) = found else { continue };
             whole.walk(&mut |keys, node| {
                 if first.is_none() && test(node) {
                     let all = path.iter().map(|key| &**key).chain(keys.iter().copied());
@@ -75,12 +75,12 @@ impl Reads {
 /// A scope that records every lookup. Rendering gets this and never the scope itself, so that it
 /// cannot depend on anything that is not in the record.
 #[derive(Clone)]
-pub struct Reader {
+pub struct ScopeReader {
     scope: Scope,
     reads: Arc<Mutex<Reads>>,
 }
 
-impl Reader {
+impl ScopeReader {
     pub fn new(scope: &Scope) -> Self {
         let reads = Reads { shared: scope.tokens.shared.clone(), ..Reads::default() };
         Self { scope: scope.clone(), reads: Arc::new(reads.into()) }
@@ -100,7 +100,7 @@ impl Reader {
         token
     }
 
-    pub fn state(&self, name: &str) -> Option<&State> {
+    pub fn state(&self, name: &str) -> Option<&TokenState> {
         self.token(name).map(|token| &token.state)
     }
 
@@ -113,13 +113,13 @@ impl Reader {
         &self.scope.variables
     }
 
-    pub(super) fn note(&self, path: &KeyPath, found: Found) {
+    pub(super) fn note(&self, path: &KeyPath, found: LookupResult) {
         let mut reads = self.reads();
         match (reads.variables.get(path), &found) {
-            (Some(Found::Map), Found::Whole(_)) | (None, _) => {}
+            (Some(LookupResult::Map), LookupResult::Whole(_)) | (None, _) => {}
             _ => return,
         }
-        if matches!(found, Found::Nothing) {
+        if matches!(found, LookupResult::Nothing) {
             reads.misses.push(path.clone());
         }
         reads.variables.insert(path.clone(), found);

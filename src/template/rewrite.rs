@@ -8,12 +8,12 @@ use std::ops::Range;
 use minijinja::machinery::ast::{BinOpKind, Expr, Stmt, UnaryOpKind};
 use minijinja::machinery::{self, Token};
 
-use super::syntax::{self, Event, Purpose, Role};
+use super::syntax::{self, SyntaxEvent, Purpose, OperandRole};
 use super::{engine, files};
 
 /// What the code is compiled for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
+pub enum RunMode {
     Plain,
     /// A `when`, whose comparisons are checked.
     Switch,
@@ -29,10 +29,10 @@ pub struct Rewritten {
 }
 
 impl Rewritten {
-    pub fn template(source: &str, mode: Mode) -> Result<Self, minijinja::Error> {
+    pub fn template(source: &str, mode: RunMode) -> Result<Self, minijinja::Error> {
         let mut rewriter = Rewriter::new(source, false, mode);
         syntax::walk(&machinery::parse(source, "", engine::syntax())?, &mut |event| {
-            let value = if let Event::Value(value, _) = event { Some(value) } else { None };
+            let value = if let SyntaxEvent::Value(value, _) = event { Some(value) } else { None };
             rewriter.event(event);
             // These come last, so that they are inside every other call that opens at their place.
             for (name, callee) in
@@ -44,9 +44,9 @@ impl Rewritten {
         Ok(rewriter.finish(source))
     }
 
-    pub fn expression(source: &str, mode: Mode) -> Result<Self, minijinja::Error> {
+    pub fn expression(source: &str, mode: RunMode) -> Result<Self, minijinja::Error> {
         let mut rewriter = Rewriter::new(source, true, mode);
-        let role = if mode == Mode::Switch { Role::Condition } else { Role::Passed };
+        let role = if mode == RunMode::Switch { OperandRole::Condition } else { OperandRole::Passed };
         rewriter.hook(&machinery::parse_expr(source)?, role);
         Ok(rewriter.finish(source))
     }
@@ -63,14 +63,14 @@ impl Rewritten {
 }
 
 struct Rewriter<'s> {
-    mode: Mode,
+    mode: RunMode,
     /// The source's tokens, each with its start.
     tokens: Vec<(usize, Token<'s>)>,
     additions: Vec<(usize, String)>,
 }
 
 impl<'s> Rewriter<'s> {
-    fn new(source: &'s str, is_expression: bool, mode: Mode) -> Self {
+    fn new(source: &'s str, is_expression: bool, mode: RunMode) -> Self {
         let tokens =
             machinery::tokenize(source, is_expression, engine::syntax()).map_while(Result::ok);
         let tokens = tokens.map(|(token, span)| (span.start_offset as usize, token)).collect();
@@ -90,18 +90,18 @@ impl<'s> Rewriter<'s> {
         Rewritten { text: text + &source[done..], additions }
     }
 
-    fn event(&mut self, event: Event) {
-        let is_off = self.mode == Mode::Off;
-        if let Event::Value(value, _) = event {
+    fn event(&mut self, event: SyntaxEvent) {
+        let is_off = self.mode == RunMode::Off;
+        if let SyntaxEvent::Value(value, _) = event {
             self.fill_block(value);
         }
         match event {
-            Event::Value(value, purpose) if is_off => self.off_statement(value, purpose),
-            Event::Value(value, Purpose::Branch { .. }) => self.hook(value, Role::Condition),
-            Event::Value(value, Purpose::Loop { .. }) => self.hook(value, Role::Picked),
-            Event::Value(value, Purpose::Load) => self.hook(value, Role::Examined),
-            Event::Value(value, _) => self.hook(value, Role::Passed),
-            Event::After(Stmt::Set(set)) => syntax::key_paths(&set.target, &mut |keys, _| {
+            SyntaxEvent::Value(value, purpose) if is_off => self.off_statement(value, purpose),
+            SyntaxEvent::Value(value, Purpose::Branch { .. }) => self.hook(value, OperandRole::Condition),
+            SyntaxEvent::Value(value, Purpose::Loop { .. }) => self.hook(value, OperandRole::Picked),
+            SyntaxEvent::Value(value, Purpose::Load) => self.hook(value, OperandRole::Examined),
+            SyntaxEvent::Value(value, _) => self.hook(value, OperandRole::Passed),
+            SyntaxEvent::After(Stmt::Set(set)) => syntax::key_paths(&set.target, &mut |keys, _| {
                 if keys.len() > 1 {
                     self.follow(
                         set.span().end_offset,
@@ -109,15 +109,15 @@ impl<'s> Rewriter<'s> {
                     );
                 }
             }),
-            Event::After(Stmt::SetBlock(set)) if is_off => {
+            SyntaxEvent::After(Stmt::SetBlock(set)) if is_off => {
                 let name = syntax::key_path(&set.target).unwrap_or_default().join(".");
                 let (start, end) = (set.span().start_offset as usize, set.span().end_offset);
                 self.additions.push((start, format!("set __at{end} = __influences() %}}{{% ")));
                 let captured = format!("__captured(__at{end}, {name})");
                 self.follow(end, &format!("set {name} = __assigned({captured}, none)"));
             }
-            Event::After(Stmt::IfCond(branch)) if is_off => self.leave(branch.span().end_offset),
-            Event::After(Stmt::ForLoop(each)) if is_off => self.leave(each.span().end_offset),
+            SyntaxEvent::After(Stmt::IfCond(branch)) if is_off => self.leave(branch.span().end_offset),
+            SyntaxEvent::After(Stmt::ForLoop(each)) if is_off => self.leave(each.span().end_offset),
             _ => {}
         }
     }
@@ -126,7 +126,7 @@ impl<'s> Rewriter<'s> {
     fn fill_block(&mut self, mut value: &Expr) {
         let mut reads = false;
         while let Expr::Filter(filter) = value {
-            reads |= syntax::role_of_input(filter.name) != Role::Passed;
+            reads |= syntax::role_of_input(filter.name) != OperandRole::Passed;
             let Some(input) = &filter.expr else {
                 let start = filter.span().start_offset as usize;
                 return self.additions.extend(reads.then(|| (start, "string | ".to_owned())));
@@ -153,18 +153,18 @@ impl<'s> Rewriter<'s> {
     }
 
     /// Hooks an expression that is used in `role`, and all its operands.
-    fn hook(&mut self, value: &Expr, role: Role) {
+    fn hook(&mut self, value: &Expr, role: OperandRole) {
         let function = match role {
-            Role::Passed => None,
+            OperandRole::Passed => None,
             // Its operands have hooks, and nesting would make a long chain too deep to parse.
             _ if matches!(value, Expr::BinOp(_)) && syntax::operands(value)[0].1 == role => None,
-            Role::Condition => Some("__condition("),
-            Role::Defaulted => Some("__defaulted("),
-            Role::Joined => Some("__joined("),
+            OperandRole::Condition => Some("__condition("),
+            OperandRole::Defaulted => Some("__defaulted("),
+            OperandRole::Joined => Some("__joined("),
             _ if matches!(value, Expr::Const(_)) => None,
-            Role::Computed => Some("__computed("),
-            Role::Picked => Some("__picked("),
-            Role::Examined => Some("__examined("),
+            OperandRole::Computed => Some("__computed("),
+            OperandRole::Picked => Some("__picked("),
+            OperandRole::Examined => Some("__examined("),
         };
         match function {
             Some(function) => {
@@ -174,9 +174,9 @@ impl<'s> Rewriter<'s> {
         }
     }
 
-    fn hook_operands(&mut self, value: &Expr, own_role: Role) {
+    fn hook_operands(&mut self, value: &Expr, own_role: OperandRole) {
         let operands = syntax::operands(value);
-        if let Some(tests) = syntax::comparison(value).filter(|_| self.mode == Mode::Switch) {
+        if let Some(tests) = syntax::comparison(value).filter(|_| self.mode == RunMode::Switch) {
             let site = self.additions.len();
             for ((operand, role), test) in operands.into_iter().zip([""].into_iter().chain(tests)) {
                 let before = format!("__compared({site}, '{test}', ");
@@ -188,8 +188,8 @@ impl<'s> Rewriter<'s> {
             for (operand, role) in &operands {
                 // Where `a or b` is a condition, so is `b`.
                 let inherits = matches!(value, Expr::BinOp(_))
-                    && *role == Role::Passed
-                    && own_role == Role::Condition;
+                    && *role == OperandRole::Passed
+                    && own_role == OperandRole::Condition;
                 this.hook(operand, if inherits { own_role } else { *role });
             }
         };
@@ -199,13 +199,13 @@ impl<'s> Rewriter<'s> {
                 let site = filter.span().end_offset;
                 self.wrap(value, &format!("__respelt({site}, "), ")", |this| {
                     let before = format!("__examined(__chosen_from({site}, ");
-                    this.wrap(input, &before, "))", |this| this.hook(input, Role::Passed));
+                    this.wrap(input, &before, "))", |this| this.hook(input, OperandRole::Passed));
                     operands[1..].iter().for_each(|(operand, role)| this.hook(operand, *role));
                 })
             }
-            Expr::Call(_) if self.mode == Mode::Off => self.capture(value, hook_all),
+            Expr::Call(_) if self.mode == RunMode::Off => self.capture(value, hook_all),
             // A blank that is written out is meant, unlike one from an unset variable.
-            Expr::Const(constant) if self.mode == Mode::Switch && constant.value == "".into() => {
+            Expr::Const(constant) if self.mode == RunMode::Switch && constant.value == "".into() => {
                 self.wrap(value, "(", " | safe)", |_| {})
             }
             _ => hook_all(self),
@@ -229,7 +229,7 @@ impl<'s> Rewriter<'s> {
             }
             Purpose::Branch { end } => {
                 let before = format!("__branch({site}, {end}, {}, ", holds_for_nothing(value));
-                self.wrap(value, &before, ")", |this| this.guard(value, Role::Condition));
+                self.wrap(value, &before, ")", |this| this.guard(value, OperandRole::Condition));
             }
             Purpose::Loop { target, end } => {
                 let before = format!("__loop({site}, {end}, {}, ", shape(target));
@@ -250,7 +250,7 @@ impl<'s> Rewriter<'s> {
             Expr::Filter(filter) if ["items", "list"].contains(&filter.name) => &operands[..],
             Expr::Filter(_) if self.start(value).is_none() => &operands[..],
             Expr::Call(call)
-                if operands.iter().all(|(_, role)| *role == Role::Passed)
+                if operands.iter().all(|(_, role)| *role == OperandRole::Passed)
                     && syntax::key_path(&call.expr) != Some(vec!["loop"]) =>
             {
                 let arguments = operands[1..].iter();
@@ -261,13 +261,13 @@ impl<'s> Rewriter<'s> {
             _ if syntax::key_path(value).is_some() => {
                 return self.wrap(value, "(__unknown if __depends() else ", ")", |_| {});
             }
-            _ => return self.guard(value, Role::Passed),
+            _ => return self.guard(value, OperandRole::Passed),
         };
         parts.iter().for_each(|(part, _)| self.guard_parts(part));
     }
 
     /// Makes an expression give the unknown value, without running, if it names one.
-    fn guard(&mut self, value: &Expr, role: Role) {
+    fn guard(&mut self, value: &Expr, role: OperandRole) {
         let paths = dependencies(value).join(", ");
         let before = format!("(__unknown if __depends({paths}) else __settled(__begin(), ");
         self.wrap(value, &before, "))", |this| this.hook(value, role));

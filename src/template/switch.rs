@@ -14,23 +14,23 @@ use crate::yaml::Node;
 
 /// The cause of a refusal: a value that is not of the type that it is taken for.
 #[derive(Debug)]
-pub struct Doubt {
+pub struct DoubtfulValue {
     pub value: Node,
     pub taken_for: &'static str,
 }
 
-impl fmt::Display for Doubt {
+impl fmt::Display for DoubtfulValue {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} is taken for {}", self.value.describe(), self.taken_for)
     }
 }
 
-impl std::error::Error for Doubt {}
+impl std::error::Error for DoubtfulValue {}
 
 fn doubt(value: &Jinja, taken_for: &'static str) -> Error {
     match to_node(value) {
         Ok(value) => {
-            Error::from(ErrorKind::InvalidOperation).with_source(Doubt { value, taken_for })
+            Error::from(ErrorKind::InvalidOperation).with_source(DoubtfulValue { value, taken_for })
         }
         Err(error) => error,
     }

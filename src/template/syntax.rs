@@ -5,7 +5,7 @@
 use minijinja::machinery::ast::{BinOpKind, CallArg, Expr, Macro, Stmt, UnaryOpKind};
 
 /// What a walk meets, in the order in which it would run.
-pub enum Event<'t> {
+pub enum SyntaxEvent<'t> {
     /// A whole expression of a statement.
     Value(&'t Expr<'t>, Purpose<'t>),
     /// A name, or a list of names, gets a value.
@@ -38,95 +38,95 @@ pub enum Purpose<'t> {
     Load,
 }
 
-pub fn walk<'t>(statement: &'t Stmt<'t>, visit: &mut impl FnMut(Event<'t>)) {
+pub fn walk<'t>(statement: &'t Stmt<'t>, visit: &mut impl FnMut(SyntaxEvent<'t>)) {
     match statement {
         Stmt::Template(template) => scoped(&template.children, visit),
-        Stmt::EmitExpr(emit) => visit(Event::Value(&emit.expr, Purpose::Pass)),
+        Stmt::EmitExpr(emit) => visit(SyntaxEvent::Value(&emit.expr, Purpose::Pass)),
         Stmt::EmitRaw(_) | Stmt::Continue(_) | Stmt::Break(_) => {}
         Stmt::ForLoop(each) => {
             let (target, end) = (&each.target, each.span().end_offset);
-            visit(Event::Value(&each.iter, Purpose::Loop { target, end }));
-            visit(Event::OpenScope);
-            visit(Event::Bind(target));
+            visit(SyntaxEvent::Value(&each.iter, Purpose::Loop { target, end }));
+            visit(SyntaxEvent::OpenScope);
+            visit(SyntaxEvent::Bind(target));
             if let Some(filter) = &each.filter_expr {
-                visit(Event::Value(filter, Purpose::Branch { end }));
+                visit(SyntaxEvent::Value(filter, Purpose::Branch { end }));
             }
             scoped(&each.body, visit);
-            visit(Event::CloseScope);
+            visit(SyntaxEvent::CloseScope);
             scoped(&each.else_body, visit);
         }
         Stmt::IfCond(branch) => {
-            visit(Event::Value(&branch.expr, Purpose::Branch { end: branch.span().end_offset }));
+            visit(SyntaxEvent::Value(&branch.expr, Purpose::Branch { end: branch.span().end_offset }));
             // A name that only a branch binds may still come from outside after it.
             scoped(&branch.true_body, visit);
             scoped(&branch.false_body, visit);
         }
         Stmt::WithBlock(with) => {
-            visit(Event::OpenScope);
+            visit(SyntaxEvent::OpenScope);
             for (target, value) in &with.assignments {
-                visit(Event::Value(value, Purpose::Assign { target }));
-                visit(Event::Bind(target));
+                visit(SyntaxEvent::Value(value, Purpose::Assign { target }));
+                visit(SyntaxEvent::Bind(target));
             }
             scoped(&with.body, visit);
-            visit(Event::CloseScope);
+            visit(SyntaxEvent::CloseScope);
         }
         Stmt::Set(set) => {
-            visit(Event::Value(&set.expr, Purpose::Assign { target: &set.target }));
-            visit(Event::Bind(&set.target));
+            visit(SyntaxEvent::Value(&set.expr, Purpose::Assign { target: &set.target }));
+            visit(SyntaxEvent::Bind(&set.target));
         }
         Stmt::SetBlock(set) => {
             scoped(&set.body, visit);
-            set.filter.iter().for_each(|filter| visit(Event::Value(filter, Purpose::Pass)));
-            visit(Event::Bind(&set.target));
+            set.filter.iter().for_each(|filter| visit(SyntaxEvent::Value(filter, Purpose::Pass)));
+            visit(SyntaxEvent::Bind(&set.target));
         }
         Stmt::AutoEscape(block) => {
-            visit(Event::Value(&block.enabled, Purpose::Pass));
+            visit(SyntaxEvent::Value(&block.enabled, Purpose::Pass));
             scoped(&block.body, visit);
         }
         Stmt::FilterBlock(block) => {
             scoped(&block.body, visit);
-            visit(Event::Value(&block.filter, Purpose::Pass));
+            visit(SyntaxEvent::Value(&block.filter, Purpose::Pass));
         }
         Stmt::Block(block) => scoped(&block.body, visit),
-        Stmt::Extends(extends) => visit(Event::Value(&extends.name, Purpose::Load)),
-        Stmt::Include(include) => visit(Event::Value(&include.name, Purpose::Load)),
+        Stmt::Extends(extends) => visit(SyntaxEvent::Value(&extends.name, Purpose::Load)),
+        Stmt::Include(include) => visit(SyntaxEvent::Value(&include.name, Purpose::Load)),
         Stmt::Import(import) => {
-            visit(Event::Value(&import.expr, Purpose::Load));
-            visit(Event::Bind(&import.name));
+            visit(SyntaxEvent::Value(&import.expr, Purpose::Load));
+            visit(SyntaxEvent::Bind(&import.name));
         }
         Stmt::FromImport(import) => {
-            visit(Event::Value(&import.expr, Purpose::Load));
+            visit(SyntaxEvent::Value(&import.expr, Purpose::Load));
             for (name, alias) in &import.names {
-                visit(Event::Bind(alias.as_ref().unwrap_or(name)));
+                visit(SyntaxEvent::Bind(alias.as_ref().unwrap_or(name)));
             }
         }
         Stmt::Macro(definition) => {
-            visit(Event::BindMacro(definition.name));
+            visit(SyntaxEvent::BindMacro(definition.name));
             macro_body(definition, visit);
         }
         Stmt::CallBlock(block) => {
-            arguments(&block.call.args).for_each(|own| visit(Event::Value(own, Purpose::Pass)));
+            arguments(&block.call.args).for_each(|own| visit(SyntaxEvent::Value(own, Purpose::Pass)));
             macro_body(&block.macro_decl, visit);
         }
         Stmt::Do(run) => {
-            arguments(&run.call.args).for_each(|own| visit(Event::Value(own, Purpose::Pass)));
+            arguments(&run.call.args).for_each(|own| visit(SyntaxEvent::Value(own, Purpose::Pass)));
         }
     }
-    visit(Event::After(statement));
+    visit(SyntaxEvent::After(statement));
 }
 
-fn scoped<'t>(body: &'t [Stmt<'t>], visit: &mut impl FnMut(Event<'t>)) {
-    visit(Event::OpenScope);
+fn scoped<'t>(body: &'t [Stmt<'t>], visit: &mut impl FnMut(SyntaxEvent<'t>)) {
+    visit(SyntaxEvent::OpenScope);
     body.iter().for_each(|statement| walk(statement, visit));
-    visit(Event::CloseScope);
+    visit(SyntaxEvent::CloseScope);
 }
 
-fn macro_body<'t>(definition: &'t Macro<'t>, visit: &mut impl FnMut(Event<'t>)) {
-    definition.defaults.iter().for_each(|default| visit(Event::Value(default, Purpose::Pass)));
-    visit(Event::OpenScope);
-    definition.args.iter().for_each(|name| visit(Event::Bind(name)));
+fn macro_body<'t>(definition: &'t Macro<'t>, visit: &mut impl FnMut(SyntaxEvent<'t>)) {
+    definition.defaults.iter().for_each(|default| visit(SyntaxEvent::Value(default, Purpose::Pass)));
+    visit(SyntaxEvent::OpenScope);
+    definition.args.iter().for_each(|name| visit(SyntaxEvent::Bind(name)));
     scoped(&definition.body, visit);
-    visit(Event::CloseScope);
+    visit(SyntaxEvent::CloseScope);
 }
 
 fn arguments<'t>(list: &'t [CallArg<'t>]) -> impl Iterator<Item = &'t Expr<'t>> {
@@ -140,7 +140,7 @@ fn arguments<'t>(list: &'t [CallArg<'t>]) -> impl Iterator<Item = &'t Expr<'t>> 
 
 /// What an expression does with one of its operands.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum OperandRole {
     /// Hands it on unread.
     Passed,
     /// Takes it for true or false.
@@ -175,17 +175,17 @@ pub const CHOOSING_FILTERS: [&str; 10] = [
 ];
 
 /// What a filter does with the value before its `|`.
-pub fn role_of_input(filter: &str) -> Role {
+pub fn role_of_input(filter: &str) -> OperandRole {
     match filter {
-        _ if LAYOUT_FILTERS.contains(&filter) => Role::Passed,
+        _ if LAYOUT_FILTERS.contains(&filter) => OperandRole::Passed,
         // These look after their input themselves; see `filters.rs`.
         "string" | "tojson" | "join" | "upper" | "lower" | "title" | "capitalize" | "replace"
-        | "split" | "format" | "urlencode" | "toyaml" | "sha256" | "b64encode" => Role::Passed,
-        "default" | "d" => Role::Passed,
-        "bool" => Role::Condition,
+        | "split" | "format" | "urlencode" | "toyaml" | "sha256" | "b64encode" => OperandRole::Passed,
+        "default" | "d" => OperandRole::Passed,
+        "bool" => OperandRole::Condition,
         "first" | "last" | "list" | "reverse" | "items" | "length" | "count" | "batch"
-        | "slice" | "chain" | "zip" | "map" | "attr" => Role::Picked,
-        _ => Role::Examined,
+        | "slice" | "chain" | "zip" | "map" | "attr" => OperandRole::Picked,
+        _ => OperandRole::Examined,
     }
 }
 
@@ -193,59 +193,59 @@ pub fn role_of_input(filter: &str) -> Role {
 fn maps_reading_filter(arguments: &[CallArg]) -> bool {
     match arguments.first() {
         Some(CallArg::Pos(Expr::Const(name))) => {
-            role_of_input(name.value.as_str().unwrap_or_default()) != Role::Passed
+            role_of_input(name.value.as_str().unwrap_or_default()) != OperandRole::Passed
         }
         first => !matches!(first, Some(CallArg::Kwarg(..))),
     }
 }
 
 /// The operands of an expression, the leftmost first.
-pub fn operands<'t>(expression: &'t Expr<'t>) -> Vec<(&'t Expr<'t>, Role)> {
+pub fn operands<'t>(expression: &'t Expr<'t>) -> Vec<(&'t Expr<'t>, OperandRole)> {
     let all = |role| move |operand| (operand, role);
     match expression {
         Expr::Var(_) | Expr::Const(_) => Vec::new(),
-        Expr::GetAttr(get) => vec![(&get.expr, Role::Passed)],
+        Expr::GetAttr(get) => vec![(&get.expr, OperandRole::Passed)],
         Expr::GetItem(get) => {
-            vec![(&get.expr, Role::Picked), (&get.subscript_expr, Role::Examined)]
+            vec![(&get.expr, OperandRole::Picked), (&get.subscript_expr, OperandRole::Examined)]
         }
         Expr::Slice(slice) => {
             let bounds = [&slice.start, &slice.stop, &slice.step].into_iter().flatten();
-            [(&slice.expr, Role::Picked)]
+            [(&slice.expr, OperandRole::Picked)]
                 .into_iter()
-                .chain(bounds.map(all(Role::Examined)))
+                .chain(bounds.map(all(OperandRole::Examined)))
                 .collect()
         }
         Expr::UnaryOp(unary) => match unary.op {
-            UnaryOpKind::Not => vec![(&unary.expr, Role::Condition)],
-            UnaryOpKind::Neg => vec![(&unary.expr, Role::Computed)],
+            UnaryOpKind::Not => vec![(&unary.expr, OperandRole::Condition)],
+            UnaryOpKind::Neg => vec![(&unary.expr, OperandRole::Computed)],
         },
         Expr::BinOp(binary) => {
             let (left, right) = match binary.op {
-                BinOpKind::ScAnd | BinOpKind::ScOr => (Role::Condition, Role::Passed),
-                BinOpKind::Concat => (Role::Joined, Role::Joined),
-                _ if comparison(expression).is_some() => (Role::Examined, Role::Examined),
-                _ => (Role::Computed, Role::Computed),
+                BinOpKind::ScAnd | BinOpKind::ScOr => (OperandRole::Condition, OperandRole::Passed),
+                BinOpKind::Concat => (OperandRole::Joined, OperandRole::Joined),
+                _ if comparison(expression).is_some() => (OperandRole::Examined, OperandRole::Examined),
+                _ => (OperandRole::Computed, OperandRole::Computed),
             };
             vec![(&binary.left, left), (&binary.right, right)]
         }
         Expr::Compare(chain) => {
             let others = chain.ops.iter().map(|step| &step.expr);
-            [&chain.expr].into_iter().chain(others).map(all(Role::Examined)).collect()
+            [&chain.expr].into_iter().chain(others).map(all(OperandRole::Examined)).collect()
         }
         Expr::IfExpr(choice) => {
-            let first = [(&choice.true_expr, Role::Passed), (&choice.test_expr, Role::Condition)];
-            first.into_iter().chain(choice.false_expr.iter().map(all(Role::Passed))).collect()
+            let first = [(&choice.true_expr, OperandRole::Passed), (&choice.test_expr, OperandRole::Condition)];
+            first.into_iter().chain(choice.false_expr.iter().map(all(OperandRole::Passed))).collect()
         }
         Expr::Filter(filter) => {
             let input = match (filter.name, filter.args.len()) {
                 // With a second argument, `default` replaces what is false too.
-                ("default" | "d", 2) => Role::Defaulted,
-                ("map", _) if maps_reading_filter(&filter.args) => Role::Examined,
+                ("default" | "d", 2) => OperandRole::Defaulted,
+                ("map", _) if maps_reading_filter(&filter.args) => OperandRole::Examined,
                 (name, _) => role_of_input(name),
             };
             let rest = match filter.name {
-                "default" | "d" | "join" | "chain" | "zip" | "format" | "replace" => Role::Passed,
-                _ => Role::Examined,
+                "default" | "d" | "join" | "chain" | "zip" | "format" | "replace" => OperandRole::Passed,
+                _ => OperandRole::Examined,
             };
             filter
                 .expr
@@ -256,26 +256,26 @@ pub fn operands<'t>(expression: &'t Expr<'t>) -> Vec<(&'t Expr<'t>, Role)> {
         }
         Expr::Test(test) => {
             let input = match test.name {
-                "defined" | "undefined" | "safe" | "escaped" => Role::Passed,
-                _ => Role::Examined,
+                "defined" | "undefined" | "safe" | "escaped" => OperandRole::Passed,
+                _ => OperandRole::Examined,
             };
-            let rest = arguments(&test.args).map(all(Role::Examined));
+            let rest = arguments(&test.args).map(all(OperandRole::Examined));
             [(&test.expr, input)].into_iter().chain(rest).collect()
         }
         Expr::Call(call) => {
             let is_range = matches!(&call.expr, Expr::Var(function) if function.id == "range");
             let rest = arguments(&call.args).map(all(if is_range {
-                Role::Examined
+                OperandRole::Examined
             } else {
-                Role::Passed
+                OperandRole::Passed
             }));
-            [(&call.expr, Role::Passed)].into_iter().chain(rest).collect()
+            [(&call.expr, OperandRole::Passed)].into_iter().chain(rest).collect()
         }
-        Expr::List(list) => list.items.iter().map(all(Role::Passed)).collect(),
-        Expr::Tuple(tuple) => tuple.items.iter().map(all(Role::Passed)).collect(),
+        Expr::List(list) => list.items.iter().map(all(OperandRole::Passed)).collect(),
+        Expr::Tuple(tuple) => tuple.items.iter().map(all(OperandRole::Passed)).collect(),
         Expr::Map(map) => {
-            let keys = map.keys.iter().map(all(Role::Picked));
-            keys.chain(map.values.iter().map(all(Role::Passed))).collect()
+            let keys = map.keys.iter().map(all(OperandRole::Picked));
+            keys.chain(map.values.iter().map(all(OperandRole::Passed))).collect()
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::yaml::{Node, hole};
 
 /// Whether a token has a value in one cluster, and if not, why.
 #[derive(Clone, Debug)]
-pub enum State {
+pub enum TokenState {
     Set(Node),
     /// Switched off: a manifest that uses it is left out, and its objects are pruned.
     Off,
@@ -21,7 +21,7 @@ pub enum State {
     Invalid,
 }
 
-impl State {
+impl TokenState {
     pub fn name(&self) -> &'static str {
         match self {
             Self::Set(_) => "set",
@@ -67,13 +67,13 @@ impl fmt::Display for TokenSource {
 /// A name that templates can use, as one cluster has it. `span` is where its state was decided.
 #[derive(Clone, Debug)]
 pub struct Token {
-    pub state: State,
+    pub state: TokenState,
     pub origin: TokenSource,
     pub span: Span,
 }
 
 impl Token {
-    pub fn new(state: State, origin: TokenSource, span: &Span) -> Self {
+    pub fn new(state: TokenState, origin: TokenSource, span: &Span) -> Self {
         Self { state, origin, span: span.clone() }
     }
 }
@@ -94,7 +94,7 @@ impl Tokens {
         self.own.get(name).or_else(|| self.shared.get(name))
     }
 
-    pub fn state(&self, name: &str) -> Option<&State> {
+    pub fn state(&self, name: &str) -> Option<&TokenState> {
         self.get(name).map(|token| &token.state)
     }
 

@@ -11,7 +11,7 @@ use serde_json::Number;
 
 use super::lookup;
 use super::printed::{self, escaped, unescaped};
-use super::reads::{Found, KeyPath, Reader};
+use super::reads::{LookupResult, KeyPath, ScopeReader};
 use crate::yaml;
 use crate::yaml::{Budget, Entry, Node, Value};
 
@@ -20,8 +20,8 @@ pub const RESERVED: &str = "__";
 
 /// The names that a render sees: those that `token` has a value for, then the reader's variables.
 pub fn root(
-    reader: &Reader,
-    token: impl Fn(&Reader, &str) -> Option<Jinja> + Send + Sync + 'static,
+    reader: &ScopeReader,
+    token: impl Fn(&ScopeReader, &str) -> Option<Jinja> + Send + Sync + 'static,
 ) -> Jinja {
     let variables = Arc::new(Tree::new(reader.variables(), Some((reader.clone(), Vec::new()))));
     let reader = reader.clone();
@@ -179,7 +179,7 @@ fn convert(value: &Jinja, depth: usize, budget: &mut Budget) -> Result<Node, Err
 struct Tree {
     node: Node,
     /// For a map among the variables, its path and who records what is read of it.
-    place: Option<(Reader, KeyPath)>,
+    place: Option<(ScopeReader, KeyPath)>,
     keeps_spelling: bool,
 }
 
@@ -190,19 +190,19 @@ impl fmt::Debug for Tree {
 }
 
 impl Tree {
-    fn new(node: &Node, place: Option<(Reader, KeyPath)>) -> Self {
+    fn new(node: &Node, place: Option<(ScopeReader, KeyPath)>) -> Self {
         Self { node: node.clone(), place, keeps_spelling: true }
     }
 
     /// The node, for a caller that may depend on any of it.
     fn whole(&self) -> &Node {
         if let Some((reader, path)) = &self.place {
-            reader.note(path, Found::Whole(self.node.clone()));
+            reader.note(path, LookupResult::Whole(self.node.clone()));
         }
         &self.node
     }
 
-    fn child(&self, node: &Node, place: Option<(Reader, KeyPath)>) -> Jinja {
+    fn child(&self, node: &Node, place: Option<(ScopeReader, KeyPath)>) -> Jinja {
         let keeps_spelling = self.keeps_spelling;
         match &node.value {
             Value::List(_) | Value::Map(_) => {
@@ -243,9 +243,9 @@ impl Object for Tree {
         let place = self.place.as_ref().map(|(reader, path)| {
             let path = [&path[..], &[key.as_ref().into()]].concat();
             let found = match child {
-                None => Found::Nothing,
-                Some(child) if child.is_map() => Found::Map,
-                Some(child) => Found::Whole(child.clone()),
+                None => LookupResult::Nothing,
+                Some(child) if child.is_map() => LookupResult::Map,
+                Some(child) => LookupResult::Whole(child.clone()),
             };
             reader.note(&path, found);
             (reader.clone(), path)

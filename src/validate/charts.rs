@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::objects::is_exempt;
 use crate::config::{Removal, Settings};
-use crate::deployment::{Deployment, Item, Role};
+use crate::deployment::{Deployment, Item, HelmRole};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::kube::references;
 
@@ -35,7 +35,7 @@ fn check_owners(deployment: &Deployment, settings: &Settings, faults: &mut Diagn
             .map(|own| (kinds.identity(&own.id), Item::Object(own, &manifests.origin)));
         owners.extend(items);
     }
-    let managed = deployment.chart_objects().filter(|(_, own)| own.role == Role::Managed);
+    let managed = deployment.chart_objects().filter(|(_, own)| own.role == HelmRole::Managed);
     for (release, object) in managed.filter(|(_, own)| !is_exempt(&own.manifest, settings)) {
         let id = &object.manifest.id;
         let Some(first) = owners.insert(kinds.identity(id), Item::ChartObject(object, release))

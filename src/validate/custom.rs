@@ -6,7 +6,7 @@ use super::objects::is_exempt;
 use crate::config::Settings;
 use crate::deployment::{Deployment, Manifest, Release};
 use crate::kube::Kinds;
-use crate::kube::schema::{self, Doubt, Ruling, StandIns, Values};
+use crate::kube::schema::{self, Doubt, Ruling, StandIns, ValueDisplay};
 
 /// What its CRD's rules say of `object`, which `release` renders if it is a chart's.
 /// The object remembers it, for the other clusters that have it and its CRD.
@@ -14,7 +14,7 @@ pub fn ruling(
     object: &Manifest,
     release: Option<&Release>,
     kinds: &Kinds,
-    values: Values,
+    values: ValueDisplay,
 ) -> Ruling {
     let Some(crd) = kinds.crd(&object.id).filter(|_| !schema::is_built_in(object)) else {
         return Ruling::default();
@@ -35,7 +35,7 @@ pub fn undecided<'a>(
     let theirs = deployment.chart_objects().map(|(release, own)| (&own.manifest, Some(release)));
     ours.chain(theirs).filter(|(object, _)| !is_exempt(object, settings)).filter_map(
         |(object, release)| {
-            let (path, doubt) = ruling(object, release, &deployment.kinds, Values::Hidden).doubt?;
+            let (path, doubt) = ruling(object, release, &deployment.kinds, ValueDisplay::Hidden).doubt?;
             Some((object, path, doubt))
         },
     )

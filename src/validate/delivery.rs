@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use crate::argocd::delivery::Mode;
-use crate::config::TargetConfig;
-use crate::deployment::{Delivery, Deployment, Part, Role};
+use crate::argocd::delivery::Topology;
+use crate::config::ClusterConfig;
+use crate::deployment::{Applications, Deployment, Part, HelmRole};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span, words};
 use crate::{argocd, template};
 
@@ -13,12 +13,12 @@ const FOLDER_BYTES: usize = 10_000_000;
 
 pub fn check(
     deployment: &Deployment,
-    delivery: &Delivery,
-    config: &TargetConfig,
+    delivery: &Applications,
+    config: &ClusterConfig,
     faults: &mut Diagnostics,
 ) {
     let settings = &delivery.settings;
-    if settings.mode == Mode::InCluster
+    if settings.mode == Topology::InCluster
         && config.profile.argocd.enabled
         && settings.namespace == argocd::NAMESPACE
     {
@@ -50,7 +50,7 @@ fn refuse_deferred(deployment: &Deployment, setting: &Span, faults: &mut Diagnos
     }
 }
 
-fn check_names(delivery: &Delivery, faults: &mut Diagnostics) {
+fn check_names(delivery: &Applications, faults: &mut Diagnostics) {
     let mut seen = HashMap::new();
     for own in &delivery.applications {
         if let Some(first) = seen.insert(&own.name, own) {
@@ -68,7 +68,7 @@ fn check_owners(deployment: &Deployment, faults: &mut Diagnostics) {
     let ours = deployment
         .manifests()
         .flat_map(|all| all.objects.iter().map(|own| (own, Part::of(&all.origin), own.span())));
-    let managed = deployment.chart_objects().filter(|(_, own)| own.role == Role::Managed);
+    let managed = deployment.chart_objects().filter(|(_, own)| own.role == HelmRole::Managed);
     let theirs = managed
         .map(|(release, own)| (&own.manifest, Part::Release(release.name.clone()), &release.span));
     let mut owners = HashMap::new();
@@ -88,7 +88,7 @@ fn check_owners(deployment: &Deployment, faults: &mut Diagnostics) {
     }
 }
 
-fn check_sizes(deployment: &Deployment, delivery: &Delivery, faults: &mut Diagnostics) {
+fn check_sizes(deployment: &Deployment, delivery: &Applications, faults: &mut Diagnostics) {
     let mut sizes: HashMap<Part, usize> = HashMap::new();
     for manifests in deployment.manifests() {
         let bytes: usize = manifests.objects.iter().map(|own| own.text().len()).sum();
@@ -112,7 +112,7 @@ fn check_sizes(deployment: &Deployment, delivery: &Delivery, faults: &mut Diagno
 
 fn warn_of_volatile(deployment: &Deployment, faults: &mut Diagnostics) {
     for release in deployment.releases() {
-        let objects = release.objects().iter().filter(|own| own.role != Role::Hook);
+        let objects = release.objects().iter().filter(|own| own.role != HelmRole::Hook);
         let fields = objects.flat_map(|own| {
             own.volatile
                 .iter()

@@ -14,14 +14,14 @@ mod urls;
 mod values;
 
 pub use custom::undecided;
-pub use pod_security::Policies;
+pub use pod_security::PodSecurityLevels;
 pub use schemas::unchecked;
 
 use crate::config::{Inputs, Settings};
 use crate::deployment::Deployment;
 use crate::diagnostic::Diagnostics;
 use crate::kube::Object;
-use crate::kube::schema::Values;
+use crate::kube::schema::ValueDisplay;
 use crate::redact::{self, Secrecy};
 use crate::template::Tokens;
 use crate::yaml::Node;
@@ -39,7 +39,7 @@ pub fn check(
     order::check(deployment, faults);
     pod_security::check(deployment, settings, faults);
     removed::check(deployment, settings, faults);
-    schemas::check(deployment, settings, Values::ShownUnless(&is_secret), faults);
+    schemas::check(deployment, settings, ValueDisplay::ShownUnless(&is_secret), faults);
 }
 
 /// The checks that had to wait for the deferred `tokens`, with which `open` became `filled`.
@@ -59,7 +59,7 @@ pub fn check_filled(
             faults.about(&object.id, |faults| unresolved::check_object(object, faults));
         }
     }
-    schemas::check(filled, settings, Values::Hidden, faults);
+    schemas::check(filled, settings, ValueDisplay::Hidden, faults);
     pod_security::check(filled, settings, faults);
     filled.releases().for_each(|release| values::check_filled(release, faults));
 }

@@ -1,6 +1,6 @@
 //! A Namespace or CRD must come before what needs it.
 
-use crate::deployment::{Deployment, Item, Origin, Providers, Role};
+use crate::deployment::{Deployment, Item, Origin, Providers, HelmRole};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::kube::names::STANDARD_NAMESPACES;
 use crate::kube::references::Relation;
@@ -44,7 +44,7 @@ fn comes_too_late(item: Item, provider: Item, relation: Relation, is_later: bool
         }
         // Helm looks up the kinds of all of a release's objects before it creates the first.
         (Item::ChartObject(object, _), Item::ChartObject(crd, _)) if is_same_release => {
-            relation == Relation::Crd && object.role == Role::Managed && crd.role == Role::Managed
+            relation == Relation::Crd && object.role == HelmRole::Managed && crd.role == HelmRole::Managed
         }
         _ => is_later && !is_same_release,
     }

@@ -11,13 +11,13 @@ use crate::kube::Object;
 use crate::kube::pod_security::Policy;
 
 /// The levels that a deployment's Namespaces enforce.
-pub struct Policies<'a> {
+pub struct PodSecurityLevels<'a> {
     by_namespace: HashMap<&'a str, Policy>,
 }
 
-impl<'a> Policies<'a> {
+impl<'a> PodSecurityLevels<'a> {
     pub fn of(deployment: &'a Deployment) -> Self {
-        let version = deployment.target.version();
+        let version = deployment.cluster.version();
         let policies = deployment
             .all_objects()
             .filter_map(|own| Some((&*own.id.name, Policy::of(own, version)?)));
@@ -33,7 +33,7 @@ impl<'a> Policies<'a> {
 }
 
 pub fn check(deployment: &Deployment, settings: &Settings, faults: &mut Diagnostics) {
-    let policies = Policies::of(deployment);
+    let policies = PodSecurityLevels::of(deployment);
     if policies.by_namespace.is_empty() {
         return;
     }
@@ -47,7 +47,7 @@ pub fn check(deployment: &Deployment, settings: &Settings, faults: &mut Diagnost
         deployment.chart_objects().filter(|(_, own)| !is_exempt(&own.manifest, settings))
     {
         for fault in policies.faults(&object.manifest, &object.manifest.id.namespace) {
-            faults.push(of_chart(fault, release, object, deployment.target.version()));
+            faults.push(of_chart(fault, release, object, deployment.cluster.version()));
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::kube::{kinds, versions};
 /// An object that is named in an API that the cluster lacks would never be deleted. If the cluster
 /// has no API for its kind at all, there is nothing to delete.
 pub fn check(deployment: &Deployment, settings: &Settings, faults: &mut Diagnostics) {
-    let version = deployment.target.version();
+    let version = deployment.cluster.version();
     for removal in &settings.removed {
         if let Removal::Object(id) = &removal.value
             && let Some(fault) = versions::fault(id, version)

@@ -9,7 +9,7 @@ use super::{custom, objects};
 use crate::config::Settings;
 use crate::deployment::{ChartObject, Deployment, Manifest, Release};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, words};
-use crate::kube::schema::{self, Sender, Values};
+use crate::kube::schema::{self, Sender, ValueDisplay};
 use crate::kube::{Kinds, KubeVersion, versions};
 
 /// More objects than this are worth validating in parallel.
@@ -29,11 +29,11 @@ pub fn unchecked<'a>(
 pub fn check(
     deployment: &Deployment,
     settings: &Settings,
-    values: Values,
+    values: ValueDisplay,
     faults: &mut Diagnostics,
 ) {
     let validator =
-        Validator { kinds: &deployment.kinds, values, version: deployment.target.version() };
+        Validator { kinds: &deployment.kinds, values, version: deployment.cluster.version() };
     let ours = deployment.objects().map(|object| (object, Sender::Kubectl));
     let theirs = deployment.chart_objects().map(|(_, object)| (&object.manifest, Sender::Helm));
     let is_new =
@@ -56,7 +56,7 @@ pub fn check(
     {
         let misspelt = misspelt_kind(&object.manifest, &deployment.kinds);
         for fault in validator.with_rules(&object.manifest, Some(release)).iter().chain(&misspelt) {
-            faults.push(of_chart(fault.clone(), release, object, deployment.target.version()));
+            faults.push(of_chart(fault.clone(), release, object, deployment.cluster.version()));
         }
     }
 }
@@ -75,7 +75,7 @@ fn misspelt_kind(object: &Manifest, kinds: &Kinds) -> Option<Diagnostic> {
 
 struct Validator<'a> {
     kinds: &'a Kinds,
-    values: Values<'a>,
+    values: ValueDisplay<'a>,
     version: KubeVersion,
 }
 
@@ -112,7 +112,7 @@ impl Validator<'_> {
 
     fn traps(&self, object: &Manifest) -> Diagnostics {
         let mut found = Diagnostics::default();
-        if !matches!(self.values, Values::Hidden) {
+        if !matches!(self.values, ValueDisplay::Hidden) {
             found.about(&object.id, |found| objects::check_traps(object, found));
         }
         found

@@ -15,12 +15,12 @@ pub const CLOSE: char = '\u{379}';
 pub struct Hole {
     /// The hole is the whole scalar and unquoted, so its value keeps its own type.
     pub bare: bool,
-    pub parts: Vec<Part>,
+    pub parts: Vec<HolePart>,
 }
 
 /// A piece of a scalar that has holes: fixed text, or the name of what is to be filled in.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Part {
+pub enum HolePart {
     Text(String),
     Name(String),
 }
@@ -41,21 +41,21 @@ impl Hole {
         let mut done = 0;
         for (range, name) in names {
             if range.start > done {
-                parts.push(Part::Text(text[done..range.start].to_owned()));
+                parts.push(HolePart::Text(text[done..range.start].to_owned()));
             }
-            parts.push(Part::Name(name.to_owned()));
+            parts.push(HolePart::Name(name.to_owned()));
             done = range.end;
         }
         if done > 0 && done < text.len() {
-            parts.push(Part::Text(text[done..].to_owned()));
+            parts.push(HolePart::Text(text[done..].to_owned()));
         }
         (done > 0).then_some(Self { bare: plain && parts.len() == 1, parts })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.parts.iter().filter_map(|part| match part {
-            Part::Name(name) => Some(name.as_str()),
-            Part::Text(_) => None,
+            HolePart::Name(name) => Some(name.as_str()),
+            HolePart::Text(_) => None,
         })
     }
 }
@@ -63,8 +63,8 @@ impl Hole {
 impl fmt::Display for Hole {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.parts.iter().try_for_each(|part| match part {
-            Part::Text(text) => f.write_str(text),
-            Part::Name(name) => write!(f, "{{{{{name}}}}}"),
+            HolePart::Text(text) => f.write_str(text),
+            HolePart::Name(name) => write!(f, "{{{{{name}}}}}"),
         })
     }
 }

@@ -12,7 +12,7 @@ use super::{Budget, Entry, Node, Value, scalar};
 use crate::diagnostic::{Diagnostic, Source, Span, limits};
 
 /// A JSON file's tree, and the keys that it has twice.
-pub struct Document {
+pub struct JsonDocument {
     /// Of two keys with one name, this holds the later.
     pub root: Node,
     /// Whether a duplicate matters depends on who reads the key, so the caller decides.
@@ -35,7 +35,7 @@ impl Duplicate {
     }
 }
 
-pub fn read(source: &Arc<Source>) -> Result<Document, Diagnostic> {
+pub fn read(source: &Arc<Source>) -> Result<JsonDocument, Diagnostic> {
     if source.text.trim().is_empty() {
         let error = Diagnostic::error(format!("{} is empty", source.name));
         return Err(error.hint("it must hold a JSON object"));
@@ -50,9 +50,9 @@ pub fn read(source: &Arc<Source>) -> Result<Document, Diagnostic> {
             Diagnostic::error(format!("invalid JSON: {}", error.kind()))
                 .at(&source.span(error.range().start..error.range().end))
         })?;
-    let mut builder = Builder { source, path: Vec::new(), duplicates: Vec::new() };
+    let mut builder = JsonBuilder { source, path: Vec::new(), duplicates: Vec::new() };
     let root = parsed.value.map(|value| builder.node(&value)).transpose()?;
-    Ok(Document { root: root.unwrap_or_default(), duplicates: builder.duplicates })
+    Ok(JsonDocument { root: root.unwrap_or_default(), duplicates: builder.duplicates })
 }
 
 /// Holds JSON to the limits before it is parsed, since a tree is fifty times as large as its text.
@@ -75,7 +75,7 @@ pub fn check_size(source: &Arc<Source>) -> Result<(), Diagnostic> {
 }
 
 /// Like [`read`], for a file that must hold an object.
-pub fn read_object(source: &Arc<Source>) -> Result<Document, Diagnostic> {
+pub fn read_object(source: &Arc<Source>) -> Result<JsonDocument, Diagnostic> {
     let document = read(source)?;
     if document.root.is_map() {
         return Ok(document);
@@ -135,13 +135,13 @@ fn syntax_error(source: &Arc<Source>, error: &serde_json::Error) -> Diagnostic {
     Diagnostic::error(format!("invalid JSON: {cause}")).at(&source.span(at..at + 1)).hint(hint)
 }
 
-struct Builder<'a> {
+struct JsonBuilder<'a> {
     source: &'a Arc<Source>,
     path: Vec<Arc<str>>,
     duplicates: Vec<Duplicate>,
 }
 
-impl Builder<'_> {
+impl JsonBuilder<'_> {
     fn node(&mut self, json: &ast::Value) -> Result<Node, Diagnostic> {
         let span = self.source.span(json.start()..json.end());
         let value = match json {

@@ -15,7 +15,7 @@ pub struct Mended {
     ends: Vec<(usize, usize)>,
 }
 
-type Edit = (Range<usize>, String);
+type SourceEdit = (Range<usize>, String);
 
 impl Mended {
     /// `None` if the first syntax error of `text` cannot be mended, or it has none.
@@ -34,7 +34,7 @@ impl Mended {
         (!mended.ends.is_empty()).then_some(mended)
     }
 
-    fn apply(&mut self, edits: Vec<Edit>) {
+    fn apply(&mut self, edits: Vec<SourceEdit>) {
         let ends: Vec<usize> = edits.iter().map(|(range, _)| self.original(range.end)).collect();
         let (old, mut done) = (std::mem::take(&mut self.text), 0);
         for ((range, new), end) in edits.into_iter().zip(ends) {
@@ -57,7 +57,7 @@ pub fn first_error(text: &str) -> Option<ScanError> {
 }
 
 /// What would mend an error at the offset `at`: at least one edit, in order.
-fn edits(text: &str, kind: &ErrorKind, at: usize) -> Option<Vec<Edit>> {
+fn edits(text: &str, kind: &ErrorKind, at: usize) -> Option<Vec<SourceEdit>> {
     let rest = text.get(at..)?;
     let edits = match kind {
         ErrorKind::CommentNotSeparated if rest.starts_with('#') => vec![(at..at, " ".to_owned())],
@@ -71,7 +71,7 @@ fn edits(text: &str, kind: &ErrorKind, at: usize) -> Option<Vec<Edit>> {
 }
 
 /// Drops the backslash of each `\'` in the double-quoted scalar that starts at `start`.
-fn escaped_apostrophes(text: &str, start: usize) -> Vec<Edit> {
+fn escaped_apostrophes(text: &str, start: usize) -> Vec<SourceEdit> {
     let mut edits = Vec::new();
     let mut bytes = text.bytes().enumerate().skip(start + 1);
     while let Some((at, byte)) = bytes.next().filter(|(_, byte)| *byte != b'"') {
@@ -83,7 +83,7 @@ fn escaped_apostrophes(text: &str, start: usize) -> Vec<Edit> {
 }
 
 /// Inside brackets or quotes, indentation means nothing, so there it may have tabs.
-fn tabs_in_brackets(text: &str, at: usize) -> Option<Edit> {
+fn tabs_in_brackets(text: &str, at: usize) -> Option<SourceEdit> {
     let start = text[..at].rfind('\n')? + 1;
     let indent = start..text.len() - text[start..].trim_start_matches([' ', '\t']).len();
     if !text[indent.clone()].contains('\t') {

@@ -15,7 +15,7 @@ mod write;
 
 pub use budget::Budget;
 pub use field::{Field, is_comment};
-pub use hole::{Hole, Part};
+pub use hole::{Hole, HolePart};
 pub use node::{Entry, Node, Value};
 pub use path::Path;
 pub use read::{Dialect, Duplicates, broken_line, read, read_as, read_marked, read_template};

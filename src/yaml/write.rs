@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::{Entry, Hole, Node, Part, Value, hole, scalar};
+use super::{Entry, Hole, Node, HolePart, Value, hole, scalar};
 use crate::diagnostic::limits;
 
 /// Readers look only this far for the colon that ends a key; a longer one needs `? `.
@@ -74,7 +74,7 @@ impl Writer {
             Value::Hole(hole) => {
                 let text = hole.to_string();
                 let spells =
-                    |part: &Part| matches!(part, Part::Text(text) if self.spells_token(text));
+                    |part: &HolePart| matches!(part, HolePart::Text(text) if self.spells_token(text));
                 if hole.bare {
                     out.push_str(&text);
                 } else if fits_block(&text) && !hole.parts.iter().any(spells) {
@@ -121,8 +121,8 @@ impl Writer {
         out.push('"');
         for part in &hole.parts {
             match part {
-                Part::Text(text) => self.escaped(out, text),
-                Part::Name(name) => out.extend(["{{", name, "}}"]),
+                HolePart::Text(text) => self.escaped(out, text),
+                HolePart::Name(name) => out.extend(["{{", name, "}}"]),
             }
         }
         out.push('"');

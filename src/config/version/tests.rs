@@ -4,7 +4,7 @@ use std::{env, fs};
 
 use serde_json::json;
 
-use super::Wanted;
+use super::VersionRange;
 
 const REFUSED: [&str; 17] = [
     "latest",
@@ -42,18 +42,18 @@ fn admits_the_version_or_its_range() {
         ("1.2 - 1.4", "1.4.5", "1.5.0"),
         ("1.x || 3.x", "3.0.0", "2.0.0"),
     ] {
-        let parsed = Wanted::parse(wanted).unwrap();
+        let parsed = VersionRange::parse(wanted).unwrap();
         assert!(parsed.admits(admitted), "{wanted} {admitted}");
         assert!(!parsed.admits(refused), "{wanted} {refused}");
     }
     for text in REFUSED {
-        assert!(Wanted::parse(text).is_none(), "{text}");
+        assert!(VersionRange::parse(text).is_none(), "{text}");
     }
 }
 
 #[test]
 fn only_a_full_version_alone_is_exact() {
-    let is_exact = |text| Wanted::parse(text).unwrap().is_exact();
+    let is_exact = |text| VersionRange::parse(text).unwrap().is_exact();
     assert_eq!(["1.2.3", "v1.2.3-rc.1+a", " 1.2.3 "].map(is_exact), [true; 3]);
     assert_eq!(["1.2", "1.2.x", "^1.2.3", "1.2.3 - 1.2.4", "1.2.3 || 2"].map(is_exact), [false; 5]);
 }
@@ -101,7 +101,7 @@ fn agrees_with_both_helms() {
             stdout.lines().filter_map(|line| line.strip_prefix("#=")).collect();
         assert_eq!(answers.len(), ranges.len(), "{}", String::from_utf8_lossy(&output.stderr));
         for (range, theirs) in ranges.iter().zip(answers) {
-            let wanted = Wanted::parse(range).unwrap_or_else(|| panic!("{range} is refused"));
+            let wanted = VersionRange::parse(range).unwrap_or_else(|| panic!("{range} is refused"));
             let admitted = versions.iter().filter(|version| wanted.admits(version));
             let ours: String = admitted.map(|version| format!("{version},")).collect();
             assert_eq!(ours, theirs, "{range} with {helm:?}");

@@ -3,7 +3,7 @@
 
 use serde_json::Value as Json;
 
-use crate::kube::table::{Definition, Type};
+use crate::kube::table::{TypeDefinition, Type};
 use crate::kube::{ObjectId, kinds, names};
 use crate::yaml::{Node, Value};
 
@@ -96,7 +96,7 @@ fn normal(node: &Node, holds: Option<&Type>) -> Node {
     }
 }
 
-fn normal_fields(node: &Node, definition: Definition) -> Node {
+fn normal_fields(node: &Node, definition: TypeDefinition) -> Node {
     let name = definition.name();
     let node = &if name == "PodSpec" { with_one_account(node) } else { node.clone() };
     node.map_children(|key, child| {

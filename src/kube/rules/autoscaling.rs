@@ -2,8 +2,8 @@
 
 use super::forms::{LABEL, SEGMENT, form};
 use super::resources::{CONTAINER_RESOURCE, positive};
-use super::table::Rule::*;
-use super::{Field, Table};
+use super::table::ValueRule::*;
+use super::{ObjectField, Table};
 
 pub const AUTOSCALER: Table = &[
     ("spec.maxReplicas|targetCPUUtilizationPercentage", AtLeast(1)),
@@ -48,7 +48,7 @@ const METRIC: Table = &[
     ("object.describedObject.kind|name", Is(SEGMENT)),
 ];
 
-fn target_group(target: Field) {
+fn target_group(target: ObjectField) {
     if target.get("kind").is_not("ReplicationController") {
         target.get("apiVersion").has_form(form("a group and version, like `apps/v1`", |text| {
             text.matches('/').count() == 1 && !text.starts_with('/')
@@ -56,11 +56,11 @@ fn target_group(target: Field) {
     }
 }
 
-fn replicas(spec: Field) {
+fn replicas(spec: ObjectField) {
     let least = spec.get("minReplicas");
     // A feature gate allows 0, but only with a metric that does not come from the pods.
     let metrics = spec.get("metrics");
-    let is_of_pods = |metric: Field| {
+    let is_of_pods = |metric: ObjectField| {
         metric.get("type").is_not("Object") && metric.get("type").is_not("External")
     };
     let needs_pods = !metrics.is_deferred() && metrics.items().all(is_of_pods);

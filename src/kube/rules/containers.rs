@@ -1,11 +1,11 @@
 //! One container: its ports, mounts, probes and hooks.
 
 use super::forms::{Form, NO_BACKSTEP, PORT_NAME, RELATIVE, form};
-use super::table::Rule::*;
-use super::table::{OPTIONAL_PORT, PORT, PROTOCOL, Rule};
-use super::{Field, Table, env, resources, security};
+use super::table::ValueRule::*;
+use super::table::{OPTIONAL_PORT, PORT, PROTOCOL, ValueRule};
+use super::{ObjectField, Table, env, resources, security};
 
-pub const PORT_OR_NAME: Rule = Rows(&[("", PORT), ("", Strict(&Is(PORT_NAME)))]);
+pub const PORT_OR_NAME: ValueRule = Rows(&[("", PORT), ("", Strict(&Is(PORT_NAME)))]);
 
 pub const CONTAINER: Table = &[
     ("imagePullPolicy", OneOf(&["Always", "IfNotPresent", "Never"])),
@@ -63,13 +63,13 @@ const PROBE: Table = &[
     ("terminationGracePeriodSeconds", AtLeast(1)),
 ];
 
-fn one_success(threshold: Field) {
+fn one_success(threshold: ObjectField) {
     if threshold.int().is_some_and(|count| count > 1) {
         threshold.must_be("1 in a liveness or startup probe");
     }
 }
 
-fn mounts(container: Field) {
+fn mounts(container: ObjectField) {
     let devices = container.get("volumeDevices");
     let (names, paths) = (devices.names("name"), devices.names("devicePath"));
     for mount in container.get("volumeMounts").items() {
@@ -95,9 +95,9 @@ fn mounts(container: Field) {
 }
 
 /// Kubernetes 1.34 drops, unread, the policies that 1.33 refuses and 1.35 allows.
-const RESTART_POLICY: Rule = Since(35, &Strict(&OneOf(&["Always", "OnFailure", "Never"])));
+const RESTART_POLICY: ValueRule = Since(35, &Strict(&OneOf(&["Always", "OnFailure", "Never"])));
 
-pub fn main(container: Field) {
+pub fn main(container: ObjectField) {
     let policy = container.get("restartPolicy");
     policy.obey(&RESTART_POLICY);
     if !container.is_since(34) {
@@ -105,7 +105,7 @@ pub fn main(container: Field) {
     }
 }
 
-pub fn init(container: Field) {
+pub fn init(container: ObjectField) {
     let policy = container.get("restartPolicy");
     policy.obey(&RESTART_POLICY);
     if !container.is_since(34) {

@@ -1,8 +1,8 @@
 //! The everyday faults of a CustomResourceDefinition itself.
 
 use super::forms::{Form, LETTER_LABEL, form};
-use super::table::Rule::*;
-use super::{Field, Table, webhooks};
+use super::table::ValueRule::*;
+use super::{ObjectField, Table, webhooks};
 use crate::kube::names;
 
 const GROUP: Form = form("a lower-case domain with a dot, like `example.com`", |text| {
@@ -66,7 +66,7 @@ const VERSION: Table = &[
     ("schema.openAPIV3Schema", With(root_schema)),
 ];
 
-fn names(crd: Field) {
+fn names(crd: ObjectField) {
     let (name, group) = (crd.get("metadata.name"), crd.get("spec.group").text());
     if let Some((plural, group)) = crd.get("spec.names.plural").text().zip(group)
         && name.text().is_some_and(|name| {
@@ -90,14 +90,14 @@ fn names(crd: Field) {
     }
 }
 
-fn one_storage_version(versions: Field) {
+fn one_storage_version(versions: ObjectField) {
     let flags = versions.items().map(|version| version.get("storage"));
-    if flags.clone().all(Field::is_empty) || flags.filter(|flag| flag.is_true()).count() > 1 {
+    if flags.clone().all(ObjectField::is_empty) || flags.filter(|flag| flag.is_true()).count() > 1 {
         versions.fault("must have exactly one item with `storage: true`");
     }
 }
 
-fn conversion(conversion: Field) {
+fn conversion(conversion: ObjectField) {
     let (client, versions) = (
         conversion.get("webhook.clientConfig"),
         conversion.get("webhook.conversionReviewVersions"),
@@ -112,7 +112,7 @@ fn conversion(conversion: Field) {
     }
 }
 
-fn root_schema(schema: Field) {
+fn root_schema(schema: ObjectField) {
     if schema.get("type").is_filled() {
         schema.get("type").one_of(&["object"]);
     }
@@ -120,7 +120,7 @@ fn root_schema(schema: Field) {
 }
 
 /// Every field has a type, and every list says what it holds.
-fn structural(schema: Field) {
+fn structural(schema: ObjectField) {
     if !schema.node().is_some_and(|node| node.is_map()) {
         return;
     }

@@ -1,6 +1,6 @@
 //! A CronJob's schedule and time zone.
 
-use super::Field;
+use super::ObjectField;
 use super::forms::{Form, form};
 use crate::kube::go;
 
@@ -42,7 +42,7 @@ impl Unit {
     }
 }
 
-pub fn schedule(field: Field) {
+pub fn schedule(field: ObjectField) {
     const WORDS: &[&str] = &[
         "@hourly",
         "@daily",

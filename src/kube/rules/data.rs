@@ -3,19 +3,19 @@
 use foldhash::HashSet;
 use serde::de::IgnoredAny;
 
-use super::table::Rule::*;
-use super::{Field, Table};
+use super::table::ValueRule::*;
+use super::{ObjectField, Table};
 use crate::kube::go;
 
 pub const CONFIG_MAP: Table = &[("", With(config_map))];
 pub const SECRET: Table = &[("", With(secret))];
 
-fn keys(map: Field<'_>) -> HashSet<&str> {
+fn keys(map: ObjectField<'_>) -> HashSet<&str> {
     map.entries().map(|(key, _)| key).collect()
 }
 
 /// The server counts values only, and those of `encoded` once decoded.
-fn check_size<'a>(plain: Field<'a>, encoded: Field<'a>) {
+fn check_size<'a>(plain: ObjectField<'a>, encoded: ObjectField<'a>) {
     let replaced = if encoded.is_set() { keys(plain) } else { HashSet::default() };
     let text: usize = plain.entries().filter_map(|(_, value)| value.text()).map(str::len).sum();
     let kept = encoded.entries().filter(|(key, _)| !replaced.contains(key));
@@ -27,7 +27,7 @@ fn check_size<'a>(plain: Field<'a>, encoded: Field<'a>) {
     }
 }
 
-fn config_map(map: Field) {
+fn config_map(map: ObjectField) {
     let (plain, encoded) = (map.get("data"), map.get("binaryData"));
     check_size(plain, encoded);
     if encoded.is_filled() {
@@ -38,7 +38,7 @@ fn config_map(map: Field) {
     }
 }
 
-fn secret(secret: Field) {
+fn secret(secret: ObjectField) {
     let (plain, encoded) = (secret.get("stringData"), secret.get("data"));
     check_size(plain, encoded);
     let lacks = |key| plain.key(key).is_absent() && encoded.key(key).is_absent();
@@ -67,7 +67,7 @@ fn secret(secret: Field) {
     }
 }
 
-fn json<'a>(plain: Field<'a>, encoded: Field<'a>, key: &'a str) {
+fn json<'a>(plain: ObjectField<'a>, encoded: ObjectField<'a>, key: &'a str) {
     let (field, bytes) = match (plain.key(key), encoded.key(key)) {
         (plain, encoded) if plain.is_absent() => (encoded, encoded.text().and_then(go::base64)),
         (plain, _) => (plain, plain.text().map(Vec::from)),

@@ -1,8 +1,8 @@
 //! Environment variables, and the downward API that volumes share with them.
 
 use super::forms::{DATA_KEY, Form, NAME, form, is_qualified};
-use super::table::Rule::*;
-use super::{Field, Table};
+use super::table::ValueRule::*;
+use super::{ObjectField, Table};
 use crate::kube::names;
 
 const VARIABLE_NAME: Form = form("printable ASCII without `=`", |text| {
@@ -49,13 +49,13 @@ pub const SOURCE: Table = &[
     ),
 ];
 
-fn one_value(variable: Field) {
+fn one_value(variable: ObjectField) {
     if variable.get("value").is_filled() {
         variable.get("valueFrom").forbid("beside a `value`");
     }
 }
 
-fn variable_path(path: Field) {
+fn variable_path(path: ObjectField) {
     // An old name of `spec.nodeName`.
     if path.is_not("spec.host") {
         #[rustfmt::skip]
@@ -67,7 +67,7 @@ fn variable_path(path: Field) {
     }
 }
 
-pub fn file_path(path: Field) {
+pub fn file_path(path: ObjectField) {
     #[rustfmt::skip]
     field_path(path, &[
         "metadata.name", "metadata.namespace", "metadata.uid", "metadata.labels",
@@ -75,7 +75,7 @@ pub fn file_path(path: Field) {
     ]);
 }
 
-fn field_path(path: Field, choices: &[&str]) {
+fn field_path(path: ObjectField, choices: &[&str]) {
     match path.text().and_then(|text| text.strip_suffix("']")?.split_once("['")) {
         Some(("metadata.labels", key)) if is_qualified(key) => {}
         Some(("metadata.annotations", key)) if is_qualified(&key.to_lowercase()) => {}
@@ -95,7 +95,7 @@ const RESOURCE: Form = form(
 
 pub const RESOURCE_FIELD: Table = &[("resource", Is(RESOURCE)), ("", With(divisor))];
 
-fn divisor(reference: Field) {
+fn divisor(reference: ObjectField) {
     let divisor = reference.get("divisor");
     let Some((milli, resource)) = divisor.milli().zip(reference.get("resource").text()) else {
         return;

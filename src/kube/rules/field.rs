@@ -2,13 +2,13 @@
 
 use foldhash::HashSet;
 
-use super::Report;
+use super::RuleFaults;
 use crate::diagnostic::Span;
 use crate::kube::names;
 use crate::yaml::Node;
 
 #[derive(Clone, Copy, PartialEq)]
-enum State {
+enum FieldState {
     Set,
     /// Absent or `null`.
     Unset,
@@ -19,8 +19,8 @@ enum State {
 /// A field that may be set, unset or deferred. Every `is_` question answers "known to be", so for
 /// a deferred field both a question and its opposite are false.
 #[derive(Clone, Copy)]
-pub struct Field<'a> {
-    pub(super) report: &'a Report<'a>,
+pub struct ObjectField<'a> {
+    pub(super) report: &'a RuleFaults<'a>,
     /// The field's own node, or else that of its last ancestor in the file.
     pub(super) nearest: &'a Node,
     /// The key that holds `nearest`.
@@ -29,20 +29,20 @@ pub struct Field<'a> {
     pub(super) absent: [&'a str; 2],
     /// The first value on its path whose key is the user's own, and so may have been deferred.
     pub(super) under_free_key: Option<&'a Node>,
-    state: State,
+    state: FieldState,
 }
 
-impl<'a> Field<'a> {
-    pub fn root(report: &'a Report<'a>) -> Self {
+impl<'a> ObjectField<'a> {
+    pub fn root(report: &'a RuleFaults<'a>) -> Self {
         let (nearest, holder) = (&report.object.node, report.object.span_of("kind"));
-        Self { report, nearest, holder, absent: ["", ""], under_free_key: None, state: State::Set }
+        Self { report, nearest, holder, absent: ["", ""], under_free_key: None, state: FieldState::Set }
     }
 
     fn child(self, node: &'a Node, holder: &'a Span) -> Self {
         let state = match node.as_hole() {
-            Some(_) => State::Deferred,
-            None if node.is_null() => State::Unset,
-            None => State::Set,
+            Some(_) => FieldState::Deferred,
+            None if node.is_null() => FieldState::Unset,
+            None => FieldState::Set,
         };
         Self { nearest: node, holder, state, ..self }
     }
@@ -58,7 +58,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn node(self) -> Option<&'a Node> {
-        (self.state == State::Set).then_some(self.nearest)
+        (self.state == FieldState::Set).then_some(self.nearest)
     }
 
     /// The child of that key, which may hold dots.
@@ -70,7 +70,7 @@ impl<'a> Field<'a> {
         match node.entry(key) {
             Some(entry) => self.child(&entry.value, &entry.key_span),
             None => {
-                let state = if node.has_key_hole() { State::Deferred } else { State::Unset };
+                let state = if node.has_key_hole() { FieldState::Deferred } else { FieldState::Unset };
                 Self { absent: ["", key], state, ..self }
             }
         }
@@ -110,11 +110,11 @@ impl<'a> Field<'a> {
     }
 
     pub fn is_set(self) -> bool {
-        self.state == State::Set
+        self.state == FieldState::Set
     }
 
     pub fn is_unset(self) -> bool {
-        self.state == State::Unset
+        self.state == FieldState::Unset
     }
 
     /// Not even `null`, which in a map of quantities or strings may be read as a zero.
@@ -123,7 +123,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn is_deferred(self) -> bool {
-        self.state == State::Deferred
+        self.state == FieldState::Deferred
     }
 
     /// Unset, or the zero of its type, which Go cannot tell from unset.

@@ -1,7 +1,7 @@
 //! The forms of text that many types share.
 
 use crate::kube::names;
-use crate::kube::schema::Text;
+use crate::kube::schema::TextRule;
 
 /// What a string must look like.
 #[derive(Clone, Copy)]
@@ -21,7 +21,7 @@ pub const NAME: Form =
     form("a name of lower-case letters, digits and inner `-` and `.`", names::is_dns_subdomain);
 pub const LETTER_LABEL: Form = form(
     "a name of at most 63 lower-case letters, digits and inner `-`, with a letter first",
-    |text| Text::ServiceName.accepts(text),
+    |text| TextRule::ServiceName.accepts(text),
 );
 pub const QUALIFIED: Form = form(
     "at most 63 letters, digits and inner `-`, `_` and `.`, after an optional `example.com/`",
@@ -32,13 +32,13 @@ pub const LABEL_VALUE: Form = form(
     names::is_label_value,
 );
 pub const DATA_KEY: Form =
-    form("a key of letters, digits, `-`, `_` and `.`", |text| Text::DataKey.accepts(text));
+    form("a key of letters, digits, `-`, `_` and `.`", |text| TextRule::DataKey.accepts(text));
 pub const PORT_NAME: Form = form(
     "a number without quotes, or a port's name: at most 15 lower-case letters, digits and `-`",
-    |text| Text::PortName.accepts(text),
+    |text| TextRule::PortName.accepts(text),
 );
 pub const SEGMENT: Form =
-    form("a name without `/` and `%`", |text| Text::PathSegment.accepts(text));
+    form("a name without `/` and `%`", |text| TextRule::PathSegment.accepts(text));
 pub const DOMAIN_PATH: Form = form("a domain and a path, like `example.com/name`", |text| {
     let is_allowed = |c: char| c.is_ascii_alphanumeric() || "/-._~%!$&'()*+,;=:".contains(c);
     text.split_once('/').is_some_and(|(domain, path)| {
@@ -57,7 +57,7 @@ pub const FILE_PATH: Form = form("a relative path that neither starts with nor h
 });
 
 pub fn is_qualified(text: &str) -> bool {
-    Text::LabelKey.accepts(text)
+    TextRule::LabelKey.accepts(text)
 }
 
 fn has_backstep(path: &str) -> bool {

@@ -4,8 +4,8 @@ use super::forms::{
     ABSOLUTE, DOMAIN_PATH, Form, LABEL, LETTER_LABEL, NAME, PORT_NAME, SEGMENT, form,
 };
 use super::table::OPTIONAL_PORT;
-use super::table::Rule::*;
-use super::{Field, Table};
+use super::table::ValueRule::*;
+use super::{ObjectField, Table};
 use crate::kube::go::address;
 use crate::kube::names;
 
@@ -52,11 +52,11 @@ const BACKEND: Table = &[
     ),
 ];
 
-fn service_name(name: Field) {
+fn service_name(name: ObjectField) {
     name.has_form(if name.is_since(names::DIGIT_FIRST_SERVICES) { LABEL } else { LETTER_LABEL });
 }
 
-fn path(path: Field) {
+fn path(path: ObjectField) {
     match path.get("pathType").text() {
         Some("Exact" | "Prefix") => path.get("path").has_form(PLAIN_PATH),
         Some("ImplementationSpecific") => path.get("path").obey(&Is(ABSOLUTE)),
@@ -64,7 +64,7 @@ fn path(path: Field) {
     }
 }
 
-fn one_class(ingress: Field) {
+fn one_class(ingress: ObjectField) {
     let annotation = ingress.get("metadata.annotations").key("kubernetes.io/ingress.class");
     let class = ingress.get("spec.ingressClassName");
     if annotation.is_set()

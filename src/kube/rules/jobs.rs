@@ -2,8 +2,8 @@
 
 use super::forms::{DOMAIN_PATH, QUALIFIED};
 use super::pods::all_containers;
-use super::table::Rule::*;
-use super::{Field, Table, cron, metadata, pods};
+use super::table::ValueRule::*;
+use super::{ObjectField, Table, cron, metadata, pods};
 
 pub const JOB: Table =
     &[("spec", Rows(SPEC)), ("spec.selector", Rows(metadata::SELECTOR)), ("spec", With(job))];
@@ -48,7 +48,7 @@ const FAILURE_RULE: Table = &[
     ("onPodConditions.*.status", OneOf(&["True", "False", "Unknown"])),
 ];
 
-fn job(spec: Field) {
+fn job(spec: ObjectField) {
     const NAME_LABELS: [&str; 2] = ["job-name", "batch.kubernetes.io/job-name"];
     const UID_LABELS: [&str; 2] = ["controller-uid", "batch.kubernetes.io/controller-uid"];
     // With neither, both are 1.
@@ -81,7 +81,7 @@ fn job(spec: Field) {
     }
 }
 
-fn job_template(spec: Field) {
+fn job_template(spec: ObjectField) {
     const WHY: &str = "of a CronJob: the server makes each Job's selector";
     spec.get("selector").forbid(WHY);
     spec.get("manualSelector").forbid_filled(WHY);
@@ -90,13 +90,13 @@ fn job_template(spec: Field) {
     }
 }
 
-fn require_completions(spec: Field) {
+fn require_completions(spec: ObjectField) {
     if spec.get("completions").is_unset() {
         spec.get("completions").require("when `completionMode` is `Indexed`");
     }
 }
 
-fn indexes(spec: Field) {
+fn indexes(spec: ObjectField) {
     if spec.get("completionMode").is_not("Indexed") {
         for key in ["backoffLimitPerIndex", "maxFailedIndexes", "successPolicy"] {
             spec.get(key).forbid("unless `completionMode` is `Indexed`");
@@ -134,7 +134,7 @@ fn are_indexes(text: &str, completions: i64) -> bool {
     })
 }
 
-fn failure_policy(spec: Field) {
+fn failure_policy(spec: ObjectField) {
     if !spec.get("podFailurePolicy").is_set() {
         return;
     }
@@ -162,7 +162,7 @@ fn failure_policy(spec: Field) {
     }
 }
 
-fn exit_codes(codes: Field) {
+fn exit_codes(codes: ObjectField) {
     let mut last = None;
     for code in codes.get("values").items() {
         if code.int() == Some(0) && codes.get("operator").is("In") {

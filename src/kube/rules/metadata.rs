@@ -1,8 +1,8 @@
 //! Metadata, label selectors, and Namespaces, which are little else.
 
 use super::forms::{Form, LABEL_VALUE, QUALIFIED, form, is_qualified};
-use super::table::Rule::*;
-use super::{Field, Table};
+use super::table::ValueRule::*;
+use super::{ObjectField, Table};
 use crate::kube::kinds::RBAC;
 use crate::kube::names::is_digits;
 
@@ -18,14 +18,14 @@ pub const OBJECT: Table = &[
     ("ownerReferences", With(owners)),
 ];
 
-pub fn annotations(map: Field) {
+pub fn annotations(map: ObjectField) {
     let sizes = map.entries().map(|(key, value)| key.len() + value.text().map_or(0, str::len));
     if sizes.sum::<usize>() > 256 << 10 {
         map.fault("must be at most 256 KiB in all");
     }
 }
 
-fn finalizers(list: Field) {
+fn finalizers(list: ObjectField) {
     let has = |name| list.items().any(|item| item.is(name));
     if has("orphan") && has("foregroundDeletion") {
         list.fault("must not have both `orphan` and `foregroundDeletion`");
@@ -48,7 +48,7 @@ fn finalizers(list: Field) {
     }
 }
 
-fn owners(list: Field) {
+fn owners(list: ObjectField) {
     const VERSION: Form = form("`version` or `group/version`", |text| {
         text.matches('/').count() < 2 && !text.ends_with('/')
     });
@@ -69,7 +69,7 @@ pub const SELECTOR: Table = &[
 ];
 
 /// An expression has the values that its operator needs.
-pub fn operands(expression: Field) {
+pub fn operands(expression: ObjectField) {
     let values = expression.get("values");
     match expression.get("operator").text() {
         Some("In" | "NotIn") => values.require("with `In` and `NotIn`"),
@@ -79,7 +79,7 @@ pub fn operands(expression: Field) {
 }
 
 /// Reports each expression of `selector` that `labels` do not meet.
-pub fn expressions_match<'a>(selector: Field<'a>, labels: Field<'a>) {
+pub fn expressions_match<'a>(selector: ObjectField<'a>, labels: ObjectField<'a>) {
     for expression in selector.get("matchExpressions").items() {
         let Some(label) = expression.get("key").text().map(|key| labels.key(key)) else { continue };
         let values = expression.get("values");
@@ -103,7 +103,7 @@ pub fn expressions_match<'a>(selector: Field<'a>, labels: Field<'a>) {
 pub const NAMESPACE: Table =
     &[("spec.finalizers.*", Strict(&Is(FINALIZER))), ("metadata.labels", With(pod_security))];
 
-fn pod_security(labels: Field) {
+fn pod_security(labels: ObjectField) {
     const VERSION: Form = form("`latest` or a version like `v1.34`", |text| {
         let is_minor = |minor: &str| is_digits(minor) && (minor == "0" || !minor.starts_with('0'));
         text == "latest" || text.strip_prefix("v1.").is_some_and(is_minor)

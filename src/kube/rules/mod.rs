@@ -31,19 +31,19 @@ mod volumes;
 mod webhooks;
 mod workloads;
 
-use field::Field;
-use report::Report;
+use field::ObjectField;
+use report::RuleFaults;
 use table::Table;
 
 use super::Object;
 use super::kinds::RBAC;
-use super::schema::Values;
+use super::schema::ValueDisplay;
 use crate::diagnostic::Diagnostics;
 
 /// What the server of Kubernetes 1.`minor` would refuse in the values of a built-in `object`.
-pub fn check(object: &Object, values: Values, minor: u32) -> Diagnostics {
-    let report = Report::new(object, values, minor);
-    let root = Field::root(&report);
+pub fn check(object: &Object, values: ValueDisplay, minor: u32) -> Diagnostics {
+    let report = RuleFaults::new(object, values, minor);
+    let root = ObjectField::root(&report);
     root.get("metadata").check(metadata::OBJECT);
     root.check(of_kind(object.id.group(), &object.id.kind));
     report.into_faults()

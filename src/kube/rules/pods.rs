@@ -4,9 +4,9 @@ use foldhash::HashSet;
 
 use super::forms::{Form, LABEL, NAME, QUALIFIED, form};
 use super::network::IP;
-use super::table::Rule::*;
+use super::table::ValueRule::*;
 use super::table::unique;
-use super::{Field, Table, containers, metadata, resources, scheduling, security, volumes};
+use super::{ObjectField, Table, containers, metadata, resources, scheduling, security, volumes};
 use crate::kube::names;
 use crate::kube::rules::network::STRICT_IP;
 
@@ -71,12 +71,12 @@ const SPEC: Table = &[
 ];
 
 /// Anything with a pod's `metadata` and `spec`.
-pub fn template(template: Field) {
+pub fn template(template: ObjectField) {
     template_with_claims(template, Some(HashSet::default()));
 }
 
 /// `claims` are the volumes that a StatefulSet adds, unless their names are deferred.
-pub fn template_with_claims<'a>(template: Field<'a>, claims: Option<HashSet<&'a str>>) {
+pub fn template_with_claims<'a>(template: ObjectField<'a>, claims: Option<HashSet<&'a str>>) {
     let spec = template.get("spec");
     let annotations = template.get("metadata.annotations");
     // A Pod's own have been measured with its metadata.
@@ -116,17 +116,17 @@ pub fn template_with_claims<'a>(template: Field<'a>, claims: Option<HashSet<&'a 
     }
 }
 
-pub fn all_containers(spec: Field<'_>) -> impl Iterator<Item = Field<'_>> {
+pub fn all_containers(spec: ObjectField<'_>) -> impl Iterator<Item = ObjectField<'_>> {
     spec.get("containers").items().chain(spec.get("initContainers").items())
 }
 
-fn gated(spec: Field) {
+fn gated(spec: ObjectField) {
     if spec.get("schedulingGates").is_filled() {
         spec.get("nodeName").forbid_filled("beside `schedulingGates`");
     }
 }
 
-fn across_fields(spec: Field) {
+fn across_fields(spec: ObjectField) {
     unique(all_containers(spec).map(|container| container.get("name")));
     spec.get("ephemeralContainers").forbid_filled("here: only a running pod can be given them");
     if spec.get("serviceAccountName").is_empty() {
@@ -159,7 +159,7 @@ fn across_fields(spec: Field) {
     }
 }
 
-fn host_ports(spec: Field) {
+fn host_ports(spec: ObjectField) {
     let mut taken = HashSet::default();
     for port in spec.get("containers").items().flat_map(|container| container.get("ports").items())
     {

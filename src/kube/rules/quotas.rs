@@ -2,8 +2,8 @@
 
 use super::forms::{Form, form, is_qualified};
 use super::resources::{self, CONTAINER_RESOURCE};
-use super::table::Rule::{self, *};
-use super::{Field, Table, metadata};
+use super::table::ValueRule::{self, *};
+use super::{ObjectField, Table, metadata};
 
 #[rustfmt::skip]
 const COUNTS: &[&str] = &[
@@ -32,7 +32,7 @@ const QUOTA_RESOURCE: Form = form(
 );
 
 #[rustfmt::skip]
-const SCOPE: Rule = Strict(&OneOf(&[
+const SCOPE: ValueRule = Strict(&OneOf(&[
     "Terminating", "NotTerminating", "BestEffort", "NotBestEffort", "PriorityClass",
     "CrossNamespacePodAffinity", "VolumeAttributesClass",
 ]));
@@ -52,7 +52,7 @@ pub const QUOTA: Table = &[
     ("spec", With(quota)),
 ];
 
-fn amounts(hard: Field) {
+fn amounts(hard: ObjectField) {
     for (name, amount) in hard.entries() {
         resources::not_negative(amount);
         if COUNTS.contains(&name) || resources::is_extended(name) && !name.starts_with("requests.")
@@ -62,7 +62,7 @@ fn amounts(hard: Field) {
     }
 }
 
-fn quota(spec: Field) {
+fn quota(spec: ObjectField) {
     let expressions = spec.get("scopeSelector.matchExpressions").items();
     scopes(spec.get("scopes").items(), spec.get("hard"));
     scopes(expressions.clone().map(|expression| expression.get("scopeName")), spec.get("hard"));
@@ -80,7 +80,7 @@ fn quota(spec: Field) {
     }
 }
 
-fn scopes<'a>(scopes: impl Iterator<Item = Field<'a>> + Clone, hard: Field) {
+fn scopes<'a>(scopes: impl Iterator<Item = ObjectField<'a>> + Clone, hard: ObjectField) {
     // A valid list is short, and so that bounds the work on any other.
     for scope in scopes.clone().take(16) {
         let (may_limit, wanted): (fn(&str) -> bool, _) = match scope.text() {
@@ -115,7 +115,7 @@ pub const LIMIT_RANGE: Table = &[
     ("spec.limits.*", With(limit)),
 ];
 
-fn limit(limit: Field) {
+fn limit(limit: ObjectField) {
     const RISING: [&str; 4] = ["min", "defaultRequest", "default", "max"];
     let kind = limit.get("type");
     if kind.is("Container") || kind.is("Pod") {

@@ -1,8 +1,8 @@
 //! Roles and their bindings.
 
 use super::forms::{NAME, SEGMENT};
-use super::table::Rule::*;
-use super::{Field, Table, metadata};
+use super::table::ValueRule::*;
+use super::{ObjectField, Table, metadata};
 use crate::kube::kinds::RBAC;
 
 pub const ROLE: Table = &[(
@@ -15,7 +15,7 @@ pub const CLUSTER_ROLE: Table = &[
     ("aggregationRule.clusterRoleSelectors.*", Rows(metadata::SELECTOR)),
 ];
 
-fn cluster_rule(rule: Field) {
+fn cluster_rule(rule: ObjectField) {
     if rule.get("nonResourceURLs").is_filled() {
         for key in ["apiGroups", "resources", "resourceNames"] {
             rule.get(key).forbid_filled("of a rule with `nonResourceURLs`");
@@ -35,7 +35,7 @@ pub const ROLE_BINDING: Table =
 pub const CLUSTER_ROLE_BINDING: Table =
     &[("", Rows(BINDING)), ("roleRef.kind", OneOf(&["ClusterRole"]))];
 
-fn subject(subject: Field) {
+fn subject(subject: ObjectField) {
     match subject.get("kind").text() {
         Some("ServiceAccount") => {
             subject.get("name").has_form(NAME);

@@ -2,26 +2,26 @@
 
 use std::cell::RefCell;
 
-use super::Field;
+use super::ObjectField;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::kube::Object;
-use crate::kube::schema::Values;
+use crate::kube::schema::ValueDisplay;
 use crate::yaml::Node;
 
 /// Each fault costs a search of the object for its path.
 const MOST_FAULTS: usize = 100;
 
 /// The object that is being checked, and what has been found in it.
-pub struct Report<'a> {
+pub struct RuleFaults<'a> {
     pub object: &'a Object,
     /// The cluster runs Kubernetes 1.`minor`.
     pub minor: u32,
-    values: Values<'a>,
+    values: ValueDisplay<'a>,
     faults: RefCell<Diagnostics>,
 }
 
-impl<'a> Report<'a> {
-    pub fn new(object: &'a Object, values: Values<'a>, minor: u32) -> Self {
+impl<'a> RuleFaults<'a> {
+    pub fn new(object: &'a Object, values: ValueDisplay<'a>, minor: u32) -> Self {
         Self { object, minor, values, faults: RefCell::default() }
     }
 
@@ -31,10 +31,10 @@ impl<'a> Report<'a> {
 
     fn may_quote(&self, node: &Node) -> bool {
         match self.values {
-            Values::ShownUnless(is_secret) => {
+            ValueDisplay::ShownUnless(is_secret) => {
                 !self.object.id.is("", "Secret") && !is_secret(self.object, node)
             }
-            Values::Hidden => false,
+            ValueDisplay::Hidden => false,
         }
     }
 }
@@ -57,10 +57,10 @@ fn steps(node: &Node, target: &Node) -> Option<Vec<String>> {
     Some(below)
 }
 
-impl Field<'_> {
+impl ObjectField<'_> {
     /// Found only now, so that a valid object costs no paths.
     fn path(self) -> String {
-        let hidden = self.under_free_key.filter(|_| matches!(self.report.values, Values::Hidden));
+        let hidden = self.under_free_key.filter(|_| matches!(self.report.values, ValueDisplay::Hidden));
         let target = hidden.unwrap_or(self.nearest);
         let mut steps = steps(&self.report.object.node, target).unwrap_or_default();
         steps.reverse();
@@ -118,7 +118,7 @@ impl Field<'_> {
         }
     }
 
-    /// Like [`Field::forbid`], for a field whose empty value is the same as none.
+    /// Like [`ObjectField::forbid`], for a field whose empty value is the same as none.
     pub fn forbid_filled(self, when: &str) {
         if self.is_filled() {
             self.forbid(when);

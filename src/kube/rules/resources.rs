@@ -1,14 +1,14 @@
 //! Quantities of resources, and a container's requests and limits.
 
-use super::Field;
+use super::ObjectField;
 use super::forms::{Form, form};
 use crate::kube::names;
-use crate::kube::schema::Text;
+use crate::kube::schema::TextRule;
 
 pub const CONTAINER_RESOURCE: Form = form(
     "`cpu`, `memory`, `ephemeral-storage`, `hugepages-SIZE` or a name like `nvidia.com/gpu`",
     |name| {
-        Text::ResourceName.accepts(name) && !(is_extended(name) && name.starts_with("requests."))
+        TextRule::ResourceName.accepts(name) && !(is_extended(name) && name.starts_with("requests."))
     },
 );
 
@@ -22,25 +22,25 @@ pub fn is_exclusive(name: &str) -> bool {
     is_extended(name) || name.starts_with("hugepages-")
 }
 
-pub fn not_negative(quantity: Field) {
+pub fn not_negative(quantity: ObjectField) {
     if quantity.milli().is_some_and(|milli| milli < 0.0) {
         quantity.must_be("at least 0");
     }
 }
 
-pub fn positive(quantity: Field) {
+pub fn positive(quantity: ObjectField) {
     if quantity.milli().is_some_and(|milli| milli <= 0.0) {
         quantity.must_be("above 0");
     }
 }
 
-pub fn whole(quantity: Field) {
+pub fn whole(quantity: ObjectField) {
     if quantity.milli().is_some_and(|milli| milli < 1e15 && milli % 1000.0 != 0.0) {
         quantity.must_be("a whole number");
     }
 }
 
-pub fn requirements(resources: Field) {
+pub fn requirements(resources: ObjectField) {
     let (requests, limits) = (resources.get("requests"), resources.get("limits"));
     for (name, quantity) in requests.entries().chain(limits.entries()) {
         not_negative(quantity);
@@ -70,7 +70,7 @@ pub fn requirements(resources: Field) {
 }
 
 /// In Helm values a `null` removes a default, but one that reaches the pod is a limit of zero.
-fn refuse_null_limit(request: Field, limit: Field) {
+fn refuse_null_limit(request: ObjectField, limit: ObjectField) {
     if limit.is_null() && request.milli().is_some_and(|milli| milli > 0.0) {
         limit.fault(
             "must be left out or set: the server reads `null` as 0, which is below the request",
@@ -79,7 +79,7 @@ fn refuse_null_limit(request: Field, limit: Field) {
 }
 
 /// The requests and limits that a pod's containers share.
-pub fn of_pod(resources: Field) {
+pub fn of_pod(resources: ObjectField) {
     for (name, quantity) in
         resources.get("requests").entries().chain(resources.get("limits").entries())
     {
@@ -98,7 +98,7 @@ pub fn of_pod(resources: Field) {
 }
 
 /// A pod's own requests and limits leave room for those of its containers.
-pub fn within_pod(spec: Field) {
+pub fn within_pod(spec: ObjectField) {
     let own = spec.get("resources");
     if !own.is_set() {
         return;
@@ -121,7 +121,7 @@ pub fn within_pod(spec: Field) {
     }
 }
 
-fn huge_pages(quantity: Field, size: &str, lists: [Field; 2]) {
+fn huge_pages(quantity: ObjectField, size: &str, lists: [ObjectField; 2]) {
     let bytes = quantity.milli().map(|milli| (milli / 1000.0).ceil());
     if bytes.zip(names::quantity(size)).is_some_and(|(bytes, page)| bytes % page != 0.0) {
         quantity.must_be("a multiple of the page size");

@@ -2,10 +2,10 @@
 
 use super::forms::{LABEL, LABEL_VALUE, NAME, QUALIFIED};
 use super::metadata::{SELECTOR, operands};
-use super::table::Rule::{self, *};
-use super::{Field, Table, resources};
+use super::table::ValueRule::{self, *};
+use super::{ObjectField, Table, resources};
 
-pub const PREEMPTION: Rule = Strict(&OneOf(&["PreemptLowerPriority", "Never"]));
+pub const PREEMPTION: ValueRule = Strict(&OneOf(&["PreemptLowerPriority", "Never"]));
 
 pub const AFFINITY: Table = &[
     ("nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution", Rows(NODE_SELECTOR)),
@@ -37,14 +37,14 @@ const NODE_TERM: Table = &[
     ("matchFields.*", With(one_operand)),
 ];
 
-fn node_operands(expression: Field) {
+fn node_operands(expression: ObjectField) {
     match expression.get("operator").text() {
         Some("Gt" | "Lt") => one_operand(expression),
         _ => operands(expression),
     }
 }
 
-fn one_operand(expression: Field) {
+fn one_operand(expression: ObjectField) {
     let values = expression.get("values");
     if values.count().is_some_and(|count| count != 1) {
         values.fault("must have exactly one item here");
@@ -58,7 +58,7 @@ const POD_TERM: Table = &[
     ("", With(label_keys)),
 ];
 
-fn label_keys(term: Field) {
+fn label_keys(term: ObjectField) {
     for keys in [term.get("matchLabelKeys"), term.get("mismatchLabelKeys")] {
         keys.check(&[("*", Strict(&Is(QUALIFIED)))]);
         if term.get("labelSelector").is_unset() {
@@ -73,7 +73,7 @@ pub const TOLERATION: Table = &[
     ("", With(toleration)),
 ];
 
-fn toleration(toleration: Field) {
+fn toleration(toleration: ObjectField) {
     let (operator, value) = (toleration.get("operator"), toleration.get("value"));
     match operator.text_or("Equal") {
         Some("Exists") => value.forbid_filled("when `operator` is `Exists`"),
@@ -109,7 +109,7 @@ pub const SPREAD: Table = &[
 
 pub const PRIORITY_CLASS: Table = &[("preemptionPolicy", PREEMPTION), ("", With(priority))];
 
-fn priority(class: Field) {
+fn priority(class: ObjectField) {
     let name = class.get("metadata.name");
     match name.text() {
         Some("system-node-critical" | "system-cluster-critical") | None => {}

@@ -2,8 +2,8 @@
 
 use super::forms::{Form, NAME, RELATIVE, form};
 use super::pods::all_containers;
-use super::table::Rule::*;
-use super::{Field, Table};
+use super::table::ValueRule::*;
+use super::{ObjectField, Table};
 
 const PROFILE_TYPES: &[&str] = &["RuntimeDefault", "Localhost", "Unconfined"];
 
@@ -47,13 +47,13 @@ pub const CONTAINER: Table = &[
     ("", With(escalation)),
 ];
 
-fn id(id: Field) {
+fn id(id: ObjectField) {
     if id.number().is_some_and(|id| id < 0.0 || id > f64::from(i32::MAX)) {
         id.must_be("from 0 to 2147483647");
     }
 }
 
-fn profile(profile: Field) {
+fn profile(profile: ObjectField) {
     let path = profile.get("localhostProfile");
     match profile.get("type").text() {
         Some("Localhost") if path.is_unset() => path.require("when `type` is `Localhost`"),
@@ -62,7 +62,7 @@ fn profile(profile: Field) {
     }
 }
 
-fn escalation(context: Field) {
+fn escalation(context: ObjectField) {
     let allowed = context.get("allowPrivilegeEscalation");
     // The server looks for this very spelling, and lets `SYS_ADMIN` pass.
     let is_admin = || context.get("capabilities.add").items().any(|name| name.is("CAP_SYS_ADMIN"));
@@ -72,7 +72,7 @@ fn escalation(context: Field) {
 }
 
 /// What a pod's namespaces and operating system rule out.
-pub fn across_pod(spec: Field) {
+pub fn across_pod(spec: ObjectField) {
     if spec.get("hostPID").is_true() {
         spec.get("shareProcessNamespace").forbid_filled("with `hostPID`");
     }
@@ -123,7 +123,7 @@ pub fn across_pod(spec: Field) {
     }
 }
 
-pub fn annotations(annotations: Field, spec: Field) {
+pub fn annotations(annotations: ObjectField, spec: ObjectField) {
     const APP_ARMOR: Form = form("`runtime/default`, `unconfined` or `localhost/NAME`", |text| {
         matches!(text, "" | "runtime/default" | "unconfined") || text.starts_with("localhost/")
     });
@@ -133,7 +133,7 @@ pub fn annotations(annotations: Field, spec: Field) {
         match key.split_once('/') {
             Some(("container.apparmor.security.beta.kubernetes.io", name)) => {
                 value.has_form(APP_ARMOR);
-                let is_own = |container: &Field| container.get("name").is(name);
+                let is_own = |container: &ObjectField| container.get("name").is(name);
                 if let Some(container) = all_containers(spec).find(is_own) {
                     same_profile(value, container.get("securityContext.appArmorProfile.type"));
                 }
@@ -154,7 +154,7 @@ pub fn annotations(annotations: Field, spec: Field) {
 }
 
 /// An AppArmor annotation agrees with its container's field.
-fn same_profile(annotation: Field, kind: Field) {
+fn same_profile(annotation: ObjectField, kind: ObjectField) {
     let wanted = match annotation.text() {
         Some("runtime/default") => "RuntimeDefault",
         Some("unconfined") => "Unconfined",

@@ -7,9 +7,9 @@ use foldhash::HashSet;
 use super::containers::PORT_OR_NAME;
 use super::forms::{Form, NAME, QUALIFIED, form};
 use super::network::{CIDR, IP};
-use super::table::Rule::*;
+use super::table::ValueRule::*;
 use super::table::{OPTIONAL_PORT, PORT, PROTOCOL};
-use super::{Field, Table};
+use super::{ObjectField, Table};
 use crate::kube::go::address;
 use crate::kube::names;
 use crate::kube::rules::network::{STRICT_CIDR, STRICT_IP};
@@ -75,7 +75,7 @@ const SERVICE_PORT: Table = &[
     ),
 ];
 
-fn ports(ports: Field) {
+fn ports(ports: ObjectField) {
     if ports.count() < Some(2) {
         return;
     }
@@ -92,7 +92,7 @@ fn ports(ports: Field) {
     }
 }
 
-fn across_fields(spec: Field) {
+fn across_fields(spec: ObjectField) {
     if spec.get("sessionAffinity").is("ClientIP") {
         spec.get("sessionAffinityConfig.clientIP.timeoutSeconds").obey(&Range(1, 86400));
     }
@@ -106,7 +106,7 @@ fn across_fields(spec: Field) {
     }
 }
 
-fn by_type(spec: Field) {
+fn by_type(spec: ObjectField) {
     const ONLY_BALANCERS: &str = "unless `type` is `LoadBalancer`";
     const ONLY_OUTSIDE: &str = "unless `type` is `NodePort` or `LoadBalancer`";
     let kind = spec.get("type").text_or("ClusterIP");

@@ -1,15 +1,15 @@
 //! Claims, persistent volumes, storage classes and CSI drivers.
 
 use super::forms::{self, Form, LABEL, NAME, NO_BACKSTEP, QUALIFIED, form};
-use super::table::Rule::{self, *};
-use super::{Field, Table, metadata, resources, scheduling, volumes};
+use super::table::ValueRule::{self, *};
+use super::{ObjectField, Table, metadata, resources, scheduling, volumes};
 
-const VOLUME_MODE: Rule = Strict(&OneOf(&["Filesystem", "Block"]));
+const VOLUME_MODE: ValueRule = Strict(&OneOf(&["Filesystem", "Block"]));
 
-fn access_modes(modes: Field) {
+fn access_modes(modes: ObjectField) {
     const MODES: &[&str] = &["ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod"];
     modes.items().for_each(|mode| mode.one_of(MODES));
-    let is_single = |mode: Field| mode.is("ReadWriteOncePod");
+    let is_single = |mode: ObjectField| mode.is("ReadWriteOncePod");
     if modes.items().any(is_single) && modes.items().any(|mode| mode.is_not("ReadWriteOncePod")) {
         modes.fault("must have no other mode beside `ReadWriteOncePod`");
     }
@@ -28,7 +28,7 @@ pub const CLAIM_SPEC: Table = &[
 ];
 
 /// The server drops a `dataSource` that it does not know, but not a `dataSourceRef`.
-fn data_source(source: Field) {
+fn data_source(source: ObjectField) {
     // One in another namespace is dropped too, unless a feature gate is on.
     if source.get("namespace").is_empty() {
         source.get("apiGroup").obey(&Is(NAME));

@@ -2,15 +2,15 @@
 
 use foldhash::HashSet;
 
-use super::Field;
+use super::ObjectField;
 use super::forms::Form;
 
 /// Rows of a path and its rule. In a path, `*` is every item of a list or value of a map, `a|b` is
 /// both keys, and the empty path is the field itself. A row holds only where the path's parent is set.
-pub type Table = &'static [(&'static str, Rule)];
+pub type Table = &'static [(&'static str, ValueRule)];
 
 /// What must hold of a field. All but `Required` pass if it is unset.
-pub enum Rule {
+pub enum ValueRule {
     /// Neither absent nor empty.
     Required,
     /// One of these, or empty.
@@ -18,7 +18,7 @@ pub enum Rule {
     /// Text of this form, or empty.
     Is(Form),
     /// `OneOf` or `Is`, for a field in which the server does not take empty for unset.
-    Strict(&'static Rule),
+    Strict(&'static ValueRule),
     /// A 32-bit integer from the first to the second.
     Range(i64, i64),
     AtLeast(i64),
@@ -30,23 +30,23 @@ pub enum Rule {
     /// The keys of a map have this form.
     Keys(Form),
     Rows(Table),
-    With(fn(Field)),
+    With(fn(ObjectField)),
     /// Holds from Kubernetes 1.N on.
-    Since(u32, &'static Rule),
+    Since(u32, &'static ValueRule),
     /// Holds only before Kubernetes 1.N, which made the rule more lenient.
-    Before(u32, &'static Rule),
+    Before(u32, &'static ValueRule),
 }
 
-pub const PORT: Rule = Rule::Range(1, 65535);
+pub const PORT: ValueRule = ValueRule::Range(1, 65535);
 /// Zero stands for none.
-pub const OPTIONAL_PORT: Rule = Rule::Range(0, 65535);
-pub const PROTOCOL: Rule = Rule::OneOf(&["TCP", "UDP", "SCTP"]);
+pub const OPTIONAL_PORT: ValueRule = ValueRule::Range(0, 65535);
+pub const PROTOCOL: ValueRule = ValueRule::OneOf(&["TCP", "UDP", "SCTP"]);
 
 fn listed(words: &[&str]) -> String {
     words.iter().map(|word| format!("`{word}`")).collect::<Vec<_>>().join(", ")
 }
 
-impl<'a> Field<'a> {
+impl<'a> ObjectField<'a> {
     pub fn check(self, table: Table) {
         if self.is_set() {
             for (path, rule) in table {
@@ -55,7 +55,7 @@ impl<'a> Field<'a> {
         }
     }
 
-    fn follow(self, path: &'static str, rule: &Rule) {
+    fn follow(self, path: &'static str, rule: &ValueRule) {
         if path.is_empty() {
             return self.obey(rule);
         }
@@ -73,7 +73,7 @@ impl<'a> Field<'a> {
             for length in step.as_bytes().split(|byte| *byte == b'|').map(<[u8]>::len) {
                 let key = &step[start..start + length];
                 // Most rows are about a field that is not there.
-                if matches!(rule, Rule::Required) || self.nearest.entry(key).is_some() {
+                if matches!(rule, ValueRule::Required) || self.nearest.entry(key).is_some() {
                     self.key(key).follow(rest, rule);
                 }
                 start += length + 1;
@@ -81,48 +81,48 @@ impl<'a> Field<'a> {
         }
     }
 
-    pub fn obey(self, rule: &Rule) {
+    pub fn obey(self, rule: &ValueRule) {
         match *rule {
-            Rule::Required => self.require(""),
+            ValueRule::Required => self.require(""),
             _ if !self.is_set() => {}
-            Rule::OneOf(_) | Rule::Is(_) if self.is("") => {}
-            Rule::OneOf(choices) | Rule::Strict(&Rule::OneOf(choices)) => self.one_of(choices),
-            Rule::Is(form) | Rule::Strict(&Rule::Is(form)) => self.has_form(form),
-            Rule::Strict(rule) => self.obey(rule),
-            Rule::Range(least, most) => {
+            ValueRule::OneOf(_) | ValueRule::Is(_) if self.is("") => {}
+            ValueRule::OneOf(choices) | ValueRule::Strict(&ValueRule::OneOf(choices)) => self.one_of(choices),
+            ValueRule::Is(form) | ValueRule::Strict(&ValueRule::Is(form)) => self.has_form(form),
+            ValueRule::Strict(rule) => self.obey(rule),
+            ValueRule::Range(least, most) => {
                 if self.int().is_some_and(|int| int < least || int > most) {
                     self.must_be(&format!("from {least} to {most}"));
                 }
             }
-            Rule::AtLeast(least) => {
+            ValueRule::AtLeast(least) => {
                 if self.int().is_some_and(|int| int < least) {
                     self.must_be(&format!("at least {least}"));
                 }
             }
-            Rule::Either(keys) => {
+            ValueRule::Either(keys) => {
                 let mut set = keys.iter().filter(|key| self.key(key).is_set());
                 if let Some((first, second)) = set.next().zip(set.next()) {
                     self.key(second).forbid(&format!("beside `{first}`: only one is allowed"));
                 }
             }
-            Rule::MostItems(most) => {
+            ValueRule::MostItems(most) => {
                 if self.count().is_some_and(|count| count > most) {
                     self.fault(&format!("must have at most {most} items"));
                 }
             }
-            Rule::Unique(_) if self.count() < Some(2) => {}
-            Rule::Unique("") => unique(self.items()),
-            Rule::Unique(key) => unique(self.items().map(|item| item.key(key))),
-            Rule::Keys(form) => {
+            ValueRule::Unique(_) if self.count() < Some(2) => {}
+            ValueRule::Unique("") => unique(self.items()),
+            ValueRule::Unique(key) => unique(self.items().map(|item| item.key(key))),
+            ValueRule::Keys(form) => {
                 for (_, value) in self.entries().filter(|(key, _)| !(form.accepts)(key)) {
                     value.fault(&format!("must have as its key {}", form.wanted));
                 }
             }
-            Rule::Rows(table) => self.check(table),
-            Rule::With(check) => check(self),
-            Rule::Since(minor, rule) if self.is_since(minor) => self.obey(rule),
-            Rule::Before(minor, rule) if !self.is_since(minor) => self.obey(rule),
-            Rule::Since(..) | Rule::Before(..) => {}
+            ValueRule::Rows(table) => self.check(table),
+            ValueRule::With(check) => check(self),
+            ValueRule::Since(minor, rule) if self.is_since(minor) => self.obey(rule),
+            ValueRule::Before(minor, rule) if !self.is_since(minor) => self.obey(rule),
+            ValueRule::Since(..) | ValueRule::Before(..) => {}
         }
     }
 
@@ -161,7 +161,7 @@ impl<'a> Field<'a> {
 }
 
 /// Reports each field whose text, unless empty, an earlier one has too.
-pub fn unique<'a>(fields: impl Iterator<Item = Field<'a>>) {
+pub fn unique<'a>(fields: impl Iterator<Item = ObjectField<'a>>) {
     let mut seen = HashSet::default();
     for field in fields {
         if field.text().is_some_and(|text| !text.is_empty() && !seen.insert(text)) {

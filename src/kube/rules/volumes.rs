@@ -1,12 +1,12 @@
 //! The volumes of a pod.
 
 use super::forms::{ABSOLUTE, CSI_DRIVER, FILE_PATH, NAME, NO_BACKSTEP};
-use super::table::Rule::{self, *};
+use super::table::ValueRule::{self, *};
 use super::table::unique;
-use super::{Field, Table, env, resources, storage};
+use super::{ObjectField, Table, env, resources, storage};
 
 #[rustfmt::skip]
-pub const SOURCES: Rule = Either(&[
+pub const SOURCES: ValueRule = Either(&[
     "emptyDir", "hostPath", "configMap", "secret", "projected", "downwardAPI",
     "persistentVolumeClaim", "ephemeral", "csi", "nfs", "local", "awsElasticBlockStore", "azureDisk",
     "azureFile", "cephfs", "cinder", "fc", "flexVolume", "flocker", "gcePersistentDisk", "gitRepo",
@@ -66,21 +66,21 @@ const PROJECTION: Table = &[
     ("serviceAccountToken.expirationSeconds", With(token_lifetime)),
 ];
 
-fn mode(mode: Field) {
+fn mode(mode: ObjectField) {
     if mode.int().is_some_and(|bits| !(0..=0o777).contains(&bits)) {
         mode.must_be("from 0 to 511, which is 0777 in octal");
     }
 }
 
-pub fn token_lifetime(seconds: Field) {
+pub fn token_lifetime(seconds: ObjectField) {
     if seconds.number().is_some_and(|seconds| !(600.0..=2f64.powi(32)).contains(&seconds)) {
         seconds.must_be("from 600 to 4294967296");
     }
 }
 
-fn distinct_files(sources: Field) {
+fn distinct_files(sources: ObjectField) {
     let lists = sources.items().flat_map(|source| {
         ["configMap.items", "secret.items", "downwardAPI.items"].map(|path| source.get(path))
     });
-    unique(lists.flat_map(Field::items).map(|file| file.get("path")));
+    unique(lists.flat_map(ObjectField::items).map(|file| file.get("path")));
 }

@@ -5,8 +5,8 @@ use foldhash::HashSet;
 use super::forms::{Form, LETTER_LABEL, QUALIFIED, form};
 use super::metadata::SELECTOR;
 use super::table::PORT;
-use super::table::Rule::*;
-use super::{Field, Table};
+use super::table::ValueRule::*;
+use super::{ObjectField, Table};
 use crate::kube::names;
 
 pub const CONFIGURATION: Table = &[("webhooks", Unique("name")), ("webhooks.*", Rows(WEBHOOK))];
@@ -79,13 +79,13 @@ pub const CLIENT: Table = &[
     ("service.path", Is(PATH)),
 ];
 
-fn alone(list: Field, wildcard: &str) {
+fn alone(list: ObjectField, wildcard: &str) {
     if list.count() > Some(1) && list.items().any(|item| item.is(wildcard)) {
         list.fault(&format!("must have nothing beside `{wildcard}`"));
     }
 }
 
-fn resources(list: Field) {
+fn resources(list: ObjectField) {
     alone(list, "*/*");
     let mut whole = HashSet::default();
     for item in list.items() {

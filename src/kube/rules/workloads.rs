@@ -1,8 +1,8 @@
 //! The workloads that keep pods running, and their disruption budgets.
 
 use super::forms::LABEL;
-use super::table::Rule::*;
-use super::{Field, Table, metadata, pods, storage};
+use super::table::ValueRule::*;
+use super::{ObjectField, Table, metadata, pods, storage};
 use crate::kube::names::is_digits;
 
 const SPEC: Table = &[
@@ -43,7 +43,7 @@ pub const DEPLOYMENT: Table = &[
     ("spec", With(deployment)),
 ];
 
-fn deployment(spec: Field) {
+fn deployment(spec: ObjectField) {
     let update = spec.get("strategy.rollingUpdate");
     if spec.get("strategy.type").is("Recreate") {
         update.forbid("when `type` is `Recreate`");
@@ -69,7 +69,7 @@ pub const DAEMON_SET: Table = &[
     ("spec.updateStrategy", With(daemon_update)),
 ];
 
-fn daemon_update(strategy: Field) {
+fn daemon_update(strategy: ObjectField) {
     if strategy.get("type").text_or("RollingUpdate") != Some("RollingUpdate") {
         return;
     }
@@ -77,7 +77,7 @@ fn daemon_update(strategy: Field) {
     update.check(&[("maxSurge|maxUnavailable", With(share))]);
     let (surge, unavailable) = (update.get("maxSurge"), update.get("maxUnavailable"));
     let size_or =
-        |field: Field, default| if field.is_unset() { Some(default) } else { size(field) };
+        |field: ObjectField, default| if field.is_unset() { Some(default) } else { size(field) };
     match size_or(surge, 0).zip(size_or(unavailable, 1)) {
         Some((0, 0)) => unavailable.must_be("above 0 when `maxSurge` is 0 or unset"),
         Some((1.., 1..)) => surge.must_be("0 unless `maxUnavailable`, which is 1 if unset, is 0"),
@@ -101,7 +101,7 @@ pub const STATEFUL_SET: Table = &[
     ("spec", With(stateful_set)),
 ];
 
-fn stateful_set(spec: Field) {
+fn stateful_set(spec: ObjectField) {
     if spec.get("updateStrategy.type").is("OnDelete") {
         spec.get("updateStrategy.rollingUpdate").forbid("when `type` is `OnDelete`");
     }
@@ -116,17 +116,17 @@ pub const DISRUPTION_BUDGET: Table = &[
     ("spec.unhealthyPodEvictionPolicy", Strict(&OneOf(&["IfHealthyBudget", "AlwaysAllow"]))),
 ];
 
-fn percent(field: Field) -> Option<i64> {
+fn percent(field: ObjectField) -> Option<i64> {
     let digits = field.text()?.strip_suffix('%').filter(|digits| is_digits(digits))?;
     Some(digits.parse().unwrap_or(i64::MAX))
 }
 
-fn size(field: Field) -> Option<i64> {
+fn size(field: ObjectField) -> Option<i64> {
     field.int().or_else(|| percent(field))
 }
 
 /// A number of pods, or a percentage.
-fn amount(field: Field) {
+fn amount(field: ObjectField) {
     field.obey(&AtLeast(0));
     if field.text().is_some() && percent(field).is_none() {
         field.must_be("a number without quotes, or a percentage like `25%`");
@@ -134,7 +134,7 @@ fn amount(field: Field) {
 }
 
 /// An [`amount`] of no more than all pods.
-fn share(field: Field) {
+fn share(field: ObjectField) {
     amount(field);
     if percent(field).is_some_and(|percent| percent > 100) {
         field.must_be("at most `100%`");

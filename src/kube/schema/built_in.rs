@@ -5,8 +5,8 @@ use std::sync::{LazyLock, OnceLock};
 use foldhash::HashMap;
 
 use super::corrections::correct;
-use super::{Leniency, Schema, SchemaId, Schemas, Shape, Text};
-use crate::kube::table::{Definition, Type};
+use super::{Leniency, Schema, SchemaId, Schemas, Shape, TextRule};
+use crate::kube::table::{TypeDefinition, Type};
 use crate::kube::{KubeVersion, ObjectId, Releases, kinds};
 
 /// The schema of `id`, if this release has its kind at its version.
@@ -28,25 +28,25 @@ pub fn schemas(id: &ObjectId, version: KubeVersion) -> Option<&'static Schemas> 
 /// The schema of `metadata`, which is the same for every kind and release.
 pub fn metadata() -> &'static Schemas {
     static READ: LazyLock<Schemas> =
-        LazyLock::new(|| read(Definition::METADATA, KubeVersion::DEFAULT));
+        LazyLock::new(|| read(TypeDefinition::METADATA, KubeVersion::DEFAULT));
     &READ
 }
 
-fn read(root: Definition, version: KubeVersion) -> Schemas {
-    let mut reader = Reader { version, schemas: Schemas::default(), positions: HashMap::default() };
+fn read(root: TypeDefinition, version: KubeVersion) -> Schemas {
+    let mut reader = TableReader { version, schemas: Schemas::default(), positions: HashMap::default() };
     reader.definition(root);
     reader.schemas.relax(0, "status", Leniency { discarded: true, ..Leniency::default() });
     reader.schemas
 }
 
-struct Reader {
+struct TableReader {
     version: KubeVersion,
     schemas: Schemas,
-    positions: HashMap<Definition, SchemaId>,
+    positions: HashMap<TypeDefinition, SchemaId>,
 }
 
-impl Reader {
-    fn definition(&mut self, definition: Definition) -> SchemaId {
+impl TableReader {
+    fn definition(&mut self, definition: TypeDefinition) -> SchemaId {
         if let Some(known) = self.positions.get(&definition) {
             return *known;
         }
@@ -72,19 +72,19 @@ impl Reader {
             Type::Map(value) => Schema { elements: Some(self.value(value)), ..of(Shape::Object) },
             Type::Any => of(Shape::Any),
             Type::Bool => of(Shape::Boolean),
-            Type::Bytes => Schema { text: Some(Text::Base64), ..of(Shape::String) },
+            Type::Bytes => Schema { text: Some(TextRule::Base64), ..of(Shape::String) },
             Type::Int32 => of(Shape::Int32),
             Type::Int64 => of(Shape::Int64),
             Type::IntOrString => of(Shape::Int32OrString),
             Type::Number => of(Shape::Number),
             Type::Quantity => of(Shape::Quantity),
             Type::SchemaOrAny => Schema {
-                if_map: Some(self.definition(Definition::SCHEMA)),
+                if_map: Some(self.definition(TypeDefinition::SCHEMA)),
                 leniency: Leniency { fields: true, ..Leniency::default() },
                 ..of(Shape::Any)
             },
             Type::String => of(Shape::String),
-            Type::Time => Schema { text: Some(Text::DateTime), ..of(Shape::String) },
+            Type::Time => Schema { text: Some(TextRule::DateTime), ..of(Shape::String) },
         };
         self.schemas.push(schema)
     }
@@ -112,6 +112,6 @@ mod tests {
 
     #[test]
     fn metadata_is_the_same_in_every_release() {
-        assert!(Definition::METADATA.fields().all(|field| field.releases == Releases::known()));
+        assert!(TypeDefinition::METADATA.fields().all(|field| field.releases == Releases::known()));
     }
 }

@@ -4,12 +4,12 @@ use std::fmt::Write;
 
 use foldhash::HashMap;
 
-use super::{Leniency, Schema, SchemaId, Schemas, Sender, Shape, Text, Values, built_in};
+use super::{Leniency, Schema, SchemaId, Schemas, Sender, Shape, TextRule, ValueDisplay, built_in};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span, words};
 use crate::kube::{KubeVersion, Object, names, versions};
 use crate::yaml::{Entry, Node};
 
-enum Step<'a> {
+enum PathStep<'a> {
     Key(&'a str),
     Index(usize),
 }
@@ -17,10 +17,10 @@ enum Step<'a> {
 /// Walks one object beside its schema, and gathers what does not fit.
 pub struct Checker<'a> {
     object: &'a Object,
-    values: Values<'a>,
+    values: ValueDisplay<'a>,
     sender: Sender,
     version: KubeVersion,
-    path: Vec<Step<'a>>,
+    path: Vec<PathStep<'a>>,
     /// The hint for an unknown field that resembles no known one.
     escape: &'static str,
     pub faults: Diagnostics,
@@ -28,7 +28,7 @@ pub struct Checker<'a> {
 
 /// A value, with what it must be and how it may be reported.
 #[derive(Clone, Copy)]
-struct Place<'a, 's> {
+struct SchemaPlace<'a, 's> {
     node: &'a Node,
     /// The key that holds it, which is where a missing field is missed.
     holder: &'a Span,
@@ -37,7 +37,7 @@ struct Place<'a, 's> {
     leniency: Leniency,
 }
 
-impl<'s> Place<'_, 's> {
+impl<'s> SchemaPlace<'_, 's> {
     fn schema(&self) -> &'s Schema {
         &self.schemas.0[self.id]
     }
@@ -46,7 +46,7 @@ impl<'s> Place<'_, 's> {
 impl<'a> Checker<'a> {
     pub fn new(
         object: &'a Object,
-        values: Values<'a>,
+        values: ValueDisplay<'a>,
         sender: Sender,
         version: KubeVersion,
     ) -> Self {
@@ -61,8 +61,8 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn root<'s>(&self, schemas: &'s Schemas) -> Place<'a, 's> {
-        Place {
+    fn root<'s>(&self, schemas: &'s Schemas) -> SchemaPlace<'a, 's> {
+        SchemaPlace {
             node: &self.object.node,
             holder: self.object.span_of("kind"),
             schemas,
@@ -92,8 +92,8 @@ impl<'a> Checker<'a> {
     fn names(&mut self) {
         let id = &self.object.id;
         for (key, text, name) in [
-            ("name", Text::of_name(id, self.version), &id.name),
-            ("namespace", Text::Label, &id.namespace),
+            ("name", TextRule::of_name(id, self.version), &id.name),
+            ("namespace", TextRule::Label, &id.namespace),
         ] {
             if !name.is_empty() && !text.accepts(name) {
                 let (wanted, hint) = text.describe();
@@ -112,8 +112,8 @@ impl<'a> Checker<'a> {
         let mut path = String::new();
         for step in &self.path {
             let _ = match step {
-                Step::Key(key) => write!(path, "{}{key}", if path.is_empty() { "" } else { "." }),
-                Step::Index(index) => write!(path, "[{index}]"),
+                PathStep::Key(key) => write!(path, "{}{key}", if path.is_empty() { "" } else { "." }),
+                PathStep::Index(index) => write!(path, "[{index}]"),
             };
         }
         path
@@ -123,17 +123,17 @@ impl<'a> Checker<'a> {
         Diagnostic::error(format!("{problem} in {}", self.object.id)).at(span)
     }
 
-    fn is_hidden(&self, place: Place) -> bool {
+    fn is_hidden(&self, place: SchemaPlace) -> bool {
         // In a Secret, a value under a misspelt `data` is as secret as any.
         let in_secret = self.object.id.is("", "Secret")
-            && !matches!(self.path.first(), Some(Step::Key("metadata")));
+            && !matches!(self.path.first(), Some(PathStep::Key("metadata")));
         match self.values {
-            Values::ShownUnless(is_secret) => in_secret || is_secret(self.object, place.node),
-            Values::Hidden => true,
+            ValueDisplay::ShownUnless(is_secret) => in_secret || is_secret(self.object, place.node),
+            ValueDisplay::Hidden => true,
         }
     }
 
-    fn expected(&self, place: Place, wanted: &str, hint: &str) -> Diagnostic {
+    fn expected(&self, place: SchemaPlace, wanted: &str, hint: &str) -> Diagnostic {
         let found = if self.is_hidden(place) {
             place.node.type_name().to_owned()
         } else {
@@ -160,9 +160,9 @@ impl<'a> Checker<'a> {
         });
     }
 
-    fn value(&mut self, place: Place<'a, '_>) {
+    fn value(&mut self, place: SchemaPlace<'a, '_>) {
         let (node, schema) = (place.node, place.schema());
-        let place = Place { leniency: place.leniency.and(schema.leniency), ..place };
+        let place = SchemaPlace { leniency: place.leniency.and(schema.leniency), ..place };
         // A deferred value is checked when it is known. So is the text of a string that has one.
         if node.as_hole().is_some_and(|hole| hole.bare) {
             return;
@@ -175,7 +175,7 @@ impl<'a> Checker<'a> {
             return;
         }
         if let Some(id) = schema.if_map.filter(|_| node.is_map()) {
-            return self.value(Place { id, ..place });
+            return self.value(SchemaPlace { id, ..place });
         }
         if let Some((wanted, hint)) = schema.shape.refuses(node) {
             let is_zero = schema.shape == Shape::Quantity
@@ -187,7 +187,7 @@ impl<'a> Checker<'a> {
             self.report(self.expected(place, "a 32-bit integer", hint), true);
         }
         // In a built-in kind an empty string is an absent one, unless it has to be parsed.
-        let may_be_empty = !schema.custom && schema.text != Some(Text::DateTime);
+        let may_be_empty = !schema.custom && schema.text != Some(TextRule::DateTime);
         let text = node.as_str().filter(|text| !(may_be_empty && text.is_empty()));
         if let Some((form, _)) = schema.text.zip(text).filter(|(form, text)| !form.accepts(text)) {
             let (wanted, hint) = form.describe();
@@ -208,17 +208,17 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn list(&mut self, place: Place<'a, '_>) {
+    fn list(&mut self, place: SchemaPlace<'a, '_>) {
         let schema = place.schema();
         // A CRD's versions are replaced whole, so nothing in their schemas is merged by key.
         let is_merged =
-            !self.object.id.is_crd() || matches!(self.path.first(), Some(Step::Key("metadata")));
+            !self.object.id.is_crd() || matches!(self.path.first(), Some(PathStep::Key("metadata")));
         let is_associative = is_merged && (schema.is_set || !schema.list_keys.is_empty());
         let mut seen = HashMap::default();
         for (index, item) in place.node.items().iter().enumerate() {
-            self.path.push(Step::Index(index));
+            self.path.push(PathStep::Index(index));
             let element =
-                schema.elements.map(|id| Place { node: item, holder: &item.span, id, ..place });
+                schema.elements.map(|id| SchemaPlace { node: item, holder: &item.span, id, ..place });
             match element {
                 _ if item.is_null() && is_associative => {
                     let error =
@@ -252,15 +252,15 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn map(&mut self, place: Place<'a, '_>) {
+    fn map(&mut self, place: SchemaPlace<'a, '_>) {
         let (node, schema) = (place.node, place.schema());
         let mut misspelt = Vec::new();
         for entry in node.entries().iter().filter(|entry| entry.key_hole.is_none()) {
             let known = schema.properties.get(&*entry.key).copied();
             // Any other key could have come with a deferred value.
-            let is_shown = known.is_some() || !matches!(self.values, Values::Hidden);
-            self.path.push(Step::Key(if is_shown { &entry.key } else { "***" }));
-            let child = |schemas, id| Place {
+            let is_shown = known.is_some() || !matches!(self.values, ValueDisplay::Hidden);
+            self.path.push(PathStep::Key(if is_shown { &entry.key } else { "***" }));
+            let child = |schemas, id| SchemaPlace {
                 node: &entry.value,
                 holder: &entry.key_span,
                 schemas,
@@ -270,7 +270,7 @@ impl<'a> Checker<'a> {
             match (&*entry.key, known.or(schema.elements)) {
                 ("metadata", _) if schema.resource => {
                     let leniency = Leniency { fields: false, ..place.leniency };
-                    self.value(Place { leniency, ..child(built_in::metadata(), 0) });
+                    self.value(SchemaPlace { leniency, ..child(built_in::metadata(), 0) });
                 }
                 ("apiVersion" | "kind", _) if schema.resource => {
                     if let Some((wanted, hint)) = Shape::String.refuses(&entry.value) {
@@ -294,7 +294,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Reports the fields that a map lacks, but for those already reported as `misspelt`.
-    fn required(&mut self, place: Place, misspelt: &[&String]) {
+    fn required(&mut self, place: SchemaPlace, misspelt: &[&String]) {
         let (node, schema) = (place.node, place.schema());
         // A deferred key could be any.
         if place.leniency.discarded || node.has_key_hole() {
@@ -328,7 +328,7 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn key(&mut self, entry: &Entry, text: Option<Text>, leniency: Leniency) {
+    fn key(&mut self, entry: &Entry, text: Option<TextRule>, leniency: Leniency) {
         if let Some(text) = text.filter(|text| !text.accepts(&entry.key)) {
             let (wanted, hint) = text.describe();
             let error = self.error(&entry.key_span, format!("`{}` is not {wanted}", self.path()));
@@ -350,7 +350,7 @@ impl<'a> Checker<'a> {
             .map_or(format!("check its spelling and indentation; {}", self.escape), |near| {
                 format!("did you mean `{near}`?")
             });
-        let in_others = schema.definition.filter(|_| !matches!(self.values, Values::Hidden));
+        let in_others = schema.definition.filter(|_| !matches!(self.values, ValueDisplay::Hidden));
         let in_others =
             in_others.and_then(|own| versions::field_hint(own, &entry.key, self.version));
         if in_others.is_none() && schema.definition.is_some() && self.version.is_newer_than_known()

@@ -1,7 +1,7 @@
 //! Reads a CRD's OpenAPI schema. The server refuses a `$ref` in one, so that has no meaning here.
 
-use super::format::Format;
-use super::{Bounds, Leniency, Schema, SchemaId, Schemas, Shape, Text};
+use super::format::StringFormat;
+use super::{Bounds, Leniency, Schema, SchemaId, Schemas, Shape, TextRule};
 use crate::yaml::Node;
 
 impl Schemas {
@@ -83,8 +83,8 @@ impl Schemas {
             is_set: node.str_at("x-kubernetes-list-type") == Some("set"),
             list_keys: strings("x-kubernetes-list-map-keys").collect(),
             text: match node.str_at("format") {
-                Some("byte") => Some(Text::Base64),
-                Some("date-time" | "datetime") => Some(Text::DateTime),
+                Some("byte") => Some(TextRule::Base64),
+                Some("date-time" | "datetime") => Some(TextRule::DateTime),
                 _ => None,
             },
             key_text: None,
@@ -118,7 +118,7 @@ impl Bounds {
             min_size: size(["minLength", "minItems", "minProperties"]),
             max_size: size(["maxLength", "maxItems", "maxProperties"]),
             multiple_of: limit("multipleOf", "").map(|(factor, _)| factor).filter(|by| *by > 0.0),
-            format: node.str_at("format").and_then(Format::named),
+            format: node.str_at("format").and_then(StringFormat::named),
         };
         let limits = bounds.minimum.or(bounds.maximum).is_some()
             || bounds.min_size.or(bounds.max_size).is_some()

@@ -1,6 +1,6 @@
 //! Where the API server differs from Kubernetes' published definitions, or asks for more.
 
-use super::{Leniency, SchemaId, Schemas, Text, merge, needs};
+use super::{Leniency, SchemaId, Schemas, TextRule, merge, needs};
 
 /// Published as required, but the server fills them in or takes them for empty.
 const OPTIONAL: &[(&str, &[&str])] = &[
@@ -127,24 +127,24 @@ const UNREAD_TEXT: &[(&str, &str)] = &[
 ];
 
 /// Fields with a form for their keys, and for their value or values.
-const TEXTS: &[(&str, &str, Option<Text>, Option<Text>)] = &[
-    ("ObjectMeta", "labels", Some(Text::LabelKey), Some(Text::LabelValue)),
-    ("ObjectMeta", "annotations", Some(Text::AnnotationKey), None),
-    ("LabelSelector", "matchLabels", Some(Text::LabelKey), Some(Text::LabelValue)),
-    ("LabelSelectorRequirement", "key", None, Some(Text::LabelKey)),
-    ("PodSpec", "nodeSelector", Some(Text::LabelKey), Some(Text::LabelValue)),
-    ("ServiceSpec", "selector", Some(Text::LabelKey), Some(Text::LabelValue)),
-    ("Container", "name", None, Some(Text::Label)),
-    ("ContainerPort", "name", None, Some(Text::PortName)),
-    ("ServicePort", "name", None, Some(Text::Label)),
-    ("ResourceRequirements", "limits", Some(Text::ResourceName), None),
-    ("ResourceRequirements", "requests", Some(Text::ResourceName), None),
-    ("NodeSelectorRequirement", "key", None, Some(Text::LabelKey)),
-    ("Volume", "name", None, Some(Text::Label)),
-    ("ConfigMap", "data", Some(Text::DataKey), None),
-    ("ConfigMap", "binaryData", Some(Text::DataKey), None),
-    ("Secret", "data", Some(Text::DataKey), None),
-    ("Secret", "stringData", Some(Text::DataKey), None),
+const TEXTS: &[(&str, &str, Option<TextRule>, Option<TextRule>)] = &[
+    ("ObjectMeta", "labels", Some(TextRule::LabelKey), Some(TextRule::LabelValue)),
+    ("ObjectMeta", "annotations", Some(TextRule::AnnotationKey), None),
+    ("LabelSelector", "matchLabels", Some(TextRule::LabelKey), Some(TextRule::LabelValue)),
+    ("LabelSelectorRequirement", "key", None, Some(TextRule::LabelKey)),
+    ("PodSpec", "nodeSelector", Some(TextRule::LabelKey), Some(TextRule::LabelValue)),
+    ("ServiceSpec", "selector", Some(TextRule::LabelKey), Some(TextRule::LabelValue)),
+    ("Container", "name", None, Some(TextRule::Label)),
+    ("ContainerPort", "name", None, Some(TextRule::PortName)),
+    ("ServicePort", "name", None, Some(TextRule::Label)),
+    ("ResourceRequirements", "limits", Some(TextRule::ResourceName), None),
+    ("ResourceRequirements", "requests", Some(TextRule::ResourceName), None),
+    ("NodeSelectorRequirement", "key", None, Some(TextRule::LabelKey)),
+    ("Volume", "name", None, Some(TextRule::Label)),
+    ("ConfigMap", "data", Some(TextRule::DataKey), None),
+    ("ConfigMap", "binaryData", Some(TextRule::DataKey), None),
+    ("Secret", "data", Some(TextRule::DataKey), None),
+    ("Secret", "stringData", Some(TextRule::DataKey), None),
 ];
 
 /// Corrects the schema at `id`, which is that of a type such as `PodSpec`.

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::defaults::Defaults;
 use super::ruling::Rules;
-use super::{Doubt, Leniency, Ruling, Schemas, StandIns, Values};
+use super::{Doubt, Leniency, Ruling, Schemas, StandIns, ValueDisplay};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::kube::{Object, ObjectId, references};
 use crate::yaml::Node;
@@ -94,7 +94,7 @@ impl CustomKind {
 
     /// What `oneOf` and its kin, and the CEL rules, say of an object whose shape is right.
     /// A scalar that holds one of `stand_ins` counts as deferred.
-    pub fn ruling(&self, object: &Object, stand_ins: &StandIns, values: Values) -> Ruling {
+    pub fn ruling(&self, object: &Object, stand_ins: &StandIns, values: ValueDisplay) -> Ruling {
         let Some(Extras { defaults, rules: Some(rules), drops_status }) =
             self.extras(object.id.version())
         else {

@@ -5,13 +5,13 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Text;
+use super::TextRule;
 use crate::diagnostic::pattern;
 use crate::kube::go;
 
 /// One format that the server checks.
 #[derive(Clone, Copy)]
-pub struct Format {
+pub struct StringFormat {
     /// What a value must be, for a message.
     pub wanted: &'static str,
     /// The server's verdict, or `None` where it takes one of Go's own parsers to tell.
@@ -26,14 +26,14 @@ macro_rules! is_match {
     }};
 }
 
-impl Format {
+impl StringFormat {
     pub fn named(name: &str) -> Option<Self> {
         let (wanted, accepts): (_, fn(&str) -> Option<bool>) = match &*name.replace('-', "") {
             "ipv4" => {
                 ("an IPv4 address", |text| Some(text.contains('.') && go::address(text).is_some()))
             }
             "ipv6" => ("an IPv6 address", |text| Some(text.parse::<Ipv6Addr>().is_ok())),
-            "cidr" => ("a CIDR like 10.0.0.0/16", |text| Some(go::Block::parse(text).is_some())),
+            "cidr" => ("a CIDR like 10.0.0.0/16", |text| Some(go::GoBlock::parse(text).is_some())),
             "mac" => ("a MAC address", |text| Some(is_mac(text))),
             "hostname" => ("a host name", |text| Some(is_hostname(text))),
             "uri" => ("an absolute URI or path", |text| {
@@ -45,8 +45,8 @@ impl Format {
             "uuid4" => ("a version 4 UUID", |text| Some(is_uuid(text, Some(b'4')))),
             "uuid5" => ("a version 5 UUID", |text| Some(is_uuid(text, Some(b'5')))),
             "date" => ("a date like 2030-01-02", |text| Some(is_date(text))),
-            "datetime" => ("an RFC 3339 time", |text| Text::DateTime.accepts(text).then_some(true)),
-            "byte" => ("base64", |text| Text::Base64.accepts(text).then_some(true)),
+            "datetime" => ("an RFC 3339 time", |text| TextRule::DateTime.accepts(text).then_some(true)),
+            "byte" => ("base64", |text| TextRule::Base64.accepts(text).then_some(true)),
             "duration" => ("a duration like 1h30m", |text| match go::is_duration(text) {
                 true => Some(true),
                 // The server also finds "3 days" anywhere in the text.

@@ -28,7 +28,7 @@ pub use merge::{ListMerge, MergeRules};
 use model::{Bounds, Leniency, Schema, SchemaId, Schemas, Shape};
 pub use ruling::{Doubt, Ruling};
 pub use stand_ins::StandIns;
-pub(super) use text::Text;
+pub(super) use text::TextRule;
 
 use super::{KubeVersion, Object, ObjectId, kinds, rules, versions};
 use crate::diagnostic::{Code, Diagnostics};
@@ -36,7 +36,7 @@ use crate::yaml::Node;
 
 /// Whether messages may quote values. After `finalize` any of them could be a deferred one.
 #[derive(Clone, Copy)]
-pub enum Values<'a> {
+pub enum ValueDisplay<'a> {
     /// All but the parts of an object that this calls secret.
     ShownUnless(&'a (dyn Fn(&Object, &Node) -> bool + Sync)),
     Hidden,
@@ -55,7 +55,7 @@ pub enum Sender {
 pub fn validate(
     object: &Object,
     custom: Option<&CustomKind>,
-    values: Values,
+    values: ValueDisplay,
     sender: Sender,
     version: KubeVersion,
 ) -> Diagnostics {

@@ -7,8 +7,8 @@ use regex::Regex;
 
 use super::merge::ListMerge;
 use super::needs::Need;
-use super::text::Text;
-use crate::kube::table::Definition;
+use super::text::TextRule;
+use crate::kube::table::TypeDefinition;
 use crate::yaml::Node;
 
 /// Schemas that refer to each other by position, since some are recursive. The first is the root.
@@ -23,7 +23,7 @@ pub type SchemaId = usize;
 pub struct Schema {
     pub shape: Shape,
     /// The built-in type that it is, which other releases may give other fields.
-    pub definition: Option<Definition>,
+    pub definition: Option<TypeDefinition>,
     pub properties: HashMap<String, SchemaId>,
     pub required: Vec<String>,
     pub needs: Vec<&'static Need>,
@@ -47,8 +47,8 @@ pub struct Schema {
     pub is_set: bool,
     pub list_merge: ListMerge,
     /// The form of a string, and of a map's keys.
-    pub text: Option<Text>,
-    pub key_text: Option<Text>,
+    pub text: Option<TextRule>,
+    pub key_text: Option<TextRule>,
     pub bounds: Option<Box<Bounds>>,
 }
 
@@ -104,5 +104,5 @@ pub struct Bounds {
     pub min_size: Option<u64>,
     pub max_size: Option<u64>,
     pub multiple_of: Option<f64>,
-    pub format: Option<super::format::Format>,
+    pub format: Option<super::format::StringFormat>,
 }

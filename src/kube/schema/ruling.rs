@@ -7,7 +7,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::logic::{Answer, Branch, Junction};
-use super::{Values, cel};
+use super::{ValueDisplay, cel};
 use crate::diagnostic::{Diagnostic, Diagnostics, Span, limits, words};
 use crate::kube::Object;
 use crate::yaml::Node;
@@ -43,7 +43,7 @@ pub struct Ruling {
 pub struct Rules {
     schema: Node,
     junctions: Vec<Junction>,
-    cel: Vec<cel::Rule>,
+    cel: Vec<cel::CelRule>,
     /// What a whole object's schema asks of `metadata.name`.
     name: Option<(Branch, Node)>,
     properties: Vec<(String, Rules)>,
@@ -60,7 +60,7 @@ impl Rules {
         let own = Self {
             schema: schema.clone(),
             junctions: Junction::read_all(schema),
-            cel: cel.map(cel::Rule::read).collect(),
+            cel: cel.map(cel::CelRule::read).collect(),
             name: name.map(|name| (Branch::read(name), name.clone())),
             properties: properties
                 .filter_map(|own| Some((own.key.to_string(), Self::read(&own.value, false)?)))
@@ -72,8 +72,8 @@ impl Rules {
     }
 
     /// `node` is `object` as the server would store it.
-    pub fn judge(&self, object: &Object, node: &Node, values: Values) -> Ruling {
-        let shows_keys = !matches!(values, Values::Hidden);
+    pub fn judge(&self, object: &Object, node: &Node, values: ValueDisplay) -> Ruling {
+        let shows_keys = !matches!(values, ValueDisplay::Hidden);
         let mut judge =
             Judge { object, shows_keys, fuel: limits::CEL_OBJECT_FUEL, ruling: Ruling::default() };
         if let Some(((rule, written), name)) = self.name.as_ref().zip(node.at("metadata.name")) {
@@ -104,7 +104,7 @@ impl Judge<'_> {
                 (junction.demand().to_owned(), schema_hint(&junction.written))
             });
         }
-        let subject = cel::Subject::new(node, &rules.schema);
+        let subject = cel::CelSubject::new(node, &rules.schema);
         for rule in &rules.cel {
             let answer = rule.admits(&subject, &mut self.fuel);
             self.note(answer, path, rule.field(node).unwrap_or(holder), || rule.words());

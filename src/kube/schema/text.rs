@@ -10,7 +10,7 @@ use crate::kube::{KubeVersion, ObjectId, go, names};
 
 /// A rule for what a string must look like.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Text {
+pub enum TextRule {
     /// With the most characters.
     Subdomain(usize),
     Label,
@@ -26,7 +26,7 @@ pub enum Text {
     DateTime,
 }
 
-impl Text {
+impl TextRule {
     pub fn of_name(id: &ObjectId, version: KubeVersion) -> Self {
         match (id.group(), id.kind.as_str()) {
             ("", "Namespace") | ("apps", "StatefulSet") => Self::Label,

@@ -35,7 +35,7 @@ pub(super) fn kinds() -> Vec<Kind> {
             name,
             plural,
             namespaced: scope == "namespaced",
-            definition: Definition(definition),
+            definition: TypeDefinition(definition),
             releases: Releases::read(releases),
         }
     };
@@ -44,9 +44,9 @@ pub(super) fn kinds() -> Vec<Kind> {
 
 /// A type with fields, by its full name, such as `core.v1.PodSpec`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Definition(&'static str);
+pub struct TypeDefinition(&'static str);
 
-impl Definition {
+impl TypeDefinition {
     pub const METADATA: Self = Self("meta.v1.ObjectMeta");
     /// The schema in a CRD.
     pub const SCHEMA: Self = Self("apiextensions.v1.JSONSchemaProps");
@@ -57,13 +57,13 @@ impl Definition {
     }
 
     /// Those of all releases. A field that has changed is there once for each form.
-    pub fn fields(self) -> impl Iterator<Item = Field> {
+    pub fn fields(self) -> impl Iterator<Item = FieldDefinition> {
         static LINES: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
             TYPES.lines().map(|line| line.split_once(' ').unwrap_or((line, ""))).collect()
         });
         let at = LINES.binary_search_by_key(&self.0, |(name, _)| name);
         let (_, fields) = LINES[at.expect("types.txt has each type that is named")];
-        fields.split_ascii_whitespace().map(Field::read)
+        fields.split_ascii_whitespace().map(FieldDefinition::read)
     }
 
     /// The releases in which it has a field, in any form.
@@ -73,15 +73,15 @@ impl Definition {
     }
 }
 
-/// One field of a [`Definition`], as some releases have it.
-pub struct Field {
+/// One field of a [`TypeDefinition`], as some releases have it.
+pub struct FieldDefinition {
     pub name: &'static str,
     pub is_required: bool,
     pub holds: Type,
     pub releases: Releases,
 }
 
-impl Field {
+impl FieldDefinition {
     fn read(word: &'static str) -> Self {
         let (name, rest) = word.split_once(':').expect("each field in types.txt has a type");
         let (holds, releases) = rest.split_once('@').unwrap_or((rest, "-"));
@@ -105,13 +105,13 @@ pub enum Type {
     IntOrString,
     Number,
     Quantity,
-    /// A [`Definition::SCHEMA`] if it is a map.
+    /// A [`TypeDefinition::SCHEMA`] if it is a map.
     SchemaOrAny,
     String,
     Time,
     List(Box<Type>),
     Map(Box<Type>),
-    Struct(Definition),
+    Struct(TypeDefinition),
 }
 
 impl Type {
@@ -134,7 +134,7 @@ impl Type {
             "schema-or-any" => Self::SchemaOrAny,
             "string" => Self::String,
             "time" => Self::Time,
-            name => Self::Struct(Definition(name)),
+            name => Self::Struct(TypeDefinition(name)),
         }
     }
 }

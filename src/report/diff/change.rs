@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::deployment::{ResourceId, Target};
+use crate::deployment::{ResourceId, Cluster};
 use crate::redact::Redacted;
 use crate::report::digest::{Block, Finding, Impact, Label};
 use crate::report::edits::Difference;
@@ -68,8 +68,8 @@ pub enum Presence {
 }
 
 /// One cluster's changes.
-pub struct TargetDiff {
-    pub target: Arc<Target>,
+pub struct ClusterDiff {
+    pub cluster: Arc<Cluster>,
     pub presence: Presence,
     pub changes: Vec<Change>,
     /// The changes as text and Markdown show them; nothing for JSON.

@@ -8,7 +8,7 @@ use super::changes::Changes;
 use super::crds::{self, Compared};
 use super::delivery;
 use super::placed::Placed;
-use crate::deployment::{Deployment, Manifest, Part, Release, Role, Step};
+use crate::deployment::{Deployment, Manifest, Part, Release, HelmRole, Step};
 use crate::redact::{Redacted, Secrecy};
 use crate::report::digest::Block;
 use crate::report::ignore::without_ignored;
@@ -27,7 +27,7 @@ impl Changes<'_> {
             new.delivery.is_none() && old.releases().any(|own| Some(&*own.name) == now.release);
         if let Some(change) = self.describe(count, [None, Some(now)], None) {
             change.notes.extend(
-                (is_upgrade && now.role() == Some(Role::CrdFolder)).then(|| FROZEN_CRDS.to_owned()),
+                (is_upgrade && now.role() == Some(HelmRole::CrdFolder)).then(|| FROZEN_CRDS.to_owned()),
             );
         }
     }
@@ -47,9 +47,9 @@ impl Changes<'_> {
             }
             Some((_, object)) if !object.is_kept() => None,
             Some((_, object)) => stays(match object.role {
-                Role::Managed => "it has `helm.sh/resource-policy: keep`",
-                Role::Hook => "Helm does not delete a hook that has left its chart",
-                Role::CrdFolder => "Helm never deletes from `crds/`",
+                HelmRole::Managed => "it has `helm.sh/resource-policy: keep`",
+                HelmRole::Hook => "Helm does not delete a hook that has left its chart",
+                HelmRole::CrdFolder => "Helm never deletes from `crds/`",
             }),
         };
         let loss = then
@@ -87,7 +87,7 @@ impl Changes<'_> {
             && !is_ignored()
         {
             summary = self.crd(sides, new);
-        } else if !is_same && now.role() == Some(Role::Hook) {
+        } else if !is_same && now.role() == Some(HelmRole::Hook) {
             // Helm deletes a hook before it creates it again, so no field of it is immutable.
             self.compare((&now.object.id).into(), sides.map(|side| &side.node), Secrecy::Public);
         } else if !is_same {
@@ -95,7 +95,7 @@ impl Changes<'_> {
         }
         let moved = match new.delivery {
             Some(_) => delivery::move_between(then, now, old, new),
-            None if then.role() == Some(Role::CrdFolder) && matches!(now.part(), Part::Crds(_)) => {
+            None if then.role() == Some(HelmRole::CrdFolder) && matches!(now.part(), Part::Crds(_)) => {
                 let action = self.list.get(count).map_or(Action::Updated, |change| change.action);
                 let mut notes =
                     self.list.get(count).map_or_else(Vec::new, |change| change.notes.clone());
@@ -118,8 +118,8 @@ impl Changes<'_> {
         let Some(change) = self.describe(count, [Some(then), Some(now)], summary) else { return };
         match (moved, now.role()) {
             (Some((action, note)), _) => (change.action, change.notes) = (action, vec![note]),
-            (_, Some(Role::Hook)) => (change.action, change.notes) = (Action::Updated, Vec::new()),
-            (_, Some(Role::CrdFolder)) if new.delivery.is_none() => {
+            (_, Some(HelmRole::Hook)) => (change.action, change.notes) = (Action::Updated, Vec::new()),
+            (_, Some(HelmRole::CrdFolder)) if new.delivery.is_none() => {
                 (change.action, change.notes) = (Action::Updated, vec![FROZEN_CRDS.to_owned()])
             }
             _ => {}
@@ -173,7 +173,7 @@ impl Changes<'_> {
             .collect();
         change.chart = Some(ChartChange {
             release: release.to_owned(),
-            is_hook: latest.role() == Some(Role::Hook),
+            is_hook: latest.role() == Some(HelmRole::Hook),
             images,
             summary: summary.or_else(|| is_crd.then(|| crds::summary(nodes))),
         });

@@ -4,14 +4,14 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::change::{Presence, TargetDiff};
+use super::change::{Presence, ClusterDiff};
 use super::changes::Changes;
 use super::crds::CrdDifferences;
 use super::inputs::DeferredSource;
 use super::{delivery, releases};
-use crate::deployment::{Deployment, Release, ResourceId, Target};
+use crate::deployment::{Deployment, Release, ResourceId, Cluster};
 use crate::redact::{Secrecy, Secrets};
-use crate::report::digest::Forms;
+use crate::report::digest::GeneralTexts;
 use crate::report::unopened::Unopened;
 use crate::synth::Rendered;
 use crate::yaml::Node;
@@ -21,14 +21,14 @@ pub struct Comparer {
     sources: Vec<DeferredSource>,
     wants_patches: bool,
     crds: CrdDifferences,
-    forms: Forms,
+    forms: GeneralTexts,
 }
 
 impl Comparer {
     /// `wants_patches` is for JSON. Without it, a cluster's changes are summed up at once, and their
     /// trees are let go.
     pub fn new(sources: Vec<DeferredSource>, wants_patches: bool) -> Self {
-        Self { sources, wants_patches, crds: CrdDifferences::default(), forms: Forms::default() }
+        Self { sources, wants_patches, crds: CrdDifferences::default(), forms: GeneralTexts::default() }
     }
 
     /// `base` is `None` for a cluster that is new. `note` says what could not be compared.
@@ -37,7 +37,7 @@ impl Comparer {
         base: Option<&Deployment>,
         rendered: &Rendered,
         note: Option<String>,
-    ) -> TargetDiff {
+    ) -> ClusterDiff {
         let (new, settings) = (&rendered.deployment, &rendered.config.profile.settings);
         let of_both = LazyCell::new(|| {
             let mut secrets = rendered.secrets().clone();
@@ -64,20 +64,20 @@ impl Comparer {
         }
         changes.inputs(old, rendered);
         changes.deferred_sources([old, new], &self.sources);
-        let mut target = new.target.clone();
-        if base.is_some() && changes.target([&old.target, &new.target]) {
+        let mut cluster = new.cluster.clone();
+        if base.is_some() && changes.cluster([&old.cluster, &new.cluster]) {
             // The report must spell the names out, and not put placeholders for them.
-            let name = if target.is_named_cluster() { target.name.clone() } else { "".into() };
-            let region = if target.is_named_cluster() { "".into() } else { target.region.clone() };
-            target = Arc::new(Target { cluster_name: name, region, ..Target::clone(&target) });
+            let name = if cluster.is_named_cluster() { cluster.name.clone() } else { "".into() };
+            let region = if cluster.is_named_cluster() { "".into() } else { cluster.region.clone() };
+            cluster = Arc::new(Cluster { cluster_name: name, region, ..Cluster::clone(&cluster) });
         }
         let held = new.delivery.as_ref().filter(|_| !changes.list.is_empty());
         let held = held.into_iter().flat_map(|own| delivery::notes(old, own));
         let notes = note.into_iter().chain(releases::note_on_hydration(old, new)).chain(held);
         let note = notes.reduce(|first, second| format!("{first}; {second}"));
         let presence = if base.is_some() { Presence::Both } else { Presence::New };
-        let mut diff = TargetDiff {
-            target,
+        let mut diff = ClusterDiff {
+            cluster,
             presence,
             changes: changes.list,
             findings: Vec::new(),
@@ -95,9 +95,9 @@ impl Comparer {
 
 impl Changes<'_> {
     /// Records what differs in the cluster itself, and tells whether it is another one now.
-    fn target(&mut self, sides: [&Target; 2]) -> bool {
+    fn cluster(&mut self, sides: [&Cluster; 2]) -> bool {
         let versions =
-            sides.map(|target| Node::of(&target.kube_version.as_ref().map(ToString::to_string)));
+            sides.map(|cluster| Node::of(&cluster.kube_version.as_ref().map(ToString::to_string)));
         self.compare(ResourceId::Cluster("kube_version"), versions.each_ref(), Secrecy::Public);
         let mut is_another = |field, names: [&str; 2]| {
             let note =
@@ -107,13 +107,13 @@ impl Changes<'_> {
             self.record(id, names.each_ref(), Secrecy::Public, |_, _| vec![note.to_owned()])
                 .is_some()
         };
-        is_another("cluster_name", sides.map(|target| &*target.cluster_name))
-            | is_another("region", sides.map(|target| &*target.region))
+        is_another("cluster_name", sides.map(|cluster| &*cluster.cluster_name))
+            | is_another("region", sides.map(|cluster| &*cluster.region))
     }
 }
 
 /// A cluster that only the base has: nothing will deploy to it again.
-pub fn dropped(old: &Deployment) -> TargetDiff {
+pub fn dropped(old: &Deployment) -> ClusterDiff {
     let none = Secrets::default();
     let mut changes = Changes {
         list: Vec::new(),
@@ -126,14 +126,14 @@ pub fn dropped(old: &Deployment) -> TargetDiff {
     for id in objects.map(|object| (&object.id).into()).chain(old.releases().map(Release::id)) {
         changes.orphaned(id, &Node::map([]), Vec::new());
     }
-    let (target, presence) = (old.target.clone(), Presence::Dropped);
-    let diff = TargetDiff {
-        target,
+    let (cluster, presence) = (old.cluster.clone(), Presence::Dropped);
+    let diff = ClusterDiff {
+        cluster,
         presence,
         changes: changes.list,
         findings: Vec::new(),
         note: None,
         unopened: Unopened::default(),
     };
-    TargetDiff { findings: diff.summed_up(), ..diff }
+    ClusterDiff { findings: diff.summed_up(), ..diff }
 }

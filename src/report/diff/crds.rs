@@ -24,9 +24,9 @@ pub struct Compared {
 
 /// CRDs are large and the same in most clusters, so each pair is compared once.
 #[derive(Default)]
-pub struct CrdDifferences(Mutex<HashMap<[usize; 2], Remembered>>);
+pub struct CrdDifferences(Mutex<HashMap<[usize; 2], ComparedPair>>);
 
-type Remembered = ([Weak<Manifest>; 2], Option<Compared>);
+type ComparedPair = ([Weak<Manifest>; 2], Option<Compared>);
 
 impl CrdDifferences {
     pub fn get(

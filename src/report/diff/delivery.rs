@@ -5,10 +5,10 @@ use super::Action;
 use super::changes::Changes;
 use super::placed::Placed;
 use super::pruned::Pruned;
-use crate::argocd::delivery::Sync;
+use crate::argocd::delivery::SyncMode;
 use crate::argocd::{Treatment, application};
 use crate::config::Settings;
-use crate::deployment::{Delivery, Deployment, Part, Pruning, ResourceId};
+use crate::deployment::{Applications, Deployment, Part, Pruning, ResourceId};
 use crate::kube::ObjectId;
 use crate::redact::Secrecy;
 use crate::yaml::{Node, Path};
@@ -51,7 +51,7 @@ pub fn decides(then: Placed, old: &Deployment, new: &Deployment) -> bool {
 }
 
 fn destination(deployment: &Deployment) -> Option<&str> {
-    Some(deployment.delivery.as_ref()?.settings.destination_of(&deployment.target.cluster_name))
+    Some(deployment.delivery.as_ref()?.settings.destination_of(&deployment.cluster.cluster_name))
 }
 
 /// For an object that the new deployment lacks: whether it is deleted or orphaned, and why.
@@ -163,10 +163,10 @@ pub fn note_on_ignored(then: Placed, now: Placed) -> Option<String> {
 }
 
 /// What to tell of a cluster that has changes, beyond those of its objects.
-pub fn notes(old: &Deployment, delivery: &Delivery) -> Vec<String> {
+pub fn notes(old: &Deployment, delivery: &Applications) -> Vec<String> {
     let mut notes = Vec::new();
-    if delivery.settings.sync == Sync::Manual {
-        let was_manual = old.delivery.as_ref().is_none_or(|own| own.settings.sync == Sync::Manual);
+    if delivery.settings.sync == SyncMode::Manual {
+        let was_manual = old.delivery.as_ref().is_none_or(|own| own.settings.sync == SyncMode::Manual);
         notes.push(match was_manual {
             true => "nothing moves until a person syncs, with pruning, since `sync` is `manual`",
             false => "`sync` becomes `manual`, but an Application may sync this very merge before it learns that",

@@ -3,12 +3,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::change::{Action, Change, ChartChange, Presence, TargetDiff};
+use super::change::{Action, Change, ChartChange, Presence, ClusterDiff};
 use crate::deployment::ResourceId;
 use crate::diagnostic::words;
 use crate::report::digest::{Block, Finding, Impact, Rank};
 use crate::report::edits::{Edit, EditKind};
-use crate::report::{TargetNames, group};
+use crate::report::{ClusterNames, group};
 
 /// The labels and annotations that say only which version of a chart made an object.
 const VERSION_KEYS: [&str; 7] = [
@@ -21,9 +21,9 @@ const VERSION_KEYS: [&str; 7] = [
     "annotations/operator.prometheus.io~1version",
 ];
 
-impl TargetDiff {
+impl ClusterDiff {
     pub(super) fn summed_up(&self) -> Vec<Finding> {
-        let (count, noun) = (self.changes.len(), TargetNames::new([&self.target]).noun());
+        let (count, noun) = (self.changes.len(), ClusterNames::new([&self.cluster]).noun());
         let items = words::count(count, "item");
         match self.presence {
             Presence::Both => self.each(),
@@ -34,7 +34,7 @@ impl TargetDiff {
                 Vec::new(),
             )],
             Presence::Dropped => {
-                let place = if self.target.is_named_cluster() { "it" } else { "its cluster" };
+                let place = if self.cluster.is_named_cluster() { "it" } else { "its cluster" };
                 let note = format!(
                     "the {noun} is no longer in the config, and all that it had stays in {place}"
                 );
@@ -55,7 +55,7 @@ impl TargetDiff {
         weight: usize,
         blocks: Vec<Block>,
     ) -> Finding {
-        Finding { weight, ..Finding::new(&self.target, action.label(), subject, &blocks) }
+        Finding { weight, ..Finding::new(&self.cluster, action.label(), subject, &blocks) }
     }
 
     fn each(&self) -> Vec<Finding> {

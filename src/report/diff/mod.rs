@@ -15,20 +15,20 @@ mod pruned;
 mod releases;
 
 use change::Presence;
-pub use change::{Action, TargetDiff};
+pub use change::{Action, ClusterDiff};
 pub use compare::{Comparer, dropped};
 pub use inputs::DeferredSource;
 use serde::Serialize;
 
 use super::digest::{Digest, escape};
 use super::edits::Operation;
-use super::{TargetNames, group};
+use super::{ClusterNames, group};
 use crate::deployment::ResourceId;
 use crate::diagnostic::words;
 use crate::report::unopened::Unopened;
 
 /// The report of `diff`.
-pub struct Diff(pub Vec<TargetDiff>);
+pub struct Diff(pub Vec<ClusterDiff>);
 
 #[derive(Serialize)]
 struct ChangeJson<'a> {
@@ -77,25 +77,25 @@ impl Diff {
         self.0
             .iter()
             .filter(|own| own.presence == Presence::New)
-            .map(|own| &*own.target.name)
+            .map(|own| &*own.cluster.name)
             .collect()
     }
 
     /// What could not be compared, each with the clusters that it concerns.
     pub fn notes(&self) -> Vec<String> {
         let notes =
-            self.0.iter().filter_map(|own| Some((own.note.as_ref()?, own.target.name.clone())));
+            self.0.iter().filter_map(|own| Some((own.note.as_ref()?, own.cluster.name.clone())));
         let names = self.names();
         group(notes)
             .into_iter()
-            .map(|(note, targets)| format!("in {}, {note}", names.name(&targets)))
+            .map(|(note, clusters)| format!("in {}, {note}", names.name(&clusters)))
             .collect()
     }
 
     pub fn json(&self) -> impl Serialize {
         let changes = self.0.iter().flat_map(|region| {
             region.changes.iter().map(|change| ChangeJson {
-                region: &region.target.name,
+                region: &region.cluster.name,
                 id: &change.id,
                 action: change.action,
                 release: change.chart.as_ref().map(|chart| &*chart.release),
@@ -113,8 +113,8 @@ impl Diff {
         }
     }
 
-    pub fn names(&self) -> TargetNames {
-        TargetNames::new(self.0.iter().map(|own| &own.target))
+    pub fn names(&self) -> ClusterNames {
+        ClusterNames::new(self.0.iter().map(|own| &own.cluster))
     }
 
     fn digest(&self) -> Digest {

@@ -9,7 +9,7 @@ use super::placed::Placed;
 use super::pruned::Pruned;
 use super::{Action, delivery};
 use crate::config::Settings;
-use crate::deployment::{Deployment, Release, Role};
+use crate::deployment::{Deployment, Release, HelmRole};
 use crate::kube::ObjectId;
 
 impl Changes<'_> {
@@ -65,7 +65,7 @@ impl Changes<'_> {
             let id = &then.object.id;
             match then.release {
                 // Nothing runs it any more, as `hooks: skip` asks, and nothing deletes it.
-                Some(name) if then.role() == Some(Role::Hook) && new.hydrates(name) => {}
+                Some(name) if then.role() == Some(HelmRole::Hook) && new.hydrates(name) => {}
                 _ if delivery::decides(*then, old, new) => {
                     self.goes(*then, delivery::departure(*then, old, new, settings))
                 }

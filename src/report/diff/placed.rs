@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::deployment::{ChartObject, Deployment, Manifest, Origin, Part, Release, Role, Step};
+use crate::deployment::{ChartObject, Deployment, Manifest, Origin, Part, Release, HelmRole, Step};
 
 /// One object of a deployment.
 #[derive(Clone, Copy)]
@@ -55,12 +55,12 @@ impl<'a> Placed<'a> {
         self.origin.map_or_else(|| Part::Release(self.release.unwrap_or("").to_owned()), Part::of)
     }
 
-    pub fn role(&self) -> Option<Role> {
+    pub fn role(&self) -> Option<HelmRole> {
         self.by_helm.map(|(_, object)| object.role)
     }
 
     /// The release that Helm records it in.
     pub fn owner(&self) -> Option<&'a Release> {
-        self.by_helm.filter(|(_, object)| object.role == Role::Managed).map(|(release, _)| release)
+        self.by_helm.filter(|(_, object)| object.role == HelmRole::Managed).map(|(release, _)| release)
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::deployment::Target;
+use crate::deployment::Cluster;
 use crate::diagnostic::words;
 use crate::report::group;
 
@@ -14,12 +14,12 @@ const CLUSTER: &str = "\u{2}";
 
 /// A text with placeholders for one region's names. With those names, it is that text again.
 #[derive(Clone)]
-pub struct Form(Arc<str>);
+pub struct GeneralText(Arc<str>);
 
-impl Form {
+impl GeneralText {
     /// A name that is empty is not known, or is itself the news and must be spelled out.
-    pub(super) fn new(target: &Target, text: &str) -> Self {
-        let names = [(&target.cluster_name, CLUSTER), (&target.region, REGION)];
+    pub(super) fn new(cluster: &Cluster, text: &str) -> Self {
+        let names = [(&cluster.cluster_name, CLUSTER), (&cluster.region, REGION)];
         let known = names.into_iter().filter(|(name, _)| !name.is_empty());
         let replace =
             |text: String, (name, mark): (&Arc<str>, _)| words::replace_word(&text, name, mark);
@@ -29,12 +29,12 @@ impl Form {
 
 /// Keeps each form once: a change that reaches all regions would else fill the memory with copies.
 #[derive(Default)]
-pub struct Forms(Mutex<HashSet<Arc<str>>>);
+pub struct GeneralTexts(Mutex<HashSet<Arc<str>>>);
 
-impl Forms {
-    pub fn share(&self, forms: &mut [Form]) {
+impl GeneralTexts {
+    pub fn share(&self, forms: &mut [GeneralText]) {
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        for Form(text) in forms {
+        for GeneralText(text) in forms {
             match known.get(text) {
                 Some(same) => *text = same.clone(),
                 None => _ = known.insert(text.clone()),
@@ -43,13 +43,13 @@ impl Forms {
     }
 }
 
-/// `text`, with `{region}` and `{cluster_name}` in place of the target's names.
-pub fn with_placeholders(target: &Target, text: &str) -> String {
-    spelled_out(&Form::new(target, text).0)
+/// `text`, with `{region}` and `{cluster_name}` in place of the cluster's names.
+pub fn with_placeholders(cluster: &Cluster, text: &str) -> String {
+    spelled_out(&GeneralText::new(cluster, text).0)
 }
 
-fn particular(target: &Target, text: &str) -> String {
-    text.replace(CLUSTER, &target.cluster_name).replace(REGION, &target.region)
+fn particular(cluster: &Cluster, text: &str) -> String {
+    text.replace(CLUSTER, &cluster.cluster_name).replace(REGION, &cluster.region)
 }
 
 fn spelled_out(form: &str) -> String {
@@ -58,11 +58,11 @@ fn spelled_out(form: &str) -> String {
 
 /// Groups texts that are the same, or the same but for their regions' names, and gives each
 /// group's text with the positions of its members.
-pub fn alike(forms: &[(&Target, &Form)]) -> Vec<(String, Vec<usize>)> {
+pub fn alike(forms: &[(&Cluster, &GeneralText)]) -> Vec<(String, Vec<usize>)> {
     let texts: Vec<String> =
-        forms.iter().map(|(target, form)| particular(target, &form.0)).collect();
+        forms.iter().map(|(cluster, form)| particular(cluster, &form.0)).collect();
     let mut counts: HashMap<&str, usize> = HashMap::new();
-    for (own, (_, Form(general))) in texts.iter().zip(forms) {
+    for (own, (_, GeneralText(general))) in texts.iter().zip(forms) {
         for form in std::iter::once(&**own).chain((**general != **own).then_some(&**general)) {
             *counts.entry(form).or_default() += 1;
         }
@@ -73,13 +73,13 @@ pub fn alike(forms: &[(&Target, &Form)]) -> Vec<(String, Vec<usize>)> {
     popular.sort_by_key(|(form, count)| (Reverse(*count), *form));
     popular.truncate(16);
     let form = |at: usize| {
-        let (target, general, own) = (forms[at].0, &*forms[at].1.0, &*texts[at]);
+        let (cluster, general, own) = (forms[at].0, &*forms[at].1.0, &*texts[at]);
         // A text may name one region for all, as a global table's. In that region both the name
         // that varies and the one that does not became placeholders.
         let shared = popular
             .iter()
             .filter(|_| general != own)
-            .find(|(form, _)| particular(target, form) == own);
+            .find(|(form, _)| particular(cluster, form) == own);
         [shared.map_or(own, |(form, _)| form), general, own]
             .into_iter()
             .max_by_key(|form| counts[form])

@@ -8,14 +8,14 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use alike::alike;
-pub use alike::{Form, Forms, with_placeholders};
+pub use alike::{GeneralText, GeneralTexts, with_placeholders};
 use anstyle::Style;
 pub use lines::Block;
 pub use markdown::escape;
 
 use super::style::{BOLD, DIM, GREEN, RED, YELLOW, paint};
-use super::{TargetNames, group};
-use crate::deployment::Target;
+use super::{ClusterNames, group};
+use crate::deployment::Cluster;
 use crate::diagnostic::words;
 
 /// The most of a finding to show. JSON has all of it.
@@ -39,22 +39,22 @@ pub enum Impact {
 
 /// One finding in one region.
 pub struct Finding {
-    pub target: Arc<Target>,
+    pub cluster: Arc<Cluster>,
     pub label: Label,
     pub subject: String,
     /// How many changes it stands for: more than one if it is about a whole region.
     pub weight: usize,
     /// Its blocks of lines.
-    pub blocks: Vec<Form>,
+    pub blocks: Vec<GeneralText>,
     /// The release that it is shown with, and where among that one's findings.
     pub family: Option<(String, Rank)>,
 }
 
 impl Finding {
     /// One that stands for one change, and belongs to no release.
-    pub fn new(target: &Arc<Target>, label: Label, subject: String, blocks: &[Block]) -> Self {
-        let blocks = blocks.iter().map(|block| Form::new(target, &block.0)).collect();
-        Self { target: target.clone(), label, subject, weight: 1, blocks, family: None }
+    pub fn new(cluster: &Arc<Cluster>, label: Label, subject: String, blocks: &[Block]) -> Self {
+        let blocks = blocks.iter().map(|block| GeneralText::new(cluster, &block.0)).collect();
+        Self { cluster: cluster.clone(), label, subject, weight: 1, blocks, family: None }
     }
 }
 
@@ -83,15 +83,15 @@ struct Section {
 }
 
 impl Digest {
-    pub fn new<'a>(names: &TargetNames, findings: impl IntoIterator<Item = &'a Finding>) -> Self {
+    pub fn new<'a>(names: &ClusterNames, findings: impl IntoIterator<Item = &'a Finding>) -> Self {
         let mut sections = Vec::new();
         for (_, findings) in group(findings.into_iter().map(|finding| (finding.label, finding))) {
-            let subject = |own: &&Finding| Form::new(&own.target, &words::printable(&own.subject));
+            let subject = |own: &&Finding| GeneralText::new(&own.cluster, &words::printable(&own.subject));
             let subjects: Vec<_> = findings.iter().map(subject).collect();
             let texts: Vec<_> = findings
                 .iter()
                 .zip(&subjects)
-                .map(|(finding, subject)| (&*finding.target, subject))
+                .map(|(finding, subject)| (&*finding.cluster, subject))
                 .collect();
             for (subject, members) in alike(&texts) {
                 let members: Vec<&Finding> = members.into_iter().map(|at| findings[at]).collect();
@@ -151,16 +151,16 @@ impl Section {
         self.rank() != Rank::Head
     }
 
-    fn new(names: &TargetNames, subject: String, findings: &[&Finding]) -> Self {
-        let regions = |targets: &mut dyn Iterator<Item = &Target>| {
-            let mut regions: Vec<Arc<str>> = targets.map(|target| target.name.clone()).collect();
+    fn new(names: &ClusterNames, subject: String, findings: &[&Finding]) -> Self {
+        let regions = |clusters: &mut dyn Iterator<Item = &Cluster>| {
+            let mut regions: Vec<Arc<str>> = clusters.map(|cluster| cluster.name.clone()).collect();
             regions.dedup();
             regions
         };
-        let all = regions(&mut findings.iter().map(|finding| &*finding.target));
+        let all = regions(&mut findings.iter().map(|finding| &*finding.cluster));
         let blocks: Vec<_> = findings
             .iter()
-            .flat_map(|finding| finding.blocks.iter().map(|block| (&*finding.target, block)))
+            .flat_map(|finding| finding.blocks.iter().map(|block| (&*finding.cluster, block)))
             .collect();
         let with_regions = alike(&blocks)
             .into_iter()

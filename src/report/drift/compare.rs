@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::expected::Subject;
+use super::expected::DriftSubject;
 use super::status::{UNCHANGED, UPDATED};
 use crate::deployment::ResourceId;
 use crate::diagnostic::words;
@@ -12,7 +12,7 @@ use crate::report::ignore::without_ignored;
 use crate::report::verdicts::Resource;
 use crate::yaml::Node;
 
-impl Subject {
+impl DriftSubject {
     /// `unchanged` or `updated`. `template` has holes where the two may hold deferred values.
     pub(super) fn compare(
         &self,

@@ -3,13 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::config::{Chart, IgnoreRule};
-use crate::deployment::{ChartObject, Deployment, Release, ResourceId, Role, Step, Uninstall};
+use crate::deployment::{ChartObject, Deployment, Release, ResourceId, HelmRole, Step, Uninstall};
 use crate::kube::ObjectId;
 use crate::redact::{Deferred, Secrets};
 use crate::yaml::Node;
 
 /// One cluster for `drift` to look at.
-pub struct Subject {
+pub struct DriftSubject {
     /// As committed, with holes for deferred tokens.
     pub committed: Deployment,
     /// The same, with the deferred values if they were given.
@@ -40,7 +40,7 @@ pub struct Content<'a> {
     pub filled: &'a Node,
 }
 
-impl Subject {
+impl DriftSubject {
     /// In the order of a deploy.
     pub(super) fn expectations(&self) -> Vec<(ResourceId, Expectation<'_>)> {
         let mut all = Vec::new();
@@ -61,7 +61,7 @@ impl Subject {
                     let installed = Expectation::Installed(&filled.name, &filled.chart, content);
                     all.push((filled.id(), unless_open(&filled.values.deferred, installed)));
                     // Hooks come and go, and Helm does not keep them as they were.
-                    let kept = filled.objects().iter().filter(|own| own.role != Role::Hook);
+                    let kept = filled.objects().iter().filter(|own| own.role != HelmRole::Hook);
                     let open: HashMap<_, _> =
                         committed.objects().iter().rev().map(|own| (&own.steady.id, own)).collect();
                     for object in kept.filter(|_| filled.values.deferred.is_empty()) {
@@ -86,7 +86,7 @@ impl Subject {
         let mut seen = HashSet::new();
         // A template may add fields to an object that Helm owns, and then both must hold.
         all.retain(|(id, expectation)| {
-            let is_helms = matches!(expectation, Expectation::Rendered(_, own, _) if own.role == Role::Managed);
+            let is_helms = matches!(expectation, Expectation::Rendered(_, own, _) if own.role == HelmRole::Managed);
             seen.insert((ResourceId::clone(id), is_helms))
         });
         all

@@ -2,11 +2,11 @@
 
 use futures::{StreamExt, TryStreamExt};
 
-use super::expected::{Expectation, Subject};
+use super::expected::{Expectation, DriftSubject};
 use super::objects::Applier;
 use super::status::{FAILED, FORBIDDEN, STATUSES, UNCHANGED, UNKNOWN};
 use super::{chart_objects, objects, releases};
-use crate::cluster::{self, Access, Api, Connection, Trouble};
+use crate::cluster::{self, ClusterAccess, Api, Connection, RequestError};
 use crate::deployment::ResourceId;
 use crate::diagnostic::{Diagnostic, words};
 use crate::report::verdicts::{Resource, Verdict};
@@ -15,8 +15,8 @@ use crate::report::verdicts::{Resource, Verdict};
 const REQUESTS: usize = 8;
 
 /// What the flags of `drift` say.
-pub struct Settings {
-    pub access: Access,
+pub struct DriftSettings {
+    pub access: ClusterAccess,
     pub field_manager: String,
     /// Clusters at once.
     pub parallel: usize,
@@ -34,8 +34,8 @@ pub fn block_on<T>(work: impl Future<Output = T>) -> Result<T, Diagnostic> {
 
 /// Looks at one cluster, once or again and again.
 pub struct Inspector<'a> {
-    subject: &'a Subject,
-    settings: &'a Settings,
+    subject: &'a DriftSubject,
+    settings: &'a DriftSettings,
     /// Dropped after a failure, since a cluster may come back with a new address or credentials.
     connection: Option<Connection>,
     /// For our objects and for those of charts, which may have the same ids.
@@ -43,12 +43,12 @@ pub struct Inspector<'a> {
 }
 
 impl<'a> Inspector<'a> {
-    pub fn new(subject: &'a Subject, settings: &'a Settings) -> Self {
+    pub fn new(subject: &'a DriftSubject, settings: &'a DriftSettings) -> Self {
         Self { subject, settings, connection: None, settled: Default::default() }
     }
 
     pub async fn look(&mut self) -> Verdict {
-        let (target, limit) = (self.subject.committed.target.clone(), self.settings.access.timeout);
+        let (cluster, limit) = (self.subject.committed.cluster.clone(), self.settings.access.timeout);
         let found = tokio::time::timeout(limit, self.resources()).await.unwrap_or_else(|_| {
             let (silent, fix) = match self.connection {
                 Some(_) => ("no full answer", "check the network"),
@@ -57,13 +57,13 @@ impl<'a> Inspector<'a> {
             Err(format!("{silent} within {}s; {fix}, or raise `--timeout`", limit.as_secs()))
         });
         match found {
-            Ok(resources) => Verdict::new(target, &STATUSES, resources),
+            Ok(resources) => Verdict::new(cluster, &STATUSES, resources),
             Err(cause) => {
                 (self.connection, self.settled) = Default::default();
-                let message = format!("cannot check the cluster {}: {cause}", target.cluster_name);
+                let message = format!("cannot check the cluster {}: {cause}", cluster.cluster_name);
                 let ids = self.subject.expectations().into_iter().map(|(id, _)| id);
                 let resources = ids.map(|id| Resource::new(id, FAILED, &message)).collect();
-                Verdict::new(target, &STATUSES, resources).failed(message)
+                Verdict::new(cluster, &STATUSES, resources).failed(message)
             }
         }
     }
@@ -72,7 +72,7 @@ impl<'a> Inspector<'a> {
         let access = &self.settings.access;
         let connection = match self.connection.take().filter(|old| old.lasts(access)) {
             Some(connection) => connection,
-            None => cluster::connect(access, &self.subject.committed.target.cluster_name).await?,
+            None => cluster::connect(access, &self.subject.committed.cluster.cluster_name).await?,
         };
         let api = Api::new(self.connection.insert(connection).client().await?);
         api.probe().await?;
@@ -123,8 +123,8 @@ impl<'a> Inspector<'a> {
             Expectation::Uninstalled(uninstall) => releases::uninstalled(api, uninstall).await,
         };
         let found = found.or_else(|trouble| match trouble {
-            Trouble::Unreachable(cause) => Err(cause),
-            Trouble::Refused(refusal) => {
+            RequestError::Unreachable(cause) => Err(cause),
+            RequestError::Refused(refusal) => {
                 let status = if refusal.is_about_permission() { FORBIDDEN } else { FAILED };
                 Ok(Resource::new(
                     id,

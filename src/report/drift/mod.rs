@@ -9,20 +9,20 @@ mod releases;
 mod status;
 mod watch;
 
-pub use expected::Subject;
+pub use expected::DriftSubject;
 use futures::StreamExt;
-pub use inspector::Settings;
+pub use inspector::DriftSettings;
 use inspector::{Inspector, block_on};
 pub use status::is_incomplete;
-pub use watch::{Event, watch};
+pub use watch::{WatchEvent, watch};
 
 use super::verdicts::Verdict;
 use crate::diagnostic::Diagnostic;
 
 /// One look at each cluster, in their order. `done` is called as each ends.
 pub fn survey(
-    subjects: &[Subject],
-    settings: &Settings,
+    subjects: &[DriftSubject],
+    settings: &DriftSettings,
     done: impl Fn(),
 ) -> Result<Vec<Verdict>, Diagnostic> {
     let look = async |(position, subject)| {

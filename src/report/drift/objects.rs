@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
-use super::expected::{Content, Subject};
+use super::expected::{Content, DriftSubject};
 use super::status::{CREATED, DELETED, FAILED, UNCHANGED};
 use crate::argocd::application;
-use crate::cluster::{self, Api, Trouble};
+use crate::cluster::{self, Api, RequestError};
 use crate::kube::{ObjectId, kinds, secret};
 use crate::redact::Deferred;
 use crate::report::verdicts::Resource;
@@ -70,12 +70,12 @@ fn with_tracking(object: Node, live: Option<&Node>) -> Node {
 
 pub async fn applied(
     api: &Api,
-    subject: &Subject,
+    subject: &DriftSubject,
     id: &ObjectId,
     wanted: &Content<'_>,
     applier: Applier<'_>,
     settled: &Settled,
-) -> Result<Resource, Trouble> {
+) -> Result<Resource, RequestError> {
     let Some(path) = api.locate(id, id.version()).await? else {
         return Ok(
             match (kinds::find(id.group(), &id.kind), api.locate_at_any_version(id).await?) {
@@ -127,7 +127,7 @@ pub async fn applied(
         let Some(live) = live else {
             return match deployed {
                 Ok(_) => Ok(Resource::new(id, CREATED, "")),
-                Err(Trouble::Refused(refusal)) if refusal.lacks_dependency() => Ok(Resource::new(
+                Err(RequestError::Refused(refusal)) if refusal.lacks_dependency() => Ok(Resource::new(
                     id,
                     CREATED,
                     format!(
@@ -139,7 +139,7 @@ pub async fn applied(
             };
         };
         let deployed = deployed.map_err(|mut trouble| {
-            if let Trouble::Refused(refusal) = &mut trouble {
+            if let RequestError::Refused(refusal) = &mut trouble {
                 let old = Deferred::secrets_of_live(wanted.committed, &content(&live));
                 refusal.message = old.foreign_text(&refusal.message).to_string();
             }
@@ -158,7 +158,7 @@ pub async fn applied(
 }
 
 /// An object whose CRD is absent is gone by definition.
-pub async fn pruned(api: &Api, id: &ObjectId) -> Result<Resource, Trouble> {
+pub async fn pruned(api: &Api, id: &ObjectId) -> Result<Resource, RequestError> {
     let live = match api.locate_at_any_version(id).await? {
         Some(path) => api.get(&path).await?,
         None => None,

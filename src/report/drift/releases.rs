@@ -2,12 +2,12 @@
 
 use serde_json::Number;
 
-use super::expected::{Content, Subject};
+use super::expected::{Content, DriftSubject};
 use super::status::{CREATED, DELETED, FAILED, UNCHANGED};
 use crate::cluster::helm_records::{self, Record, RecordedChart};
-use crate::cluster::{Api, Trouble};
+use crate::cluster::{Api, RequestError};
 use crate::config::Chart;
-use crate::config::version::Wanted;
+use crate::config::version::VersionRange;
 use crate::deployment::{ResourceId, Uninstall};
 use crate::report::verdicts::Resource;
 use crate::yaml::{Node, Value};
@@ -29,11 +29,11 @@ fn own_name(chart: &str) -> &str {
 
 pub async fn installed(
     api: &Api,
-    subject: &Subject,
+    subject: &DriftSubject,
     name: &str,
     chart: &Chart,
     values: &Content<'_>,
-) -> Result<Resource, Trouble> {
+) -> Result<Resource, RequestError> {
     let id = ResourceId::Release(name.to_owned());
     let Some(Record { info, chart: RecordedChart { metadata }, config }) =
         helm_records::installed(api, name, &chart.namespace).await?
@@ -59,7 +59,7 @@ pub async fn installed(
         ])
     };
     let is_admitted =
-        Wanted::parse(&chart.version).is_some_and(|wanted| wanted.admits(&metadata.version));
+        VersionRange::parse(&chart.version).is_some_and(|wanted| wanted.admits(&metadata.version));
     let version = if is_admitted { &metadata.version } else { &chart.version };
     let wanted = |values| release(own_name(&chart.chart), version, "deployed", values);
     let given = config.as_ref().map_or_else(|| Node::map([]), Node::from);
@@ -74,7 +74,7 @@ pub async fn installed(
     Ok(resource)
 }
 
-pub async fn uninstalled(api: &Api, uninstall: &Uninstall) -> Result<Resource, Trouble> {
+pub async fn uninstalled(api: &Api, uninstall: &Uninstall) -> Result<Resource, RequestError> {
     let id = uninstall.id();
     Ok(match helm_records::installed(api, &uninstall.release, &uninstall.namespace).await? {
         Some(_) => {

@@ -10,8 +10,8 @@ use std::time::Duration;
 use serde::Serialize;
 use tokio::sync::Semaphore;
 
-use super::expected::Subject;
-use super::inspector::{Inspector, Settings, block_on};
+use super::expected::DriftSubject;
+use super::inspector::{Inspector, DriftSettings, block_on};
 use super::status::UNCHANGED;
 use crate::deployment::ResourceId;
 use crate::diagnostic::{Diagnostic, words};
@@ -20,7 +20,7 @@ use crate::report::verdicts::{Resource, Status, Verdict};
 /// One piece of news.
 #[derive(Serialize)]
 #[serde(untagged)]
-pub enum Event {
+pub enum WatchEvent {
     Resource {
         region: Arc<str>,
         #[serde(flatten)]
@@ -32,7 +32,7 @@ pub enum Event {
     Region { region: Arc<str>, reachable: bool, message: String },
 }
 
-impl Event {
+impl WatchEvent {
     pub fn text(&self) -> String {
         match self {
             Self::Region { region, message, .. } => format!("{region}: {message}\n"),
@@ -60,8 +60,8 @@ struct LastReported {
 }
 
 impl LastReported {
-    fn news(&mut self, verdict: &Verdict) -> Vec<Event> {
-        let region = &verdict.target.name;
+    fn news(&mut self, verdict: &Verdict) -> Vec<WatchEvent> {
+        let region = &verdict.cluster.name;
         let reachable = verdict.message.is_none();
         let mut events = Vec::new();
         // What was last seen stands while the cluster is away.
@@ -70,7 +70,7 @@ impl LastReported {
             let key = (resource.id.clone(), resource.release.clone());
             let before = self.resources.insert(key, now.clone());
             if before.as_ref().map_or(resource.status != UNCHANGED, |before| *before != now) {
-                events.push(Event::Resource {
+                events.push(WatchEvent::Resource {
                     region: region.clone(),
                     resource: resource.clone().into(),
                     previous: before.map(|(status, _)| status),
@@ -82,17 +82,17 @@ impl LastReported {
             Some(false) => format!("reachable again: {}", verdict.outcome()),
             _ => verdict.outcome(),
         };
-        events.push(Event::Region { region: region.clone(), reachable, message });
+        events.push(WatchEvent::Region { region: region.clone(), reachable, message });
         events
     }
 }
 
 /// Runs until `tell` fails, or says that no one listens.
 pub fn watch(
-    regions: &[Subject],
-    settings: &Settings,
+    regions: &[DriftSubject],
+    settings: &DriftSettings,
     interval: Duration,
-    tell: impl Fn(&Event) -> Result<bool, Diagnostic>,
+    tell: impl Fn(&WatchEvent) -> Result<bool, Diagnostic>,
 ) -> Result<(), Diagnostic> {
     let turns = Semaphore::new(settings.parallel);
     let follow = async |subject| {

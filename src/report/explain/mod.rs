@@ -7,5 +7,5 @@ mod token;
 mod trace;
 
 pub use overview::Overview;
-pub use subject::Subject;
+pub use subject::ExplainedName;
 pub use trace::Trace;

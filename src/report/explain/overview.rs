@@ -6,14 +6,14 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::token;
-use crate::argocd::{self, Block};
-use crate::deployment::{Skipped, Target};
+use crate::argocd::{self, FenceConfig};
+use crate::deployment::{Skipped, Cluster};
 use crate::diagnostic::words;
 use crate::redact::Redacted;
 use crate::report::digest::with_placeholders;
 use crate::report::style::{BOLD, paint};
 use crate::report::table::table;
-use crate::report::{TargetNames, group};
+use crate::report::{ClusterNames, group};
 use crate::synth::Rendered;
 use crate::yaml::Node;
 
@@ -21,14 +21,14 @@ use crate::yaml::Node;
 #[derive(Serialize)]
 pub struct Overview {
     #[serde(skip)]
-    pub target: Arc<Target>,
+    pub cluster: Arc<Cluster>,
     cluster_name: String,
     /// Only in a project that lists clusters.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    cluster: Option<Node>,
+    #[serde(rename = "cluster", skip_serializing_if = "Option::is_none")]
+    variable: Option<Node>,
     /// Only in a project that has the built-in Argo CD.
     #[serde(skip_serializing_if = "Option::is_none")]
-    argocd: Option<Block>,
+    argocd: Option<FenceConfig>,
     tokens: BTreeMap<String, TokenRow>,
     releases: Vec<ReleaseRow>,
     skipped: Vec<Skipped>,
@@ -71,9 +71,9 @@ impl Overview {
             namespace: release.chart.namespace.clone(),
         });
         Self {
-            target: config.target.clone(),
-            cluster_name: config.target.cluster_name.to_string(),
-            cluster: config.target.is_named_cluster().then(|| config.target.variable()),
+            cluster: config.cluster.clone(),
+            cluster_name: config.cluster.cluster_name.to_string(),
+            variable: config.cluster.is_named_cluster().then(|| config.cluster.variable()),
             argocd: config
                 .profile
                 .releases
@@ -88,7 +88,7 @@ impl Overview {
     }
 
     pub fn text(all: &[Self]) -> String {
-        let names = TargetNames::new(all.iter().map(|own| &own.target));
+        let names = ClusterNames::new(all.iter().map(|own| &own.cluster));
         let place = |regions: &[Arc<str>]| {
             if regions.len() < all.len() { names.name(regions) } else { String::new() }
         };
@@ -98,7 +98,7 @@ impl Overview {
             .map(Self::how_to_reach_the_ui);
         let heading = format!("{}S", names.noun().to_uppercase());
         [
-            target_table(all),
+            cluster_table(all),
             release_table(all, &heading, &place),
             token_table(all, &heading, &place),
             skipped_table(all, &heading, &place),
@@ -108,22 +108,22 @@ impl Overview {
     }
 
     fn how_to_reach_the_ui(&self) -> String {
-        let heading = paint(BOLD, format!("The Argo CD UI of {}:", self.target.name));
+        let heading = paint(BOLD, format!("The Argo CD UI of {}:", self.cluster.name));
         format!("{heading}\n{}", argocd::how_to_reach_the_ui(&self.cluster_name))
     }
 }
 
 /// Names the regions that a row holds for, or gives nothing if that is all of them.
-type Place<'a> = dyn Fn(&[Arc<str>]) -> String + 'a;
+type ClusterRow<'a> = dyn Fn(&[Arc<str>]) -> String + 'a;
 
 fn on_or_off(enabled: bool) -> String {
     if enabled { "on" } else { "off" }.to_owned()
 }
 
-fn target_table(all: &[Overview]) -> String {
-    let has_clusters = all.iter().any(|own| own.target.is_named_cluster());
+fn cluster_table(all: &[Overview]) -> String {
+    let has_clusters = all.iter().any(|own| own.cluster.is_named_cluster());
     let rows = all.iter().map(|own| {
-        let Target { region, cluster_name, labels, kube_version, .. } = &*own.target;
+        let Cluster { region, cluster_name, labels, kube_version, .. } = &*own.cluster;
         let names = if has_clusters { [cluster_name, region] } else { [region, cluster_name] };
         let labels: Vec<String> =
             labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
@@ -141,7 +141,7 @@ fn target_table(all: &[Overview]) -> String {
     table([first, second, "LABELS", "KUBERNETES", "ARGO CD", "RELEASES", "OBJECTS"], rows.collect())
 }
 
-fn release_table(all: &[Overview], heading: &str, place: &Place) -> String {
+fn release_table(all: &[Overview], heading: &str, place: &ClusterRow) -> String {
     let releases = all
         .iter()
         .flat_map(|own| own.releases.iter().map(move |release| (&release.name, (release, own))));
@@ -149,7 +149,7 @@ fn release_table(all: &[Overview], heading: &str, place: &Place) -> String {
     for (name, variants) in group(releases) {
         let cells = variants.into_iter().map(|(release, own)| {
             let chart = format!("{} {}", release.chart, release.version);
-            ((release.enabled, chart, &release.namespace), own.target.name.clone())
+            ((release.enabled, chart, &release.namespace), own.cluster.name.clone())
         });
         for ((enabled, chart, namespace), regions) in group(cells) {
             rows.push([
@@ -164,7 +164,7 @@ fn release_table(all: &[Overview], heading: &str, place: &Place) -> String {
     table(["RELEASE", "STATE", "CHART", "NAMESPACE", heading], rows)
 }
 
-fn token_table(all: &[Overview], heading: &str, place: &Place) -> String {
+fn token_table(all: &[Overview], heading: &str, place: &ClusterRow) -> String {
     let tokens =
         all.iter().flat_map(|own| own.tokens.iter().map(move |(name, token)| (name, (token, own))));
     let mut tokens = group(tokens);
@@ -174,11 +174,11 @@ fn token_table(all: &[Overview], heading: &str, place: &Place) -> String {
         let varies = variants.iter().any(|(token, _)| token.value != variants[0].0.value);
         let cells = variants.into_iter().map(|(token, own)| {
             let value = token.value.as_deref().map_or(format!("({})", token.state), Node::typed);
-            let form = if varies { with_placeholders(&own.target, &value) } else { value.clone() };
+            let form = if varies { with_placeholders(&own.cluster, &value) } else { value.clone() };
             // Each cluster's own lines would give each a row, which the first table has already.
-            let is_listed = own.cluster.is_some() && ["CLUSTER_NAME", "REGION"].contains(&&**name);
+            let is_listed = own.variable.is_some() && ["CLUSTER_NAME", "REGION"].contains(&&**name);
             let source = if is_listed { "built in" } else { &token.source };
-            ((form, source), (own.target.name.clone(), value))
+            ((form, source), (own.cluster.name.clone(), value))
         });
         for ((form, source), members) in group(cells) {
             let (regions, values): (Vec<_>, Vec<_>) = members.into_iter().unzip();
@@ -189,9 +189,9 @@ fn token_table(all: &[Overview], heading: &str, place: &Place) -> String {
     table(["TOKEN", "VALUE", "SOURCE", heading], rows)
 }
 
-fn skipped_table(all: &[Overview], heading: &str, place: &Place) -> String {
+fn skipped_table(all: &[Overview], heading: &str, place: &ClusterRow) -> String {
     let skipped = all.iter().flat_map(|own| {
-        own.skipped.iter().map(|file| ((&file.template, file.why()), own.target.name.clone()))
+        own.skipped.iter().map(|file| ((&file.template, file.why()), own.cluster.name.clone()))
     });
     let rows = group(skipped).into_iter();
     let rows = rows.map(|((file, why), regions)| [file.clone(), why, place(&regions)]);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::path::{lookup, neighbours, overlap};
 use super::token;
 use super::trace::{Setter, Trace};
-use crate::config::{Paths, ValuesLayer};
+use crate::config::{PathSettings, ValuesLayer};
 use crate::deployment::{Origin, Release, ResourceId};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::layout;
@@ -16,15 +16,15 @@ use crate::template::{self, Token, TokenSource};
 use crate::yaml::Node;
 
 /// The name to explain.
-pub struct Subject<'a> {
+pub struct ExplainedName<'a> {
     pub name: &'a str,
     pub project: &'a Project,
 }
 
-impl Subject<'_> {
+impl ExplainedName<'_> {
     pub fn trace(&self, rendered: &Rendered) -> Trace {
         let mut trace = Trace {
-            target: rendered.config.target.clone(),
+            cluster: rendered.config.cluster.clone(),
             state: "unset",
             value: None,
             source: None,
@@ -118,7 +118,7 @@ impl Subject<'_> {
     fn key(&self, rendered: &Rendered, trace: &mut Trace) {
         let (path, profile) = (self.name, &rendered.config.profile);
         let tenancy = Node::of(&profile.settings.tenancy).nested(&["helmsynth", "tenancy"]);
-        let mut defaults = Node::from(Paths::DEFAULT_OUT).nested(&["helmsynth", "out"]);
+        let mut defaults = Node::from(PathSettings::DEFAULT_OUT).nested(&["helmsynth", "out"]);
         if self.project.definition.context.built_ins().argocd {
             defaults = tenancy.merged(&defaults);
         }

@@ -6,18 +6,18 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::deployment::Target;
+use crate::deployment::Cluster;
 use crate::diagnostic::{Span, words};
 use crate::redact::Redacted;
 use crate::report::style::{BOLD, DIM, paint};
-use crate::report::{TargetNames, group};
+use crate::report::{ClusterNames, group};
 use crate::yaml::Node;
 
 /// One region's answer.
 #[derive(Serialize)]
 pub struct Trace {
     #[serde(skip)]
-    pub target: Arc<Target>,
+    pub cluster: Arc<Cluster>,
     /// A token's state; for anything else `set` or `unset`.
     pub(super) state: &'static str,
     pub(super) value: Option<Redacted<Node>>,
@@ -63,10 +63,10 @@ fn shown(value: &Redacted<Node>) -> String {
 impl Trace {
     /// The answers for `name`, each once for the regions that share it, the commonest first.
     pub fn text(name: &str, traces: &[Self]) -> String {
-        let names = TargetNames::new(traces.iter().map(|trace| &trace.target));
+        let names = ClusterNames::new(traces.iter().map(|trace| &trace.cluster));
         let mut variants = group(traces.iter().map(|trace| {
             let value = trace.value.as_ref().map_or(format!("is {}", trace.state), shown);
-            ((value, trace.layer_lines()), trace.target.name.clone())
+            ((value, trace.layer_lines()), trace.cluster.name.clone())
         }));
         variants.sort_by_key(|(_, regions)| Reverse(regions.len()));
         let name = paint(BOLD, words::printable(name));

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::file::{self, left_out};
-use super::options::{Options, is_source_file, needs_a_build};
+use super::options::{DirectoryOptions, is_source_file, needs_a_build};
 use crate::diagnostic::{Code, Diagnostic, Diagnostics};
 use crate::kube::Object;
 use crate::project::files;
@@ -14,25 +14,25 @@ const SKIP_MARK: &str = "+argocd:skip-file-rendering";
 const ENDINGS: [&str; 4] = [".yaml", ".yml", ".json", ".jsonnet"];
 
 /// The settings that decide how one cluster's Argo CD reads a folder.
-pub struct Reader<'a> {
+pub struct FolderReader<'a> {
     pub application: &'a str,
     /// The Application's `spec.source`.
     pub source: Node,
     pub most_bytes: u64,
 }
 
-impl Reader<'_> {
+impl FolderReader<'_> {
     pub fn read(
         &self,
         folder: &Path,
         faults: &mut Diagnostics,
     ) -> Result<Vec<Object>, Diagnostics> {
         let shown = files::here_if_empty(folder).display();
-        let options = Options::read(folder, self.application, &self.source)?;
+        let options = DirectoryOptions::read(folder, self.application, &self.source)?;
         if !options.is_plain {
             refuse_builds(folder)?;
         }
-        let mut found = Found::default();
+        let mut found = FoundManifests::default();
         found.search(folder, "", &options)?;
         let (mut objects, mut bytes) = (Vec::new(), 0);
         for path in found.files {
@@ -97,15 +97,15 @@ fn refuse_builds(folder: &Path) -> Result<(), Diagnostic> {
 }
 
 #[derive(Default)]
-struct Found {
+struct FoundManifests {
     files: Vec<PathBuf>,
     /// The folders that Argo CD does not enter.
     unread: Vec<String>,
 }
 
-impl Found {
+impl FoundManifests {
     /// `prefix` is the way from the Application's folder to this one.
-    fn search(&mut self, folder: &Path, prefix: &str, options: &Options) -> Result<(), Diagnostic> {
+    fn search(&mut self, folder: &Path, prefix: &str, options: &DirectoryOptions) -> Result<(), Diagnostic> {
         for entry in files::list(folder)? {
             let path = folder.join(entry.file_name());
             let name = files::file_name(&path);

@@ -12,15 +12,15 @@ use std::sync::Arc;
 use server::Server;
 pub use tenant::Tenant;
 
-use self::folder::Reader;
+use self::folder::FolderReader;
 use super::digest::Impact;
 use super::verdicts::{Resource, Status, Verdict};
-use crate::argocd::{Fence, RELEASE, Refusal, Settings, Treatment};
+use crate::argocd::{Fence, RELEASE, SyncRefusal, SyncLimits, Treatment};
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::kube::schema::CustomKind;
 use crate::kube::{Object, ObjectId, kinds, versions};
 use crate::synth::Rendered;
-use crate::validate::Policies;
+use crate::validate::PodSecurityLevels;
 use crate::yaml::Node;
 
 const ALLOWED: Status = Status { name: "allowed", impact: None };
@@ -28,9 +28,9 @@ const FORBIDDEN: Status = Status { name: "forbidden", impact: Some(Impact::Destr
 
 /// What one cluster's fence would make of the tenant's files.
 pub fn verdict(rendered: &Rendered, tenant: &Tenant, faults: &mut Diagnostics) -> Verdict {
-    let (deployment, target, profile) =
-        (&rendered.deployment, &rendered.config.target, &rendered.config.profile);
-    let verdict = |resources| Verdict::new(target.clone(), &[ALLOWED, FORBIDDEN], resources);
+    let (deployment, cluster, profile) =
+        (&rendered.deployment, &rendered.config.cluster, &rendered.config.profile);
+    let verdict = |resources| Verdict::new(cluster.clone(), &[ALLOWED, FORBIDDEN], resources);
     if !profile.argocd.enabled {
         let mut off = verdict(Vec::new());
         off.message = Some("Argo CD is off, so nothing syncs here".into());
@@ -46,12 +46,12 @@ pub fn verdict(rendered: &Rendered, tenant: &Tenant, faults: &mut Diagnostics) -
         );
         return verdict(Vec::new());
     };
-    let path = profile.argocd.path(&target.region, &target.cluster_name);
+    let path = profile.argocd.path(&cluster.region, &cluster.cluster_name);
     let release = deployment.all_releases().find(|release| release.name == RELEASE);
     let values = release.map(|release| release.values.merged.clone()).unwrap_or_default();
-    let Some(settings) = faults.take(Settings::of(&values)) else { return verdict(Vec::new()) };
+    let Some(settings) = faults.take(SyncLimits::of(&values)) else { return verdict(Vec::new()) };
     let root = fence.root.as_ref();
-    let reader = Reader {
+    let reader = FolderReader {
         application: root.map_or("", |root| &root.id.name),
         source: root.and_then(|root| root.node.at("spec.source")).cloned().unwrap_or_default(),
         most_bytes: settings.most_bytes,
@@ -63,16 +63,16 @@ pub fn verdict(rendered: &Rendered, tenant: &Tenant, faults: &mut Diagnostics) -
     let kinds =
         deployment.kinds.clone().or(Arc::new(objects.iter().filter_map(CustomKind::of).collect()));
     let server = Server {
-        target,
+        cluster,
         kinds: &kinds,
-        policies: Policies::of(deployment),
+        policies: PodSecurityLevels::of(deployment),
         exempt: &profile.settings.skip_validation,
     };
     verdict(objects.iter().map(|object| resource(object, &server, &fence, &settings)).collect())
 }
 
-fn resource(object: &Object, server: &Server, fence: &Fence, settings: &Settings) -> Resource {
-    let (mut id, version) = (object.id.clone(), server.target.version());
+fn resource(object: &Object, server: &Server, fence: &Fence, settings: &SyncLimits) -> Resource {
+    let (mut id, version) = (object.id.clone(), server.cluster.version());
     let custom = server.kinds.crd(&id);
     // A kind of unknown scope is taken to be namespaced; the deploy Role still has to name it.
     if !kinds::is_namespaced(&id).or(custom.and_then(|custom| custom.namespaced)).unwrap_or(true) {
@@ -85,7 +85,7 @@ fn resource(object: &Object, server: &Server, fence: &Fence, settings: &Settings
     let plural = built_in.or_else(|| custom?.plural.clone()).unwrap_or_else(|| usual_plural(&id));
     let unserved = versions::fault(&id, version).filter(Diagnostic::is_error).map(|fault| {
         let (rule, way_out) = fault.words();
-        Refusal { rule: rule.to_owned(), way_out: way_out.to_owned() }
+        SyncRefusal { rule: rule.to_owned(), way_out: way_out.to_owned() }
     });
     let span = object.span_of("kind");
     let treatment = Treatment::of(object);
@@ -106,7 +106,7 @@ fn resource(object: &Object, server: &Server, fence: &Fence, settings: &Settings
         (refusal, note)
     };
     match refusal.or_else(|| untyped_metadata(&object.node)) {
-        Some(Refusal { rule, way_out }) => {
+        Some(SyncRefusal { rule, way_out }) => {
             Resource::new(&id, FORBIDDEN, format!("{span}: {rule}; {way_out}"))
         }
         None => Resource::new(&id, ALLOWED, note),
@@ -114,21 +114,21 @@ fn resource(object: &Object, server: &Server, fence: &Fence, settings: &Settings
     .at(span)
 }
 
-fn nameless(object: &Object, treatment: Treatment) -> Option<Refusal> {
-    (treatment == Treatment::Applied && !file::has_name(&object.node)).then(|| Refusal {
+fn nameless(object: &Object, treatment: Treatment) -> Option<SyncRefusal> {
+    (treatment == Treatment::Applied && !file::has_name(&object.node)).then(|| SyncRefusal {
         rule: "Argo CD takes `generateName` only on a hook".to_owned(),
         way_out: "give it a `name`, or the annotation `argocd.argoproj.io/hook`".to_owned(),
     })
 }
 
 /// Argo CD reads labels and annotations itself, to mark the object as its own.
-fn untyped_metadata(object: &Node) -> Option<Refusal> {
+fn untyped_metadata(object: &Node) -> Option<SyncRefusal> {
     [("metadata.labels", true), ("metadata.annotations", false)].into_iter().find_map(
         |(path, takes_null)| {
             let is_text = |value: &Node| takes_null && value.is_null() || value.as_str().is_some();
             let map = object.at(path).filter(|map| !map.is_null())?;
             (!map.is_map() || !map.entries().iter().all(|entry| is_text(&entry.value))).then(|| {
-                Refusal {
+                SyncRefusal {
                     rule: format!("`{path}` is not a map of strings"),
                     way_out: "give each key a value, and put numbers and booleans in quotes"
                         .to_owned(),

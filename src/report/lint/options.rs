@@ -12,7 +12,7 @@ use crate::yaml::{self, Dialect, Duplicates, Node};
 
 /// The options of a plain directory.
 #[derive(Default)]
-pub struct Options {
+pub struct DirectoryOptions {
     /// `directory` is set, so Argo CD does not look for a chart or a kustomization.
     pub is_plain: bool,
     pub recurse: bool,
@@ -42,7 +42,7 @@ fn wrong(node: &Node, key: &str, wanted: &str) -> Diagnostic {
         .hint("write, for example, `directory: {recurse: true, exclude: \"{a.json,docs/*}\"}`")
 }
 
-impl Options {
+impl DirectoryOptions {
     pub fn read(folder: &Path, application: &str, source: &Node) -> Result<Self, Diagnostics> {
         let mut options = Self::default();
         options.lay_over(source)?;

@@ -1,26 +1,26 @@
 //! What the API server says to a tenant's object once Argo CD has let it through.
 
 use super::file;
-use crate::argocd::Refusal;
-use crate::config::Target;
+use crate::argocd::SyncRefusal;
+use crate::config::Cluster;
 use crate::diagnostic::Diagnostic;
-use crate::kube::schema::{self, Sender, StandIns, Values};
+use crate::kube::schema::{self, Sender, StandIns, ValueDisplay};
 use crate::kube::{IdGlob, Kinds, Object, ObjectId};
-use crate::validate::Policies;
+use crate::validate::PodSecurityLevels;
 use crate::yaml::{Entry, Node};
 
 /// One cluster's API server, as far as it is known offline.
 pub struct Server<'a> {
-    pub target: &'a Target,
+    pub cluster: &'a Cluster,
     pub kinds: &'a Kinds,
-    pub policies: Policies<'a>,
+    pub policies: PodSecurityLevels<'a>,
     /// `helmsynth.skip_validation`.
     pub exempt: &'a [IdGlob],
 }
 
 impl Server<'_> {
     /// `id` has the namespace that Argo CD puts the object in.
-    pub fn refusal(&self, object: &Object, id: &ObjectId) -> Option<Refusal> {
+    pub fn refusal(&self, object: &Object, id: &ObjectId) -> Option<SyncRefusal> {
         if IdGlob::any_matches(self.exempt, id) || is_only_an_id(object) {
             return None;
         }
@@ -34,16 +34,16 @@ impl Server<'_> {
             .first_error(&sent)
             .and_then(|_| self.first_error(&Object { node: without_nulls(&sent.node), ..sent }))?;
         let (rule, way_out) = error.words();
-        Some(Refusal { rule: rule.to_owned(), way_out: way_out.to_owned() })
+        Some(SyncRefusal { rule: rule.to_owned(), way_out: way_out.to_owned() })
     }
 
     fn first_error(&self, object: &Object) -> Option<Diagnostic> {
         // As for Helm 3, the server drops an unknown field.
         let crd = self.kinds.crd(&object.id).map(|crd| &**crd);
         let mut faults =
-            schema::validate(object, crd, Values::Hidden, Sender::Helm, self.target.version());
+            schema::validate(object, crd, ValueDisplay::Hidden, Sender::Helm, self.cluster.version());
         if let Some(crd) = crd.filter(|_| !faults.has_errors()) {
-            faults = crd.ruling(object, &StandIns::default(), Values::Hidden).faults;
+            faults = crd.ruling(object, &StandIns::default(), ValueDisplay::Hidden).faults;
         }
         let errors = faults.iter().filter(|fault| fault.is_error()).cloned();
         errors.chain(self.policies.faults(object, &object.id.namespace)).next()

@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use super::folder::Reader;
+use super::folder::FolderReader;
 use super::{file, links};
 use crate::diagnostic::{Diagnostic, Diagnostics, OnceMap, Source};
 use crate::kube::Object;
@@ -11,15 +11,15 @@ use crate::project::files;
 
 type Read = (Arc<Vec<Object>>, Diagnostics);
 
-/// A folder, and its [`Reader`] in a form that can be compared.
-type Key = (PathBuf, String, String, u64);
+/// A folder, and its [`FolderReader`] in a form that can be compared.
+type FolderKey = (PathBuf, String, String, u64);
 
 /// Where a tenant's manifests come from.
 pub enum Tenant {
     /// Built manifests, the same for every region.
     Piped(Arc<Vec<Object>>),
     /// With each folder read once, however many regions sync it.
-    Checkout { root: PathBuf, folders: OnceMap<Key, Read> },
+    Checkout { root: PathBuf, folders: OnceMap<FolderKey, Read> },
 }
 
 impl Tenant {
@@ -52,7 +52,7 @@ impl Tenant {
     pub(super) fn objects(
         &self,
         path: &str,
-        reader: &Reader,
+        reader: &FolderReader,
         faults: &mut Diagnostics,
     ) -> Result<Arc<Vec<Object>>, String> {
         let (root, folders) = match self {

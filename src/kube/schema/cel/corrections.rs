@@ -7,17 +7,17 @@ use kube_cel::cel::objects::OptionalValue;
 use regex::Regex;
 
 use super::Doubt;
-use super::eval::Outcome;
+use super::eval::RuleOutcome;
 use super::functions::library;
 use crate::diagnostic::pattern;
-use crate::kube::schema::Text;
-use crate::kube::schema::format::Format;
+use crate::kube::schema::TextRule;
+use crate::kube::schema::format::StringFormat;
 use crate::kube::{go, names};
 
-const NO_VERDICT: Outcome = Err(Doubt::Unsupported);
+const NO_VERDICT: RuleOutcome = Err(Doubt::Unsupported);
 
 /// Calls a function or an operator as the server would.
-pub fn call(name: &str, target: Option<&Value>, arguments: &[Value]) -> Outcome {
+pub fn call(name: &str, target: Option<&Value>, arguments: &[Value]) -> RuleOutcome {
     match (name, target, arguments) {
         // `getHours` and its like count in UTC, unless they are given a zone.
         (_, Some(Value::Timestamp(time)), []) => {
@@ -66,7 +66,7 @@ pub fn call(name: &str, target: Option<&Value>, arguments: &[Value]) -> Outcome 
 }
 
 /// Go's `ParseDuration`. The crate rounds fractions down too far, and lacks `µs`.
-pub fn duration(text: &str) -> Outcome {
+pub fn duration(text: &str) -> RuleOutcome {
     static TERM: LazyLock<Regex> = LazyLock::new(|| pattern(r"([0-9]*)(\.[0-9]*)?([^0-9.+-]+)"));
     const SECOND: u64 = 1_000_000_000;
     if !go::is_duration(text) {
@@ -93,18 +93,18 @@ pub fn duration(text: &str) -> Outcome {
 }
 
 /// `format.NAME().validate(text)`, which gives its complaints, if it has any.
-fn validate(format: &Value, text: &str) -> Outcome {
+fn validate(format: &Value, text: &str) -> RuleOutcome {
     let is =
         |name: &str| library(&format!("format.{name}"), None, &[]).is_ok_and(|own| own == *format);
     let is_valid = if is("dns1123Subdomain") {
         Some(names::is_dns_subdomain(text))
     } else if is("qualifiedName") {
-        Some(Text::LabelKey.accepts(text))
+        Some(TextRule::LabelKey.accepts(text))
     } else if is("byte") && text.is_empty() {
         Some(false)
     } else if let Some(name) = ["uri", "uuid", "byte", "datetime"].into_iter().find(|name| is(name))
     {
-        Format::named(name).and_then(|own| (own.accepts)(text))
+        StringFormat::named(name).and_then(|own| (own.accepts)(text))
     } else {
         return library("validate", Some(format), &[text.into()]);
     };

@@ -12,13 +12,13 @@ use crate::kube::go;
 use crate::yaml::{self, Node};
 
 /// The value that rules call `self`. It is converted when the first of them runs.
-pub struct Subject<'a> {
+pub struct CelSubject<'a> {
     node: &'a Node,
     schema: &'a Node,
     data: OnceCell<Data>,
 }
 
-/// A converted [`Subject`].
+/// A converted [`CelSubject`].
 pub struct Data {
     pub value: Value,
     /// The lists of type `set` or `map`, whose order means nothing.
@@ -27,19 +27,19 @@ pub struct Data {
 
 /// Stands for a value that we do not have. A rule that looks at it has no verdict.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Unknown {
+pub struct UnknownValue {
     pub doubt: Doubt,
     /// It could turn out to be `null`, which makes its field absent.
     pub may_be_absent: bool,
 }
 
-impl Opaque for Unknown {
+impl Opaque for UnknownValue {
     fn runtime_type_name(&self) -> &str {
         "unknown"
     }
 }
 
-impl Unknown {
+impl UnknownValue {
     pub fn of(value: &Value) -> Option<&Self> {
         match value {
             Value::Opaque(opaque) => opaque.downcast_ref(),
@@ -52,7 +52,7 @@ impl Unknown {
     }
 }
 
-impl<'a> Subject<'a> {
+impl<'a> CelSubject<'a> {
     pub fn new(node: &'a Node, schema: &'a Node) -> Self {
         Self { node, schema, data: OnceCell::new() }
     }
@@ -76,7 +76,7 @@ impl Data {
         match &node.value {
             yaml::Value::Null => Value::Null,
             yaml::Value::Bool(value, _) => Value::Bool(*value),
-            yaml::Value::Hole(hole) => Unknown::value(Doubt::Deferred, hole.bare),
+            yaml::Value::Hole(hole) => UnknownValue::value(Doubt::Deferred, hole.bare),
             yaml::Value::Number(number, _) => {
                 let float = number.as_f64().unwrap_or(f64::NAN);
                 // Through JSON, 2.0 becomes 2.
@@ -88,7 +88,7 @@ impl Data {
             }
             yaml::Value::Str(text) => guard::quietly(|| typed(text, schema.str_at("format")))
                 .flatten()
-                .unwrap_or_else(|| Unknown::value(Doubt::Unsupported, false)),
+                .unwrap_or_else(|| UnknownValue::value(Doubt::Unsupported, false)),
             yaml::Value::List(items) => {
                 let own = schema.get("items").unwrap_or(&none);
                 let list = Arc::new(items.iter().map(|item| self.convert(item, own)).collect());
@@ -97,7 +97,7 @@ impl Data {
                 }
                 Value::List(list)
             }
-            yaml::Value::Map(_) if node.has_key_hole() => Unknown::value(Doubt::Deferred, false),
+            yaml::Value::Map(_) if node.has_key_hole() => UnknownValue::value(Doubt::Deferred, false),
             yaml::Value::Map(entries) => {
                 let mut map = HashMap::with_capacity(entries.len());
                 for entry in entries.iter() {

@@ -9,18 +9,18 @@ use kube_cel::cel::common::ast::{
 use kube_cel::cel::objects::{Key, Map, OptionalValue};
 use kube_cel::cel::{IdedExpr, Value};
 
-use super::data::{Data, Unknown, unescaped};
+use super::data::{Data, UnknownValue, unescaped};
 use super::{Doubt, functions};
 
 /// A value, or why there is none. An error of the rule's own is [`Doubt::Unsupported`] too.
-pub type Outcome<T = Value> = Result<T, Doubt>;
+pub type RuleOutcome<T = Value> = Result<T, Doubt>;
 
 /// One evaluation of one rule.
 pub struct Run<'a> {
     pub data: &'a Data,
     pub fuel: usize,
     /// The variables of the macros that are running, innermost last.
-    scope: Vec<(&'a str, Outcome)>,
+    scope: Vec<(&'a str, RuleOutcome)>,
 }
 
 impl<'a> Run<'a> {
@@ -28,13 +28,13 @@ impl<'a> Run<'a> {
         Self { data, fuel, scope: vec![("self", Ok(data.value.clone()))] }
     }
 
-    pub fn spend(&mut self, steps: usize) -> Outcome<()> {
+    pub fn spend(&mut self, steps: usize) -> RuleOutcome<()> {
         self.fuel = self.fuel.saturating_sub(steps);
         if self.fuel == 0 { Err(Doubt::TooMuchWork) } else { Ok(()) }
     }
 
-    /// The result is never [`Unknown`] itself, but a list or map may hold one.
-    pub fn eval(&mut self, expression: &'a IdedExpr) -> Outcome {
+    /// The result is never [`UnknownValue`] itself, but a list or map may hold one.
+    pub fn eval(&mut self, expression: &'a IdedExpr) -> RuleOutcome {
         self.spend(1)?;
         let value = match &expression.expr {
             Expr::Literal(literal) => {
@@ -73,24 +73,24 @@ impl<'a> Run<'a> {
             }
             _ => return Err(Doubt::Unsupported),
         };
-        match Unknown::of(&value) {
+        match UnknownValue::of(&value) {
             Some(unknown) => Err(unknown.doubt),
             None => Ok(value),
         }
     }
 
-    fn eval_all(&mut self, expressions: &'a [IdedExpr]) -> Outcome<Vec<Value>> {
+    fn eval_all(&mut self, expressions: &'a [IdedExpr]) -> RuleOutcome<Vec<Value>> {
         expressions.iter().map(|own| self.eval(own)).collect()
     }
 
-    fn test(&mut self, expression: &'a IdedExpr) -> Outcome<bool> {
+    fn test(&mut self, expression: &'a IdedExpr) -> RuleOutcome<bool> {
         match self.eval(expression)? {
             Value::Bool(value) => Ok(value),
             _ => Err(Doubt::Unsupported),
         }
     }
 
-    fn call(&mut self, call: &'a CallExpr) -> Outcome {
+    fn call(&mut self, call: &'a CallExpr) -> RuleOutcome {
         let name = call.func_name.as_str();
         match (name, &call.args[..]) {
             (op::CONDITIONAL, [condition, yes, no]) => {
@@ -131,7 +131,7 @@ impl<'a> Run<'a> {
     }
 
     /// What macros like `all` and `filter` expand to.
-    fn comprehension(&mut self, each: &'a ComprehensionExpr) -> Outcome {
+    fn comprehension(&mut self, each: &'a ComprehensionExpr) -> RuleOutcome {
         let items = match self.eval(&each.iter_range)? {
             Value::List(items) => items,
             Value::Map(map) => {
@@ -159,7 +159,7 @@ impl<'a> Run<'a> {
     }
 }
 
-pub fn key(value: &Value) -> Outcome<Key> {
+pub fn key(value: &Value) -> RuleOutcome<Key> {
     value.clone().try_into().map_err(|_| Doubt::Unsupported)
 }
 
@@ -171,7 +171,7 @@ pub fn as_optional(value: &Value) -> Option<Option<&Value>> {
 }
 
 /// The item or field of `owner` at `index`, if it has one.
-fn child<'v>(owner: &'v Value, index: &Value, is_field: bool) -> Outcome<Option<&'v Value>> {
+fn child<'v>(owner: &'v Value, index: &Value, is_field: bool) -> RuleOutcome<Option<&'v Value>> {
     match (owner, index) {
         (Value::List(items), Value::Int(at)) => {
             Ok(usize::try_from(*at).ok().and_then(|at| items.get(at)))
@@ -188,19 +188,19 @@ fn child<'v>(owner: &'v Value, index: &Value, is_field: bool) -> Outcome<Option<
 }
 
 /// `a.b` or `a[b]`. After one `?`, every further step is optional too.
-fn step(owner: &Value, index: &Value, is_field: bool, is_optional: bool) -> Outcome {
+fn step(owner: &Value, index: &Value, is_field: bool, is_optional: bool) -> RuleOutcome {
     let found = child(owner, index, is_field)?.cloned();
     if !is_optional && as_optional(owner).is_none() {
         return found.ok_or(Doubt::Unsupported);
     }
-    if let Some(unknown) = found.as_ref().and_then(Unknown::of) {
+    if let Some(unknown) = found.as_ref().and_then(UnknownValue::of) {
         return Err(unknown.doubt);
     }
     Ok(Value::Opaque(Arc::new(found.map_or_else(OptionalValue::none, OptionalValue::of))))
 }
 
-fn has(field: Option<&Value>) -> Outcome {
-    match field.and_then(Unknown::of) {
+fn has(field: Option<&Value>) -> RuleOutcome {
+    match field.and_then(UnknownValue::of) {
         Some(unknown) if unknown.may_be_absent => Err(unknown.doubt),
         _ => Ok(Value::Bool(field.is_some())),
     }

@@ -7,8 +7,8 @@ use kube_cel::cel::common::ast::{CallExpr, Expr, operators as op};
 use kube_cel::cel::{Context, IdedExpr, Value};
 use regex::Regex;
 
-use super::data::Unknown;
-use super::eval::{Outcome, Run, as_optional, key};
+use super::data::UnknownValue;
+use super::eval::{RuleOutcome, Run, as_optional, key};
 use super::{Compiled, Doubt, corrections};
 use crate::diagnostic::OnceMap;
 use crate::kube::schema::go_regex;
@@ -21,7 +21,7 @@ const PATTERN_STEPS: usize = 100_000;
 
 impl Run<'_> {
     /// Pays for looking at all of `value`, and returns the price.
-    pub fn weigh(&mut self, value: &Value) -> Outcome<usize> {
+    pub fn weigh(&mut self, value: &Value) -> RuleOutcome<usize> {
         let (before, mut doubt) = (self.fuel, None);
         let mut pending = vec![value];
         // To the end even after a doubt, or the price would depend on the order of a map.
@@ -35,7 +35,7 @@ impl Run<'_> {
                 Value::Map(map) => pending.extend(map.map.values()),
                 _ => pending.extend(as_optional(value).flatten()),
             }
-            doubt = doubt.max(Unknown::of(value).map(|unknown| unknown.doubt));
+            doubt = doubt.max(UnknownValue::of(value).map(|unknown| unknown.doubt));
             self.spend(pending.len() - waiting + bytes / BYTES_A_STEP)?;
         }
         doubt.map_or(Ok(before - self.fuel + 1), Err)
@@ -48,7 +48,7 @@ impl Run<'_> {
         target: Option<Value>,
         arguments: Vec<Value>,
         is_fixed: bool,
-    ) -> Outcome {
+    ) -> RuleOutcome {
         let all: Vec<&Value> = target.iter().chain(&arguments).collect();
         // These look at no item, so a deferred one does not matter.
         match (name, &all[..]) {
@@ -70,7 +70,7 @@ impl Run<'_> {
             }
             _ => {}
         }
-        let weights = all.iter().map(|value| self.weigh(value)).collect::<Outcome<Vec<_>>>()?;
+        let weights = all.iter().map(|value| self.weigh(value)).collect::<RuleOutcome<Vec<_>>>()?;
         self.spend(surcharge(name, &all, &weights))?;
         match (name, &all[..]) {
             (op::EQUALS, [a, b]) => self.equal(a, b).map(Value::Bool),
@@ -89,7 +89,7 @@ impl Run<'_> {
         }
     }
 
-    fn equal(&mut self, a: &Value, b: &Value) -> Outcome<bool> {
+    fn equal(&mut self, a: &Value, b: &Value) -> RuleOutcome<bool> {
         if a == b {
             return Ok(true);
         }
@@ -116,7 +116,7 @@ impl Run<'_> {
         }
     }
 
-    fn is_among(&mut self, item: &Value, items: &[Value]) -> Outcome<bool> {
+    fn is_among(&mut self, item: &Value, items: &[Value]) -> RuleOutcome<bool> {
         for other in items {
             self.weigh(item).and_then(|_| self.spend(1))?;
             if self.equal(item, other)? {
@@ -154,7 +154,7 @@ fn search(function: &str, regex: &Regex, text: &str) -> Value {
 }
 
 /// A type as a value, as in `type(self) == string`.
-pub fn type_named(name: &str) -> Outcome {
+pub fn type_named(name: &str) -> RuleOutcome {
     match name {
         "bool" | "int" | "uint" | "double" | "string" | "bytes" | "list" => {
             Ok(Value::Function(Arc::new(name.to_owned()), None))
@@ -163,7 +163,7 @@ pub fn type_named(name: &str) -> Outcome {
     }
 }
 
-fn type_of(value: &Value) -> Outcome {
+fn type_of(value: &Value) -> RuleOutcome {
     type_named(match value {
         Value::Bool(_) => "bool",
         Value::Int(_) => "int",
@@ -177,7 +177,7 @@ fn type_of(value: &Value) -> Outcome {
 }
 
 /// Calls a function or an operator of the crates.
-pub fn library(name: &str, target: Option<&Value>, arguments: &[Value]) -> Outcome {
+pub fn library(name: &str, target: Option<&Value>, arguments: &[Value]) -> RuleOutcome {
     static LIBRARY: LazyLock<Context<'static>> = LazyLock::new(|| Context::default().with_all());
     let mut scope = LIBRARY.new_inner_scope();
     let mut bind = |variable: String, value: &Value| {

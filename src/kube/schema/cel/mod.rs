@@ -12,7 +12,7 @@ mod spelling;
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
-pub use data::Subject;
+pub use data::CelSubject;
 use kube_cel::cel::parser::Parser;
 use kube_cel::cel::{IdedExpr, Value};
 
@@ -28,7 +28,7 @@ type Compiled<T> = LazyLock<OnceMap<String, Option<T>>>;
 type Slot<T> = Arc<OnceLock<Option<T>>>;
 
 /// One item of `x-kubernetes-validations`.
-pub struct Rule {
+pub struct CelRule {
     written: Node,
     program: Slot<Program>,
 }
@@ -39,7 +39,7 @@ enum Program {
     Transition,
 }
 
-impl Rule {
+impl CelRule {
     pub fn read(written: &Node) -> Self {
         static PROGRAMS: Compiled<Program> = LazyLock::new(OnceMap::default);
         let program = PROGRAMS.slot(written.str_at("rule").unwrap_or("").to_owned());
@@ -56,7 +56,7 @@ impl Rule {
     }
 
     /// Takes the work that it does from `fuel`.
-    pub fn admits(&self, subject: &Subject, fuel: &mut usize) -> Answer {
+    pub fn admits(&self, subject: &CelSubject, fuel: &mut usize) -> Answer {
         let expression = match self.program.get_or_init(|| compile(self.text())) {
             Some(Program::Check(expression)) => expression,
             Some(Program::Transition) if !self.runs_on_create() => return Ok(true),

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::Hash;
 use std::sync::Arc;
 
-use crate::deployment::Target;
+use crate::deployment::Cluster;
 use crate::diagnostic::words;
 
 /// The most names to list.
@@ -14,38 +14,38 @@ const LISTED: usize = 6;
 const FEW: usize = 3;
 
 /// All the clusters of a report, against which a subset is named.
-pub struct TargetNames {
+pub struct ClusterNames {
     all: Vec<Arc<str>>,
-    targets: HashMap<Arc<str>, Arc<Target>>,
+    clusters: HashMap<Arc<str>, Arc<Cluster>>,
     /// The clusters that have each label, by its key and value.
-    labelled: HashMap<(String, String), Vec<Arc<Target>>>,
+    labelled: HashMap<(String, String), Vec<Arc<Cluster>>>,
     /// How many names have each start that ends in a dash.
     prefixed: HashMap<String, usize>,
     noun: &'static str,
 }
 
-impl TargetNames {
-    /// Of two targets with one name, the first counts.
-    pub fn new<'a>(targets: impl IntoIterator<Item = &'a Arc<Target>>) -> Self {
+impl ClusterNames {
+    /// Of two clusters with one name, the first counts.
+    pub fn new<'a>(clusters: impl IntoIterator<Item = &'a Arc<Cluster>>) -> Self {
         let (all, labelled, prefixed) = Default::default();
-        let mut names = Self { all, targets: HashMap::new(), labelled, prefixed, noun: "region" };
-        for target in targets {
-            if names.targets.contains_key(&target.name) {
+        let mut names = Self { all, clusters: HashMap::new(), labelled, prefixed, noun: "region" };
+        for cluster in clusters {
+            if names.clusters.contains_key(&cluster.name) {
                 continue;
             }
-            names.targets.insert(target.name.clone(), target.clone());
-            names.all.push(target.name.clone());
-            for (key, value) in &target.labels {
+            names.clusters.insert(cluster.name.clone(), cluster.clone());
+            names.all.push(cluster.name.clone());
+            for (key, value) in &cluster.labels {
                 names
                     .labelled
                     .entry((key.clone(), value.clone()))
                     .or_default()
-                    .push(target.clone());
+                    .push(cluster.clone());
             }
-            for prefix in prefixes(&target.name) {
+            for prefix in prefixes(&cluster.name) {
                 *names.prefixed.entry(prefix.to_owned()).or_default() += 1;
             }
-            if target.is_named_cluster() {
+            if cluster.is_named_cluster() {
                 names.noun = "cluster";
             }
         }
@@ -79,8 +79,8 @@ impl TargetNames {
 
     /// A label selector or a glob that picks these clusters and no others.
     fn shared_by(&self, some: &[Arc<str>]) -> Option<String> {
-        let members: Vec<&Target> =
-            some.iter().filter_map(|name| self.targets.get(name)).map(|own| &**own).collect();
+        let members: Vec<&Cluster> =
+            some.iter().filter_map(|name| self.clusters.get(name)).map(|own| &**own).collect();
         let first = members.first().filter(|first| first.is_named_cluster() && some.len() > 1)?;
         let having = |key: &str, value: &str| &self.labelled[&(key.to_owned(), value.to_owned())];
         let is_common = |(key, value): &(&String, &String)| {

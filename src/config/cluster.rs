@@ -13,7 +13,7 @@ pub type Labels = BTreeMap<String, String>;
 ///
 /// A project lists either regions, with one cluster in each, or `helmsynth.clusters`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Target {
+pub struct Cluster {
     /// The bundle's folder, and its key in every report: the region, or the key in `clusters`.
     pub name: Arc<str>,
     pub region: Arc<str>,
@@ -24,7 +24,7 @@ pub struct Target {
     pub kube_version: Option<StatedVersion>,
 }
 
-impl Target {
+impl Cluster {
     /// Whether it is one of `helmsynth.clusters`, and not the one cluster of a listed region.
     pub fn is_named_cluster(&self) -> bool {
         self.name == self.cluster_name

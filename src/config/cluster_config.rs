@@ -1,20 +1,20 @@
-//! Adds to a profile what is one target's own: its names, and the tokens that read them.
+//! Adds to a profile what is one cluster's own: its names, and the tokens that read them.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Group;
 use super::fleet::Fleet;
-use super::inputs::{Rule, TARGET_VARIABLES};
+use super::inputs::{InputRule, CLUSTER_VARIABLES};
 use super::profile::{Definition, Profile};
-use super::target::Target;
+use super::cluster::Cluster;
 use crate::diagnostic::{Diagnostic, Diagnostics, Span};
-use crate::template::{Scope, State, Token, TokenSource, Tokens, TokensByName};
+use crate::template::{Scope, TokenState, Token, TokenSource, Tokens, TokensByName};
 use crate::yaml::Node;
 
-/// All that the config says of one target, with every layer applied.
-pub struct TargetConfig {
-    pub target: Arc<Target>,
+/// All that the config says of one cluster, with every layer applied.
+pub struct ClusterConfig {
+    pub cluster: Arc<Cluster>,
     pub profile: Arc<Profile>,
     pub scope: Scope,
     /// For each group of manifests, whether it is on; `None` if its `when` has an error.
@@ -22,17 +22,17 @@ pub struct TargetConfig {
 }
 
 impl Definition {
-    /// The config of the target at `position`. `name_use` is a place where it needs `PROJECT_NAME`.
-    pub fn target(
+    /// The config of the cluster at `position`. `name_use` is a place where it needs `PROJECT_NAME`.
+    pub fn cluster(
         &self,
         fleet: &Fleet,
         position: usize,
         profile: Arc<Profile>,
         name_use: Option<&Span>,
         faults: &mut Diagnostics,
-    ) -> TargetConfig {
+    ) -> ClusterConfig {
         faults.extend(&profile.faults);
-        let target = &fleet.targets[position];
+        let cluster = &fleet.clusters[position];
         let mut own = self.built_in_tokens(fleet, position, &profile);
         if let Some(span) = name_use.filter(|_| profile.project_name.is_none()) {
             let error = Diagnostic::error("the token `PROJECT_NAME` has no value").at(span);
@@ -42,12 +42,12 @@ impl Definition {
             }
             own.insert(
                 "PROJECT_NAME".into(),
-                Token::new(State::Invalid, TokenSource::BuiltIn, span),
+                Token::new(TokenState::Invalid, TokenSource::BuiltIn, span),
             );
         }
-        let names = self.names(target, &profile);
+        let names = self.names(cluster, &profile);
         let variables = Scope::of(profile.context.merged(&Node::map(names.clone())));
-        for token in self.inputs.declarations.values().filter(|token| token.reads_target()) {
+        for token in self.inputs.declarations.values().filter(|token| token.reads_cluster()) {
             let setting = profile.settings.tokens.get(&token.name);
             own.insert(token.name.clone(), token.resolve(setting, &variables, faults));
         }
@@ -63,10 +63,10 @@ impl Definition {
         let variables =
             names.into_iter().chain(tenancy).chain([("context", profile.context.clone())]);
         let scope = Scope { tokens, variables: Node::map(variables) };
-        TargetConfig { target: Arc::new(target.clone()), profile, scope, groups }
+        ClusterConfig { cluster: Arc::new(cluster.clone()), profile, scope, groups }
     }
 
-    /// A rule that names nothing of the target's own is checked once for its profile.
+    /// A rule that names nothing of the cluster's own is checked once for its profile.
     fn check_rules(
         &self,
         profile: &Profile,
@@ -74,9 +74,9 @@ impl Definition {
         variables: &Node,
         faults: &mut Diagnostics,
     ) {
-        let is_own = |name: &str| TARGET_VARIABLES.contains(&name) || tokens.own.contains_key(name);
+        let is_own = |name: &str| CLUSTER_VARIABLES.contains(&name) || tokens.own.contains_key(name);
         let is_secret = |name: &str| self.inputs.is_secret(name);
-        let check = |rules: Vec<&Rule>| {
+        let check = |rules: Vec<&InputRule>| {
             let mut broken = Diagnostics::default();
             rules.iter().for_each(|rule| rule.check(tokens, variables, &is_secret, &mut broken));
             broken
@@ -87,46 +87,46 @@ impl Definition {
         faults.extend(check(own));
     }
 
-    /// The variables that tell templates and expressions which target they are for.
-    fn names(&self, target: &Target, profile: &Profile) -> Vec<(&'static str, Node)> {
+    /// The variables that tell templates and expressions which cluster they are for.
+    fn names(&self, cluster: &Cluster, profile: &Profile) -> Vec<(&'static str, Node)> {
         let mut names = vec![
-            ("region", Node::from(&*target.region)),
-            ("cluster_name", Node::from(&*target.cluster_name)),
+            ("region", Node::from(&*cluster.region)),
+            ("cluster_name", Node::from(&*cluster.cluster_name)),
         ];
         if profile.context.get("cluster").is_none() {
-            names.push(("cluster", target.variable()));
+            names.push(("cluster", cluster.variable()));
         }
         names
     }
 
     fn built_in_tokens(&self, fleet: &Fleet, position: usize, profile: &Profile) -> TokensByName {
-        let Target { region, cluster_name, .. } = &fleet.targets[position];
+        let Cluster { region, cluster_name, .. } = &fleet.clusters[position];
         let general = [Some(&**region), Some(&**cluster_name), profile.project_name.as_deref()];
-        let general = general.map(|text| text.map(|text| State::Set(text.into())));
+        let general = general.map(|text| text.map(|text| TokenState::Set(text.into())));
         let argocd = profile.argocd.tokens(region, cluster_name);
-        let argocd = argocd.map(|value| Some(value.map_or(State::Off, State::Set)));
-        let place = |token: &str, setting: &str| match (token, fleet.cluster(position)) {
-            ("REGION", Some(cluster)) => cluster.region_span.clone(),
-            ("CLUSTER_NAME", Some(cluster)) => cluster.name_span.clone(),
+        let argocd = argocd.map(|value| Some(value.map_or(TokenState::Off, TokenState::Set)));
+        let place = |token: &str, setting: &str| match (token, fleet.entry(position)) {
+            ("REGION", Some(entry)) => entry.region_span.clone(),
+            ("CLUSTER_NAME", Some(entry)) => entry.name_span.clone(),
             _ => profile.context.at(setting).map(|node| node.span.clone()).unwrap_or_default(),
         };
         let tokens =
             self.context.built_ins().tokens().iter().zip(general.into_iter().chain(argocd));
-        let token = |(&(name, setting), state): (&(&str, &str), Option<State>)| {
+        let token = |(&(name, setting), state): (&(&str, &str), Option<TokenState>)| {
             Some((name.to_owned(), Token::new(state?, TokenSource::BuiltIn, &place(name, setting))))
         };
         tokens.filter_map(token).collect()
     }
 
-    /// The target's tokens at deploy time, with the deferred ones in `wanted` taken from `outputs`.
+    /// The cluster's tokens at deploy time, with the deferred ones in `wanted` taken from `outputs`.
     pub fn deferred_tokens(
         &self,
-        config: &TargetConfig,
+        config: &ClusterConfig,
         wanted: &BTreeSet<String>,
         outputs: &Node,
         faults: &mut Diagnostics,
     ) -> Arc<Tokens> {
-        let mut names = self.names(&config.target, &config.profile);
+        let mut names = self.names(&config.cluster, &config.profile);
         names.push(("outputs", outputs.clone()));
         // A key of the context that happens to be named `outputs` must not stand in for one.
         let context = config.profile.context.without(&["outputs"]);
