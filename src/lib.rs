@@ -3,7 +3,7 @@
 //! The command line is the interface, so the library offers only [`run`].
 
 // Data flows one way: a module uses only those above it. Blank lines stop rustfmt sorting them.
-mod diagnostic;
+mod base;
 
 mod yaml;
 
@@ -13,32 +13,30 @@ mod redact;
 
 mod template;
 
-mod argocd;
+mod model;
 
-mod config;
+mod print;
+
+mod fence;
+
+mod deliver;
 
 mod project;
 
-mod deployment;
-
-mod synth;
-
 mod charts;
 
-mod validate;
+mod render;
 
-mod layout;
+mod checks;
 
-mod store;
+mod bundle;
 
 #[cfg(feature = "cluster")]
-mod cluster;
+mod live;
 
-mod report;
+mod diff;
 
-mod pipeline;
-
-mod cli;
+mod commands;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -55,5 +53,5 @@ use std::process::ExitCode;
 /// assert_eq!(code, ExitCode::from(2));
 /// ```
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
-    cli::run(args.into_iter().map(Into::into).collect())
+    commands::run(args.into_iter().map(Into::into).collect())
 }

@@ -19,7 +19,6 @@ pub fn measure(scratch: &Path, report: &mut Report) {
     };
     let shapes: [(&str, Shape, usize); 6] = [
         ("5,000 overrides by name / 500", overrides_by_name, 5000),
-        ("5,000 overrides by glob / 500", overrides_by_glob, 5000),
         ("5,000 off templates / 500", off_templates, 5000),
         ("20,000 inputs / 2,000", inputs, 20_000),
         ("a chain of 5,000 releases / 500", chain, 5000),
@@ -83,10 +82,6 @@ fn overrides(root: &Path, count: usize, globs: fn(usize) -> Value) -> Fleet {
 
 fn overrides_by_name(root: &Path, count: usize) -> Fleet {
     overrides(root, count, |number| json!([region(number)]))
-}
-
-fn overrides_by_glob(root: &Path, count: usize) -> Fleet {
-    overrides(root, count, |number| json!([format!("*-{number:05}")]))
 }
 
 /// Each region's override also names a region that is not there.

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::pattern;
+use crate::base::pattern;
+use crate::charts::apis::pattern::pattern;
 use crate::kube::schema::CustomKind;
 use crate::kube::{ByVersion, KubeVersion, kinds};
 

@@ -8,9 +8,11 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::apis::CapabilityUse;
-use super::documents::{self, OwnSources};
-use crate::deployment::{ChartFiles, chart_document, chart_text};
-use crate::diagnostic::{limits, pattern};
+use super::documents;
+use super::documents::OwnSources;
+use crate::base::{limits, pattern};
+use crate::charts::archive::pattern::pattern;
+use crate::model::{ChartFiles, chart_document, chart_text};
 use crate::yaml::Node;
 
 static HOLDS_DATA: LazyLock<Regex> = LazyLock::new(|| {

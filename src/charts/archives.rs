@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use super::archive::{self, ChartFacts};
+use super::archive;
+use super::archive::ChartFacts;
 use super::cache::{Cache, CacheKey, CacheSection};
-use super::helm::{HelmFailure, Helm};
+use super::helm::{Helm, HelmFailure, HelmProgram};
 use super::lock::{Address, Locked};
-use crate::deployment::ChartFiles;
-use crate::diagnostic::{Diagnostic, OnceMap};
+use crate::base::{Diagnostic, OnceMap};
+use crate::model::ChartFiles;
+use crate::project::Project;
 use crate::yaml::Node;
 
 /// One version of one chart.
@@ -39,6 +41,12 @@ impl Archives {
         Self { helm, cache, is_offline, resolved, opened }
     }
 
+    /// With the user's Helm and cache. Neither is touched before a chart needs it.
+    pub fn of(project: &Project) -> Self {
+        let helm = HelmProgram::new(project.registries.clone());
+        Self::new(Box::new(helm), Arc::new(Cache::locate()), project.is_offline)
+    }
+
     /// Pulls what `address` stands for today.
     pub fn resolve(&self, address: &Address) -> Result<Locked, Diagnostic> {
         let resolve = || {
@@ -58,11 +66,15 @@ impl Archives {
             || Diagnostic::error(format!("the digest of {address} is not `sha256:` and 64 digits"));
         let key = CacheKey::of_digest(&locked.digest).ok_or_else(malformed)?;
         let open = || {
-            let facts = match self.cache.read(CacheSection::Facts, &CacheKey::of(["chart", key.as_str()])) {
+            let facts = match self
+                .cache
+                .read(CacheSection::Facts, &CacheKey::of(["chart", key.as_str()]))
+            {
                 Some(facts) => facts,
                 None => self.store(&address, &key, &self.bytes(&address, &key)?)?,
             };
-            let (address, key, defaults) = (address.clone(), key.clone(), ChartFacts::defaults(&facts));
+            let (address, key, defaults) =
+                (address.clone(), key.clone(), ChartFacts::defaults(&facts));
             Ok(Arc::new(Archive {
                 address,
                 key,
@@ -82,7 +94,8 @@ impl Archives {
             let refuse =
                 |problem: String| Diagnostic::error(format!("cannot open {address}: {problem}"));
             let bytes = archive::pack(chart).map_err(|error| refuse(error.to_string()))?;
-            let (key, facts) = (CacheKey::of_content(&bytes), ChartFacts::of(&bytes).map_err(refuse)?);
+            let (key, facts) =
+                (CacheKey::of_content(&bytes), ChartFacts::of(&bytes).map_err(refuse)?);
             let (address, defaults) = (address.clone(), facts.defaults());
             Ok(Arc::new(Archive {
                 address,
@@ -108,7 +121,7 @@ impl Archives {
             let pulled = || self.bytes(&archive.address, &archive.key);
             let bytes = archive.packed.clone().map_or_else(pulled, Ok)?;
             self.cache.add_content(CacheSection::Archives, &archive.key, &bytes)?;
-            Ok(self.cache.path(CacheSection::Archives, &archive.key))
+            self.cache.path(CacheSection::Archives, &archive.key)
         };
         archive.file.get_or_init(check).clone()
     }
@@ -130,7 +143,12 @@ impl Archives {
             .hint("find out why; to accept it, delete its entry from the lock file and run `helmsynth lock`")
     }
 
-    fn store(&self, address: &Address, key: &CacheKey, bytes: &[u8]) -> Result<ChartFacts, Diagnostic> {
+    fn store(
+        &self,
+        address: &Address,
+        key: &CacheKey,
+        bytes: &[u8],
+    ) -> Result<ChartFacts, Diagnostic> {
         let facts = ChartFacts::of(bytes)
             .map_err(|problem| Diagnostic::error(format!("cannot open {address}: {problem}")))?;
         self.cache.add_content(CacheSection::Archives, key, bytes)?;

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 
-use crate::diagnostic::{Diagnostic, digest};
+use crate::base::{Diagnostic, digest};
 
 /// Part of every key. Raise it when what an entry holds, or how it is made, changes.
 const REVISION: &str = "3";
@@ -31,7 +31,7 @@ impl CacheKey {
             hash.update((part.len() as u64).to_le_bytes());
             hash.update(part);
         }
-        Self(digest::hex(&hash.finalize()))
+        Self(hex::encode(hash.finalize()))
     }
 
     pub fn of_content(bytes: &[u8]) -> Self {
@@ -83,12 +83,13 @@ impl CacheSection {
 
 /// The cache. It holds renders, and so generated secrets: only its owner may read it.
 pub struct Cache {
-    pub root: PathBuf,
+    /// `None` on a machine that has no folder for it.
+    root: Option<PathBuf>,
 }
 
 impl Cache {
     /// `HELMSYNTH_CACHE`, else `helmsynth` in the user's cache folder. Nothing is created yet.
-    pub fn locate() -> Result<Self, Diagnostic> {
+    pub fn locate() -> Self {
         let variable =
             |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let usual = if cfg!(target_os = "macos") { "Library/Caches" } else { ".cache" };
@@ -96,21 +97,28 @@ impl Cache {
             .or_else(|| variable("LOCALAPPDATA"))
             .or_else(|| Some(std::env::home_dir()?.join(usual)));
         let root = variable("HELMSYNTH_CACHE").or(users.map(|folder| folder.join("helmsynth")));
-        let root = root.and_then(|root| std::path::absolute(root).ok());
+        Self::at(root.and_then(|root| std::path::absolute(root).ok()))
+    }
+
+    pub fn at(root: Option<PathBuf>) -> Self {
+        Self { root }
+    }
+
+    pub fn root(&self) -> Result<&Path, Diagnostic> {
         let error = || {
             Diagnostic::error("there is no folder for the cache")
                 .hint("name one in HELMSYNTH_CACHE")
         };
-        root.map(|root| Self { root }).ok_or_else(error)
+        self.root.as_deref().ok_or_else(error)
     }
 
-    pub fn path(&self, shelf: CacheSection, key: &CacheKey) -> PathBuf {
+    pub fn path(&self, shelf: CacheSection, key: &CacheKey) -> Result<PathBuf, Diagnostic> {
         let extension = if matches!(shelf, CacheSection::Archives) { ".tgz" } else { "" };
-        self.root.join(shelf.folder()).join(format!("{}{extension}", key.0))
+        Ok(self.root()?.join(shelf.folder()).join(format!("{}{extension}", key.0)))
     }
 
     fn bytes(&self, shelf: CacheSection, key: &CacheKey) -> Option<Vec<u8>> {
-        let path = self.path(shelf, key);
+        let path = self.path(shelf, key).ok()?;
         path.is_file().then(|| fs::read(path).ok()).flatten()
     }
 
@@ -119,10 +127,15 @@ impl Cache {
         self.bytes(shelf, key).filter(|bytes| CacheKey::of_content(bytes) == *key)
     }
 
-    pub fn add_content(&self, shelf: CacheSection, key: &CacheKey, bytes: &[u8]) -> Result<(), Diagnostic> {
+    pub fn add_content(
+        &self,
+        shelf: CacheSection,
+        key: &CacheKey,
+        bytes: &[u8],
+    ) -> Result<(), Diagnostic> {
         match self.bytes(shelf, key).is_some_and(|known| known == bytes) {
             true => Ok(()),
-            false => self.store(&self.path(shelf, key), bytes),
+            false => self.store(&self.path(shelf, key)?, bytes),
         }
     }
 
@@ -132,15 +145,21 @@ impl Cache {
         (CacheKey::of([&*key.0, json]).0 == checksum).then(|| serde_json::from_str(json).ok())?
     }
 
-    pub fn write(&self, shelf: CacheSection, key: &CacheKey, value: &impl Serialize) -> Result<(), Diagnostic> {
+    pub fn write(
+        &self,
+        shelf: CacheSection,
+        key: &CacheKey,
+        value: &impl Serialize,
+    ) -> Result<(), Diagnostic> {
         let json = serde_json::to_string(value).expect("our entries have only string keys");
         let text = format!("{}\n{json}", CacheKey::of([&*key.0, &json]).0);
-        self.store(&self.path(shelf, key), text.as_bytes())
+        self.store(&self.path(shelf, key)?, text.as_bytes())
     }
 
     fn store(&self, path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
+        let root = self.root()?;
         let store = || -> io::Result<()> {
-            let folder = path.parent().unwrap_or(&self.root);
+            let folder = path.parent().unwrap_or(root);
             let mut builder = fs::DirBuilder::new();
             #[cfg(unix)]
             std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -153,7 +172,7 @@ impl Cache {
         store().map_err(|error| {
             Diagnostic::error(format!(
                 "cannot write to the cache {}: {}",
-                self.root.display(),
+                root.display(),
                 error.kind()
             ))
             .hint("make it writable, or name another folder in HELMSYNTH_CACHE")
@@ -165,7 +184,8 @@ impl Cache {
     /// that holds other things too, so only files with names like ours go.
     pub fn clean(&self) -> Result<u64, Diagnostic> {
         let mut freed = 0;
-        for folder in CacheSection::ALL.map(|shelf| self.root.join(shelf.folder())) {
+        let root = self.root()?;
+        for folder in CacheSection::ALL.map(|shelf| root.join(shelf.folder())) {
             for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
                 let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
                 let stem = name.trim_end_matches(".tgz");

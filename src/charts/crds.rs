@@ -3,41 +3,64 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::deployment::{Deployment, Manifest, Manifests, Origin, Release, HelmRole, Step};
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::base::{Code, Diagnostic, Diagnostics};
+use crate::model::{Deployment, HelmRole, Manifest, Manifests, Origin, Release, ReleaseSpec, Step};
 use crate::yaml::Writer;
 
 /// Moves those objects into an `apply` step before their release, unless it has `crds: install`.
 /// A CRD that something else brings stays with Helm, which leaves one that exists alone.
-pub fn apply_before_releases(
-    deployment: &mut Deployment,
+pub fn applied_before_releases(
+    deployment: Deployment,
     writer: &Writer,
     faults: &mut Diagnostics,
-) {
-    let is_in_folder = |role: HelmRole| role == HelmRole::CrdFolder;
-    if !deployment.chart_objects().any(|(_, object)| is_in_folder(object.role)) {
-        deployment
-            .releases_mut()
-            .filter(|release| release.contents.is_some())
-            .for_each(|release| release.applies_crds = false);
-        return;
-    }
-    let mut providers = other_providers(deployment);
-    for mut step in std::mem::take(&mut deployment.steps) {
+) -> Deployment {
+    let has_folders =
+        deployment.chart_objects().any(|(_, object)| object.role == HelmRole::CrdFolder);
+    let mut providers = if has_folders { other_providers(&deployment) } else { HashMap::new() };
+    let mut steps: Vec<Step> = Vec::new();
+    for mut step in deployment.steps {
         if let Step::Helm(release) = &mut step
             && release.applies_crds
             && release.hydration.is_none()
         {
             let objects = take_crds(release, &mut providers, faults);
             let origin = Origin::Crds { release: release.name.clone() };
-            // A deployment that was read from a bundle has the step already.
-            if !objects.is_empty() && !deployment.manifests().any(|step| step.origin == origin) {
+            // A plan that was read from a bundle has the step already.
+            let has_step =
+                steps.last().and_then(Step::manifests).is_some_and(|last| last.origin == origin);
+            if !objects.is_empty() && !has_step {
                 objects.iter().for_each(|object| _ = object.write_with(writer));
-                deployment.steps.push(Step::Apply(Manifests { origin, objects }));
+                steps.push(Step::Apply(Manifests { origin, objects }));
             }
         }
-        deployment.steps.push(step);
+        steps.push(step);
     }
+    Deployment { steps, ..deployment }
+}
+
+/// Adds the kinds that the deployment's CRDs define, and takes the namespace off each object whose
+/// kind turns out to be cluster-scoped.
+pub fn with_their_kinds(deployment: Deployment, writer: &Writer) -> Deployment {
+    // The later of two definitions counts, and Helm leaves a CRD that exists alone.
+    let of_charts = deployment.chart_objects().map(|(_, object)| &object.manifest);
+    let crds = Arc::new(
+        of_charts.chain(deployment.objects()).filter_map(|object| object.defines.clone()).collect(),
+    );
+    let kinds = deployment.kinds.under(Arc::clone(&crds));
+    let scopes = deployment.scopes.under(crds);
+    let in_scope = |mut release: Release| {
+        let objects = release.contents.iter_mut().flat_map(|contents| &mut contents.objects);
+        for object in objects.filter(|object| scopes.is_stray(&object.manifest.id)) {
+            object.manifest = Manifest::new(object.manifest.without_namespace());
+            object.steady = object.manifest.clone();
+        }
+        release
+    };
+    let steps = deployment.steps.into_iter();
+    let steps = steps
+        .map(|step| step.without_stray_namespaces(&scopes, writer).map_release(in_scope))
+        .collect();
+    Deployment { steps, kinds, scopes, ..deployment }
 }
 
 /// Who puts a CRD into the cluster.
@@ -51,9 +74,9 @@ enum Provider {
 /// By name, the CRDs that come from anywhere but a folder that is to be applied.
 fn other_providers(deployment: &Deployment) -> HashMap<String, Provider> {
     let steps = deployment.manifests().filter(|step| !matches!(step.origin, Origin::Crds { .. }));
-    let of_charts = deployment
-        .chart_objects()
-        .filter(|(release, object)| object.role == HelmRole::Managed || release.hydration.is_some());
+    let of_charts = deployment.chart_objects().filter(|(release, object)| {
+        object.role == HelmRole::Managed || release.hydration.is_some()
+    });
     let objects =
         steps.flat_map(|step| &step.objects).chain(of_charts.map(|(_, object)| &object.manifest));
     let crds = objects.filter(|object| object.id.is_crd());
@@ -65,7 +88,9 @@ fn take_crds(
     providers: &mut HashMap<String, Provider>,
     faults: &mut Diagnostics,
 ) -> Vec<Arc<Manifest>> {
-    let Release { name, span, applies_crds, contents: Some(contents), .. } = release else {
+    let Release { spec: ReleaseSpec { name, span, applies_crds, .. }, contents: Some(contents) } =
+        release
+    else {
         return Vec::new();
     };
     *applies_crds = contents.objects.iter().any(|object| object.role == HelmRole::CrdFolder);

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use crate::config::version::VersionRange;
-use crate::diagnostic::{Diagnostic, Result, Span};
-use crate::project::files;
+use crate::base::{Diagnostic, Result, Span, files};
+use crate::project::VersionRange;
 use crate::yaml::{self, Dialect, Node};
 
 /// One item of `dependencies`.

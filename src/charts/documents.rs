@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::deployment::{Manifest, HelmRole};
-use crate::diagnostic::{Diagnostics, Result, Source};
+use crate::base::{Diagnostics, Result, Source};
 use crate::kube::Object;
+use crate::model::{HelmRole, Manifest};
 use crate::yaml::{self, Dialect, Node};
 
 /// For each file of `crds/` that has any, by Helm's name for it, the names in its own lines that

@@ -9,10 +9,9 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::lock::Address;
-use crate::charts::helm::process::Finished;
-use crate::config::Registries;
-use crate::diagnostic::{Activity, Diagnostic, limits, words};
-use crate::project::process::{self, Scratch, Unfinished};
+use crate::base;
+use crate::base::{Diagnostic, Finished, Progress, Scratch, Unfinished, limits, process, words};
+use crate::project::Registries;
 use crate::redact::Secrets;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -109,7 +108,7 @@ impl HelmProgram {
         input: &str,
         doing: &str,
     ) -> Result<Finished, Diagnostic> {
-        let _activity = Activity::start(doing.to_owned());
+        let _activity = Progress::activity(doing);
         let timeout = timeout()?;
         let error = match process::run(command, input, timeout) {
             Ok(finished) if matches!(finished.status.code(), Some(0 | 1)) => return Ok(finished),
@@ -210,7 +209,9 @@ impl Helm for HelmProgram {
                 true => without_tls(),
                 false => match pull(command(&["pull"])?, &reference) {
                     // As Docker does, a registry on this machine is also tried without TLS.
-                    Err(HelmFailure::Refused(_)) if address.is_on_loopback() && registry.is_none() => {
+                    Err(HelmFailure::Refused(_))
+                        if address.is_on_loopback() && registry.is_none() =>
+                    {
                         without_tls()
                     }
                     other => other,
@@ -233,9 +234,9 @@ impl Helm for HelmProgram {
             command.env("HELM_REPOSITORY_CONFIG", scratch.path().join("no-repositories.yaml"));
             pull(command, chart)?;
         }
+        let pulled = base::list(&destination)?.into_iter().map(|entry| entry.path()).next();
         let pulled =
-            crate::project::files::list(&destination)?.into_iter().map(|entry| entry.path()).next();
-        let pulled = pulled.ok_or_else(|| HelmFailure::Refused("it wrote no archive".to_owned()))?;
+            pulled.ok_or_else(|| HelmFailure::Refused("it wrote no archive".to_owned()))?;
         Ok(std::fs::read(&pulled).map_err(|error| Diagnostic::io("read", &pulled, &error))?)
     }
 
@@ -264,17 +265,8 @@ fn zone_with_another_date() -> &'static str {
 
 fn find() -> Result<PathBuf, Diagnostic> {
     let named = std::env::var_os("HELMSYNTH_HELM").filter(|name| !name.is_empty());
-    let name = PathBuf::from(
-        named.clone().unwrap_or_else(|| format!("helm{}", std::env::consts::EXE_SUFFIX).into()),
-    );
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    let found = match name.components().count() {
-        1 => std::env::split_paths(&folders)
-            .map(|folder| folder.join(&name))
-            .find(|path| path.is_file()),
-        _ => Some(name.clone()).filter(|path| path.is_file()),
-    };
-    found.ok_or_else(|| {
+    let name = named.clone().unwrap_or_else(|| "helm".into());
+    which::which(&name).map_err(|_| {
         let error = match named {
             Some(_) => format!("HELMSYNTH_HELM names {}, which does not exist", name.display()),
             None => "there is no `helm` on PATH, and opening charts needs it".to_owned(),

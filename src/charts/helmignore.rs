@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use glob::{MatchOptions, Pattern};
 
-use crate::diagnostic::{Diagnostic, Source};
+use crate::base::{Diagnostic, Source};
 
 /// The rules of one chart.
 pub struct HelmIgnore(Vec<IgnorePattern>);
@@ -30,7 +30,10 @@ impl HelmIgnore {
             start += line.len();
             if !text.is_empty() && !text.starts_with('#') {
                 let error = Diagnostic::error("Helm cannot read this pattern").at(&span);
-                rules.push(IgnorePattern::new(text).ok_or(error.hint("close each `[`, and use no `**`"))?);
+                rules.push(
+                    IgnorePattern::new(text)
+                        .ok_or(error.hint("close each `[`, and use no `**`"))?,
+                );
             }
         }
         Ok(Self(rules))

@@ -6,19 +6,18 @@ use super::apis::{Apis, CapabilityUse};
 use super::archive;
 use super::archives::Archive;
 use super::cache::CacheKey;
-use crate::config::Inputs;
-use crate::deployment::{Release, Cluster};
-use crate::diagnostic::{Diagnostics, Span};
+use crate::base::{Diagnostics, Span};
 use crate::kube::KubeVersion;
 use crate::kube::schema::StandIns;
-use crate::project::Project;
-use crate::template::{self, ScopeReader, Scope, TokenState, Token, TokenSource, Tokens};
+use crate::model::{Cluster, Release, ReleaseSpec};
+use crate::project::{Inputs, Project};
+use crate::template::{self, Scope, ScopeReader, Token, TokenSource, TokenState, Tokens};
 use crate::yaml::{Budget, Node, Writer};
 
 /// What a render depends on, but for Helm's own version.
 #[derive(Clone)]
 pub struct RenderJob<'a> {
-    pub release: &'a Release,
+    pub release: &'a ReleaseSpec,
     pub archive: Arc<Archive>,
     /// With stand-ins for deferred tokens.
     pub values: Node,
@@ -38,7 +37,7 @@ pub struct RenderJob<'a> {
 impl<'a> RenderJob<'a> {
     /// It is told of no API yet.
     pub fn new(
-        release: &'a Release,
+        release: &'a ReleaseSpec,
         archive: Arc<Archive>,
         cluster: &Cluster,
         project: &Project,

@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::archive;
-use super::dependencies::{self, Dependency};
+use super::dependencies::Dependency;
 use super::helmignore::HelmIgnore;
 use super::lock::Address;
-use crate::deployment::ChartFiles;
-use crate::diagnostic::{Diagnostic, Diagnostics, Located, Result, Span, limits};
-use crate::project::{Project, files, git_ignored, inside};
+use super::{archive, dependencies};
+use crate::base::{
+    Diagnostic, Diagnostics, Located, Result, Span, files, git_ignored, inside, limits,
+};
+use crate::model::ChartFiles;
+use crate::project::Project;
 
 type GatheredFiles = BTreeMap<String, Arc<[u8]>>;
 
@@ -167,7 +169,10 @@ impl Gatherer<'_, '_> {
     }
 
     /// Takes the subcharts out of `charts/`, be they folders or archives. Helm skips all else there.
-    fn take_subcharts(&mut self, all: &mut GatheredFiles) -> Result<Vec<Arc<ChartFiles>>, Diagnostic> {
+    fn take_subcharts(
+        &mut self,
+        all: &mut GatheredFiles,
+    ) -> Result<Vec<Arc<ChartFiles>>, Diagnostic> {
         let (mut folders, mut subcharts) = (BTreeMap::<String, GatheredFiles>::new(), Vec::new());
         for (path, bytes) in all.extract_if(.., |path, _| path.starts_with("charts/")) {
             let rest = &path["charts/".len()..];

@@ -5,11 +5,12 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use serde::Serialize;
+
 use super::cache::CacheKey;
-use crate::config::Chart;
-use crate::config::version::VersionRange;
-use crate::diagnostic::{Diagnostic, Diagnostics, Result, Source};
-use crate::project::files;
+use crate::base::{Diagnostic, Diagnostics, Result, Source, files};
+use crate::model::Chart;
+use crate::project::VersionRange;
 use crate::yaml::{self, Dialect, Field, Node, Writer};
 
 const HEADER: &str = "# Written by `helmsynth lock`. Commit it.\n";
@@ -89,6 +90,24 @@ pub struct LockFile {
     pub contexts: BTreeMap<Address, BTreeSet<String>>,
 }
 
+#[derive(Serialize)]
+struct LockDocument<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    helm: Option<u64>,
+    charts: Vec<LockEntry<'a>>,
+}
+
+#[derive(Serialize)]
+struct LockEntry<'a> {
+    chart: &'a str,
+    repo_url: &'a str,
+    wanted: &'a str,
+    version: &'a str,
+    digest: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    contexts: Option<&'a BTreeSet<String>>,
+}
+
 impl LockFile {
     /// `None` if there is no such file.
     pub fn load(path: &Path) -> Result<Option<Self>> {
@@ -134,23 +153,19 @@ impl LockFile {
     /// An entry starts with the lines that a bump leaves alone, so that Git merges bumps of two
     /// charts that stand next to each other.
     pub fn text(&self) -> String {
-        let entries = self.charts.iter().map(|(address, locked)| {
-            let contexts = self.contexts.get(address);
-            let contexts = contexts.filter(|all| all.iter().any(|name| name != DEFAULT_CONTEXT));
-            let fields = [
-                ("chart", address.chart.as_str().into()),
-                ("repo_url", address.repo_url.as_str().into()),
-                ("wanted", address.version.as_str().into()),
-                ("version", locked.version.as_str().into()),
-                ("digest", locked.digest.as_str().into()),
-            ];
-            Node::map(fields.into_iter().chain(contexts.map(|all| ("contexts", Node::of(all)))))
+        let entries = self.charts.iter().map(|(address, locked)| LockEntry {
+            chart: &address.chart,
+            repo_url: &address.repo_url,
+            wanted: &address.version,
+            version: &locked.version,
+            digest: &locked.digest,
+            contexts: self
+                .contexts
+                .get(address)
+                .filter(|all| all.iter().any(|name| name != DEFAULT_CONTEXT)),
         });
-        let helm = self.helm.map(|major| ("helm", Node::of(&major)));
-        let root = Node::map(
-            helm.into_iter().chain([("charts", yaml::Value::List(entries.collect()).into())]),
-        );
-        format!("{HEADER}{}", Writer::default().document(&root))
+        let document = LockDocument { helm: self.helm, charts: entries.collect() };
+        format!("{HEADER}{}", Writer::default().document(&Node::of(&document)))
     }
 }
 
@@ -167,7 +182,8 @@ fn entry(item: &Field) -> Option<(Address, Locked)> {
     };
     let [chart, repo_url, wanted] =
         ["chart", "repo_url", "wanted"].map(|key| text(key, &|_| true, "text"));
-    let digest = text("digest", &|text| CacheKey::of_digest(text).is_some(), "`sha256:` and 64 digits");
+    let digest =
+        text("digest", &|text| CacheKey::of_digest(text).is_some(), "`sha256:` and 64 digits");
     let wanted = wanted?;
     let is_wanted = |version: &str| {
         version == wanted || VersionRange::parse(&wanted).is_some_and(|own| own.admits(version))

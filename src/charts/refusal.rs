@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::job::RenderJob;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span, pattern, words};
+use crate::base::{Code, Diagnostic, Diagnostics, Span, pattern, words};
+use crate::charts::refusal::pattern::pattern;
 use crate::yaml::{Node, Path, json};
 
 /// One thing that Helm complains of, with the values that it names.

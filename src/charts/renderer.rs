@@ -7,13 +7,13 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 
 use super::archives::Archives;
+use super::bounded_memo::BoundedMemo;
 use super::cache::{CacheKey, CacheSection};
 use super::documents;
 use super::helm::{HelmFailure, TemplateRequest};
 use super::job::RenderJob;
-use super::shared::BoundedMemo;
-use crate::deployment::{ChartObject, Manifest};
-use crate::diagnostic::{Diagnostic, Diagnostics, limits};
+use crate::base::{Diagnostic, Diagnostics, limits};
+use crate::model::{ChartObject, Manifest};
 
 /// How much YAML to keep as trees, which are several times as large.
 const KEPT_BYTES: usize = 24 * limits::MIB;
@@ -62,7 +62,8 @@ impl Renderer {
     pub fn render(&self, job: &RenderJob) -> Result<Render, HelmFailure> {
         let key = self.key(job)?;
         let make = || {
-            let cached = self.archives.cache.read::<Vec<CachedDocument>>(CacheSection::Renders, &key);
+            let cached =
+                self.archives.cache.read::<Vec<CachedDocument>>(CacheSection::Renders, &key);
             match cached.and_then(|documents| self.objects(job, &documents)) {
                 Some(made) => made,
                 None => self.run_helm(job, &key).unwrap_or_else(|failure| (Err(failure), 0)),
@@ -74,7 +75,8 @@ impl Renderer {
     /// For a trial, whose refusal no one is shown: that is cached too, so that a warm run starts no
     /// Helm. Any other refusal is not, in case its cause has passed.
     pub fn render_or_recall_refusal(&self, job: &RenderJob) -> Result<Render, HelmFailure> {
-        let (cache, key) = (&self.archives.cache, CacheKey::of(["refused", self.key(job)?.as_str()]));
+        let (cache, key) =
+            (&self.archives.cache, CacheKey::of(["refused", self.key(job)?.as_str()]));
         if cache.read::<()>(CacheSection::Facts, &key).is_some() {
             return Err(HelmFailure::Refused(String::new()));
         }
@@ -93,7 +95,11 @@ impl Renderer {
         );
     }
 
-    fn run_helm(&self, job: &RenderJob, key: &CacheKey) -> Result<(Result<Render, HelmFailure>, usize), HelmFailure> {
+    fn run_helm(
+        &self,
+        job: &RenderJob,
+        key: &CacheKey,
+    ) -> Result<(Result<Render, HelmFailure>, usize), HelmFailure> {
         if job.is_repeat && job.tells_time() {
             self.wait_for_another_second();
         }
@@ -147,7 +153,10 @@ impl Renderer {
                 Some(parsed) => parsed,
                 None => {
                     let stored = || {
-                        String::from_utf8(self.archives.cache.content(CacheSection::Documents, key)?).ok()
+                        String::from_utf8(
+                            self.archives.cache.content(CacheSection::Documents, key)?,
+                        )
+                        .ok()
                     };
                     let text = text.clone().or_else(stored)?;
                     let parse = || (documents::parse(file, &text, namespace), text.len());

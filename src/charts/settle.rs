@@ -12,10 +12,10 @@ use super::cache::{CacheKey, CacheSection};
 use super::helm::HelmFailure;
 use super::job::RenderJob;
 use super::renderer::{Render, Renderer};
-use crate::deployment::{ChartObject, HelmRole};
-use crate::diagnostic::Diagnostic;
+use crate::base::Diagnostic;
 use crate::kube::ObjectId;
 use crate::kube::schema::CustomKind;
+use crate::model::{ChartObject, HelmRole};
 
 /// One round: the APIs that the charts were told of, and what came of each.
 pub struct Round {
@@ -45,7 +45,8 @@ impl Round {
     fn is_right_guess(&self, jobs: &[RenderJob], known: &Apis) -> bool {
         let is_unswayed = |job: &RenderJob| job.answers(known) == job.answers(&self.apis);
         let unswayed: Vec<bool> = jobs.iter().map(is_unswayed).collect();
-        let sure = self.found(|position, own| unswayed[position] || own.role == HelmRole::CrdFolder);
+        let sure =
+            self.found(|position, own| unswayed[position] || own.role == HelmRole::CrdFolder);
         self.is_complete()
             && self.holds_among(jobs, &known.with(&sure))
             && self.holds_among(jobs, &known.with(&self.found(|_, _| true)))
@@ -98,19 +99,23 @@ pub fn settle(renderer: &Renderer, jobs: &[RenderJob], known: &Apis) -> Result<R
     let cache = &renderer.archives.cache;
     let keys: Vec<CacheKey> =
         jobs.iter().map(|job| renderer.key(&job.among(known))).collect::<Result<_, _>>()?;
-    let exact =
-        CacheKey::of(["apis"].into_iter().chain(keys.iter().map(CacheKey::as_str)).chain(known.iter()));
+    let exact = CacheKey::of(
+        ["apis"].into_iter().chain(keys.iter().map(CacheKey::as_str)).chain(known.iter()),
+    );
     let similar = CacheKey::of(
         ["guess"].into_iter().chain(jobs.iter().map(|job| &*job.release.name)).chain(known.iter()),
     );
     if let Some(apis) = cache.read(CacheSection::Facts, &exact) {
         return Ok(Round::new(renderer, jobs, apis));
     }
-    let guessed = cache.read(CacheSection::Facts, &similar).map(|apis| Round::new(renderer, jobs, apis));
+    let guessed =
+        cache.read(CacheSection::Facts, &similar).map(|apis| Round::new(renderer, jobs, apis));
     let is_right = |round: &Round| round.is_right_guess(jobs, known);
     let round = guessed.filter(is_right).unwrap_or_else(|| from_scratch(renderer, jobs, known));
     if round.is_complete() && !jobs.iter().any(|job| job.is_private) {
-        [exact, similar].iter().try_for_each(|key| cache.write(CacheSection::Facts, key, &round.apis))?;
+        [exact, similar]
+            .iter()
+            .try_for_each(|key| cache.write(CacheSection::Facts, key, &round.apis))?;
     }
     Ok(round)
 }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::archives::{Archive, Archives};
+use super::local;
 use super::lock::{Address, LockFile, Locked};
-use super::{hydrate, local};
-use crate::deployment::{ChartFiles, Release};
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Located, OnceMap, Span};
+use crate::base::{Code, Diagnostic, Diagnostics, Located, OnceMap, Span};
+use crate::model::{Chart, ChartFiles, Release, ReleaseSpec};
 use crate::project::Project;
 
 /// What to do about a chart that the lock file lacks.
@@ -39,11 +39,28 @@ impl<'a> ChartSources<'a> {
         Self { project, archives: archives.into(), lock, unlocked, local: OnceMap::default() }
     }
 
+    /// Reads the project's lock file.
+    pub fn load(project: &'a Project, unlocked: Unlocked, faults: &mut Diagnostics) -> Self {
+        let file = &project.lock_file;
+        let lock = faults.take(LockFile::load(&file.value));
+        if matches!(lock, Some(None)) && file.span.is_known() {
+            let message =
+                format!("there is no {}, so no remote chart is opened", file.value.display());
+            let error = Diagnostic::refusal(Code::MissingLock, message)
+                .at(&file.span)
+                .hint("run `helmsynth lock`");
+            if !project.allow.covers(&error) {
+                faults.push(error);
+            }
+        }
+        Self::new(project, lock.flatten(), unlocked, Archives::of(project))
+    }
+
     pub fn has_lock(&self) -> bool {
         self.lock.is_some()
     }
 
-    pub fn can_open(&self, release: &Release) -> bool {
+    pub fn can_open(&self, release: &ReleaseSpec) -> bool {
         self.has_lock() || release.is_local()
     }
 
@@ -51,21 +68,41 @@ impl<'a> ChartSources<'a> {
         self.lock.as_ref()?.charts.get(address)
     }
 
-    /// Reads the files of a fresh release whose chart is local, and reports what keeps any release
-    /// from being opened or hydrated.
-    pub fn prepare(&self, release: &mut Release, faults: &mut Diagnostics) {
-        let address = Address::of(&release.chart);
-        if let Some(path) = &release.path {
-            let (files, own) = self.local.get(path.value.clone(), || self.gather(path));
-            faults.extend(own);
-            files.into_iter().for_each(|files| release.set_files(files));
-        } else if self.has_lock() && self.locked(&address).is_none() {
-            faults.push(self.lacking(&address, &release.version_span).about(&release.id()));
+    /// The files of the local chart at `path`, which are read once for all clusters.
+    pub fn local_chart(
+        &self,
+        path: &Located<String>,
+        faults: &mut Diagnostics,
+    ) -> Option<Arc<ChartFiles>> {
+        let (files, errors) = self.local.get(path.value.clone(), || self.gather(path));
+        faults.extend(errors);
+        files
+    }
+
+    /// Reports a remote chart that the lock file lacks.
+    pub fn require_locked(&self, chart: &Chart, span: &Span, faults: &mut Diagnostics) {
+        let address = Address::of(chart);
+        if self.has_lock() && self.locked(&address).is_none() {
+            faults.push(self.lacking(&address, span));
         }
-        if let Some(hydration) = &release.hydration {
-            hydrate::refuse_deferred_values(release, faults);
-            faults.take(self.check_helm(&hydration.span));
+    }
+
+    /// The release with the exact version and the digest of its chart, if that is locked or pulled.
+    pub fn pinned(&self, release: ReleaseSpec, faults: &mut Diagnostics) -> ReleaseSpec {
+        if release.is_local() || !self.has_lock() {
+            return release;
         }
+        let Some(archive) =
+            faults.take(self.archive(&release).map_err(|error| error.or_at(&release.span)))
+        else {
+            return release;
+        };
+        let chart = Chart {
+            version: archive.address.version.clone(),
+            digest: Some(archive.key.digest()),
+            ..release.chart
+        };
+        ReleaseSpec { chart, ..release }
     }
 
     fn gather(&self, path: &Located<String>) -> (Option<Arc<ChartFiles>>, Diagnostics) {
@@ -99,7 +136,7 @@ impl<'a> ChartSources<'a> {
     }
 
     /// Helm 3 and 4 treat a `null` among a chart's defaults differently.
-    fn check_helm(&self, span: &Span) -> Result<(), Diagnostic> {
+    pub fn check_helm(&self, span: &Span) -> Result<(), Diagnostic> {
         let Some(locked) = self.lock.as_ref().and_then(|lock| lock.helm) else { return Ok(()) };
         match self.archives.helm.major()? {
             own if own == locked => Ok(()),
@@ -114,7 +151,7 @@ impl<'a> ChartSources<'a> {
     }
 
     /// A bundle's own files or digest count first, and then the lock file.
-    pub(super) fn archive(&self, release: &Release) -> Result<Arc<Archive>, Diagnostic> {
+    pub(super) fn archive(&self, release: &ReleaseSpec) -> Result<Arc<Archive>, Diagnostic> {
         if let Some(files) = &release.files {
             return self.archives.open_local(files);
         }

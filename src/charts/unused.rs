@@ -5,8 +5,8 @@ use super::helm::HelmFailure;
 use super::job::RenderJob;
 use super::renderer::Renderer;
 use super::{refusal, volatile};
-use crate::deployment::ChartObject;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use crate::base::{Code, Diagnostic, Diagnostics};
+use crate::model::ChartObject;
 use crate::yaml::{Node, Path, Value};
 
 pub fn check(renderer: &Renderer, job: &RenderJob, faults: &mut Diagnostics) {
@@ -92,7 +92,11 @@ fn unchanged_by<'p>(
         .concat())
 }
 
-fn renders_the_same(renderer: &Renderer, job: &RenderJob, other: &RenderJob) -> Result<bool, Diagnostic> {
+fn renders_the_same(
+    renderer: &Renderer,
+    job: &RenderJob,
+    other: &RenderJob,
+) -> Result<bool, Diagnostic> {
     let render = |job: &RenderJob| match renderer.render_or_recall_refusal(job) {
         Ok(render) => Ok(Some(render)),
         Err(HelmFailure::Refused(_)) => Ok(None),

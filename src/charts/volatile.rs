@@ -4,8 +4,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use crate::deployment::{ChartObject, Manifest, VOLATILE};
 use crate::kube::Object;
+use crate::model::{ChartObject, Manifest, Release, VOLATILE};
 use crate::yaml::{Node, Path};
 
 /// Notes in each of `objects` what its twin in a second render has otherwise.
@@ -76,4 +76,12 @@ pub fn is_same(object: &ChartObject, other: &Object) -> bool {
     };
     differences.iter().all(agrees)
         && other.node.places_unlike(&object.manifest.node).len() == differences.len()
+}
+
+/// The release with the volatile fields that its `second` render shows.
+pub fn marked_release(mut release: Release, second: &[ChartObject]) -> Release {
+    if let Some(contents) = &mut release.contents {
+        mark(&mut contents.objects, second);
+    }
+    release
 }

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::names::is_digits;
-use crate::diagnostic::pattern;
+use crate::base::pattern;
+use crate::kube::go::pattern::pattern;
 pub use crate::yaml::base64;
 
 /// Such as `1h30m`.

@@ -30,7 +30,7 @@ impl ObjectId {
         let [api_version, kind, namespace, name] =
             [api_version, kind, namespace, name].map(str::to_owned);
         let mut id = Self { api_version, kind, namespace, name };
-        if kinds::find(id.group(), &id.kind).is_some_and(|kind| !kind.namespaced) {
+        if super::table::find(id.group(), &id.kind).is_some_and(|kind| !kind.namespaced) {
             id.namespace.clear();
         }
         id

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::schema::{CustomKind, CustomKinds};
 use super::{IdGlob, Identity, Object, ObjectId, kinds};
-use crate::diagnostic::Diagnostic;
+use crate::base::Diagnostic;
 
 /// The built-in kinds, and those of the CRDs that are known for a cluster.
 #[derive(Clone, Default)]

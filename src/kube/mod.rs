@@ -18,6 +18,7 @@ mod rules;
 pub mod schema;
 pub mod secret;
 mod table;
+mod value_display;
 pub mod versions;
 
 pub use by_version::ByVersion;
@@ -25,4 +26,4 @@ pub use id::{IdGlob, Identity, ObjectId};
 pub use known_kinds::Kinds;
 pub use kube_version::{KubeVersion, StatedVersion};
 pub use object::Object;
-pub use table::Releases;
+pub use value_display::ValueDisplay;

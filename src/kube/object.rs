@@ -1,7 +1,8 @@
 //! A Kubernetes object, picked out of a YAML document.
 
 use super::{ObjectId, kinds, names};
-use crate::diagnostic::{Diagnostic, Diagnostics, Span};
+use crate::base;
+use crate::base::{Diagnostic, Diagnostics, Span};
 use crate::yaml::{Node, Value};
 
 /// A Kubernetes object whose id is known. Nothing else about it has been checked.
@@ -168,7 +169,7 @@ fn missing(object: &Node, path: &str) -> Diagnostic {
         None => (object, path),
     };
     let error = Diagnostic::error(format!("this object has no `{path}`")).at(&parent.span);
-    match crate::diagnostic::words::nearest(key, parent.entries().iter().map(|entry| &entry.key)) {
+    match base::nearest(key, parent.entries().iter().map(|entry| &entry.key)) {
         Some(typo) => error.hint(format!("did you mean `{key}` where it says `{typo}`?")),
         None => error.hint("every object needs `apiVersion`, `kind` and `metadata.name`"),
     }

@@ -3,7 +3,7 @@
 use super::kinds::{self, Kind};
 use super::table::TypeDefinition;
 use super::{KubeVersion, ObjectId};
-use crate::diagnostic::{Code, Diagnostic, words};
+use crate::base::{Code, Diagnostic, words};
 
 /// The hint for what only later releases have.
 const IF_NEWER: &str = "if the cluster runs one of those, say so in `kube_version`";
@@ -110,7 +110,11 @@ pub fn off_by_default(id: &ObjectId, version: KubeVersion) -> Option<Diagnostic>
 }
 
 /// For a field that `owner` has only in other releases than this one: which, and what to do.
-pub(super) fn field_hint(owner: TypeDefinition, field: &str, version: KubeVersion) -> Option<String> {
+pub(super) fn field_hint(
+    owner: TypeDefinition,
+    field: &str,
+    version: KubeVersion,
+) -> Option<String> {
     let releases = owner.releases_with(field)?;
     let advice = if version < releases.first { IF_NEWER } else { "remove it" };
     Some(format!("Kubernetes {version} lacks this field, which is in {releases}; {advice}"))

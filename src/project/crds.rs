@@ -4,11 +4,10 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::files;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Located, Result};
+use crate::base::{Code, Diagnostic, Diagnostics, Located, Result, files};
 use crate::kube::Object;
 use crate::kube::schema::{CustomKind, CustomKinds};
-use crate::yaml;
+use crate::{base, yaml};
 
 pub fn load(
     root: &Path,
@@ -22,7 +21,7 @@ pub fn load(
     let mut kinds = CustomKinds::default();
     for glob in globs {
         let (paths, _) =
-            files::find(root, "helmsynth.crds", std::slice::from_ref(glob), out, wanted, faults);
+            base::find(root, "helmsynth.crds", std::slice::from_ref(glob), out, wanted, faults);
         let files: Vec<_> = paths.par_iter().map(|path| read(path)).collect();
         let is_readable = files.iter().all(Result::is_ok);
         // Other objects and files may stand beside the CRDs, as in an operator's install folder.

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{files, inside};
-use crate::diagnostic::{Diagnostic, Diagnostics, Located, OnceMap, Span, limits};
-use crate::project::input_files::InputFiles;
-use crate::template::{FileTexts, FileReader};
+use super::input_files::InputFiles;
+use crate::base;
+use crate::base::{Diagnostic, Diagnostics, Located, OnceMap, Span, files, inside, limits};
+use crate::template::{FileReader, FileTexts};
 
 /// The files in and below a config's folder, less the output folder.
 pub struct ProjectFiles {
@@ -65,7 +65,7 @@ impl ProjectFiles {
         let wanted = |name: &str| wants_hidden || !name.starts_with('.');
         let globs = [Located::new(glob.to_owned(), &Span::default())];
         let mut faults = Diagnostics::default();
-        let (paths, _) = files::find(&self.root, "files", &globs, &self.out, wanted, &mut faults);
+        let (paths, _) = base::find(&self.root, "files", &globs, &self.out, wanted, &mut faults);
         if let Some(fault) = faults.iter().next() {
             return Err(fault.clone().hint(
                 "a glob starts at the config's folder, and skips hidden files and the output folder",

@@ -1,8 +1,9 @@
 //! The values that come from outside the project's files: from `-c`, or from a piped context file.
 //! People pass secrets that way, so none of these is cached, and a secret one is not committed.
 
-use super::ProjectFlags;
-use crate::config::{Context, own_names};
+use super::config::context::Context;
+use super::config::keys::own_names;
+use super::flags::ProjectFlags;
 use crate::redact::Secrets;
 use crate::yaml::Node;
 

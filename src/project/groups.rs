@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::config::groups::Group;
+use super::template_files;
 use super::template_files::{Ignored, is_partial};
-use super::{ManifestTemplate, Stage, files, inside};
-use crate::config::Group;
-use crate::diagnostic::{Diagnostics, Result, Source};
-use crate::project::{Diagnostic, template_files};
+use super::templates::ManifestTemplate;
+use crate::base;
+use crate::base::{Diagnostic, Diagnostics, Result, Source, files, inside};
+use crate::model::Stage;
 use crate::template::{self, FileReader, Library, Template};
 use crate::yaml::{self, Node, json};
 
@@ -28,7 +30,7 @@ pub fn load(
     for glob in &group.paths {
         let is_manifest = |file: &str| why_ignored(file, group).is_none();
         let (found, rest) =
-            files::find(root, &setting, std::slice::from_ref(glob), out, is_manifest, faults);
+            base::find(root, &setting, std::slice::from_ref(glob), out, is_manifest, faults);
         if let Some(file) = rest.iter().find(|path| is_overlay(path)) {
             let message = format!(
                 "the group `{}` is a kustomization ({}), whose files are not whole objects",
@@ -65,7 +67,7 @@ pub fn load(
         let Some((source, plain)) = faults.take(result) else { continue };
         let span = source.span(0..0);
         let inner = files::from_root(root, path);
-        let name = inner.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
+        let name = files::slashed(&inner);
         let template = plain.or_else(|| jinja(path, source, readable, faults));
         manifests.extend(template.map(|template| ManifestTemplate {
             name,

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use super::git_ignored;
-use crate::project::Secrets;
+use crate::base::git_ignored;
+use crate::redact::Secrets;
 use crate::yaml::Node;
 
 /// The files that a run has read so far. Templates add to them as they call `file`.

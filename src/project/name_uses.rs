@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
+use super::config::profile::{Definition, Profile};
+use super::config::releases::ReleaseConfig;
 use super::templates::Templates;
-use crate::config::{Definition, Profile, ReleaseConfig};
-use crate::diagnostic::Span;
+use crate::base::Span;
 use crate::template;
 
 const TOKEN: &str = "PROJECT_NAME";

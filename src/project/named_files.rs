@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::config::fleet::Fleet;
+use super::config::profile::Definition;
 use super::embedded::ProjectFiles;
 use super::templates::Templates;
 use super::{groups, values_files};
-use crate::config::{Definition, Fleet};
-use crate::diagnostic::Diagnostics;
-use crate::project::Span;
+use crate::base::{Diagnostics, Span};
 use crate::template::FileReader;
 
 impl Templates {

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::config::cluster_config::ClusterConfig;
+use super::config::profile::Definition;
 use super::templates::Templates;
-use crate::config::{Definition, ClusterConfig};
 use crate::redact::{self, Secrecy, Secrets};
 use crate::template::TokensByName;
 use crate::yaml::{Node, hole};

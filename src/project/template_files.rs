@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::files;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Located, Source, Span};
+use crate::base;
+use crate::base::{Code, Diagnostic, Diagnostics, Located, Source, Span, files};
 use crate::yaml::json;
 
 /// A file that a glob matched but that is no template.
@@ -37,7 +37,7 @@ pub fn find(
     faults: &mut Diagnostics,
 ) -> (Vec<(String, Arc<Source>)>, Vec<PathBuf>) {
     let wanted = |file: &str| !file.starts_with('.') && (split(file).is_some() || is_partial(file));
-    let (paths, rest) = files::find(root, "helmsynth.templates", globs, out, wanted, faults);
+    let (paths, rest) = base::find(root, "helmsynth.templates", globs, out, wanted, faults);
     (read_all(&paths, faults), rest)
 }
 

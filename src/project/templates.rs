@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::config::built_in::BuiltIns;
 use super::embedded::ProjectFiles;
 use super::template_files::{Ignored, find, ignored, is_jinja, is_partial, split, twice};
-use crate::config::BuiltIns;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Located, Source, Span, words};
+use crate::base::{Code, Diagnostic, Diagnostics, Located, Source, Span, words};
+use crate::model::Stage;
 use crate::template::{FileReader, Library, Template};
 
 macro_rules! built_in {
@@ -25,19 +26,6 @@ const MANIFESTS: [(&str, &str); 3] = [
     built_in!("post-helm-argocd-access.yaml.j2"),
     built_in!("post-helm-argocd-gitops.yaml.j2"),
 ];
-
-/// Whether a manifest is applied before the releases or after them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Stage {
-    PreHelm,
-    PostHelm,
-}
-
-impl Stage {
-    fn of(name: &str) -> Self {
-        if name.starts_with("post-helm-") { Self::PostHelm } else { Self::PreHelm }
-    }
-}
 
 /// A template of Kubernetes objects, which becomes one file of a bundle.
 pub struct ManifestTemplate {

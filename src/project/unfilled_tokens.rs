@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::Project;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics};
+use super::loaded::Project;
+use crate::base::{Code, Diagnostic, Diagnostics};
 use crate::yaml::{Node, hole};
 
 /// `read` are the dotted paths of the context that something reads, and `known` the tokens' names.

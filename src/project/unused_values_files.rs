@@ -6,9 +6,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::{files, values_files};
-use crate::config::{Allowed, Definition, Fleet, PathPattern};
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, words};
+use super::config::fleet::Fleet;
+use super::config::path_pattern::PathPattern;
+use super::config::profile::Definition;
+use super::config::settings::Allowed;
+use super::values_files;
+use crate::base::{Code, Diagnostic, Diagnostics, files, words};
 
 pub fn check(
     root: &Path,

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Project;
-use crate::config;
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, words};
-use crate::project::unfilled_tokens;
+use super::config::{pins, unread};
+use super::loaded::Project;
+use super::unfilled_tokens;
+use crate::base::{Code, Diagnostic, Diagnostics, words};
 use crate::redact::Secrets;
 use crate::template::{self, Uses};
 use crate::yaml::{Entry, Node, is_comment};
@@ -19,11 +19,11 @@ pub fn check(project: &Project, secrets: &mut Secrets, faults: &mut Diagnostics)
         read.map(String::as_str).chain(definition.inputs.paths()).chain(switches).collect();
     let base = definition.context.base();
     definition.context.refuse_duplicates(&read, faults);
-    config::warn_of_redundant_pins(definition, fleet, faults);
-    config::warn_of_shadowed_versions(definition, fleet, faults);
+    pins::warn_of_redundant_pins(definition, fleet, faults);
+    pins::warn_of_shadowed_versions(definition, fleet, faults);
     // A template that cannot be parsed may read any key.
     if templates.complete {
-        config::check_unread_keys(&read, &definition.context, fleet, faults);
+        unread::check_unread_keys(&read, &definition.context, fleet, faults);
     }
     for (release, values) in &templates.values {
         if definition.catalog.position(release).is_none() {

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use super::config::fleet::Fleet;
+use super::config::path_pattern::PathPattern;
+use super::config::profile::Definition;
+use super::groups;
 use super::templates::ValuesTemplate;
-use super::{files, groups, inside};
-use crate::config::{Definition, Fleet, PathPattern};
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::{Diagnostic, Diagnostics, files, inside};
 use crate::template::{FileReader, Template};
 
 /// Every file that some cluster may use, by its path as it is written, with the braces filled in.
@@ -19,7 +21,8 @@ pub fn load(
     faults: &mut Diagnostics,
 ) -> BTreeMap<String, ValuesTemplate> {
     let patterns = patterns(definition, fleet);
-    let labels = fleet.clusters.iter().flat_map(|cluster| cluster.labels.keys().map(String::as_str));
+    let labels =
+        fleet.clusters.iter().flat_map(|cluster| cluster.labels.keys().map(String::as_str));
     let placeholders: BTreeSet<&str> = labels.chain(["region", "cluster_name"]).collect();
     let (mut loaded, mut written) = (BTreeMap::new(), HashSet::new());
     for pattern in &patterns {

@@ -4,10 +4,12 @@ use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::ops::Range;
 
+use super::base64_words::SHORTEST;
 use super::names::is_secret_name;
 use super::position::Secrecy;
-use super::secrets::{DISTINCTIVE, SHORTEST, Secrets, ranges_of};
+use super::secrets::{DISTINCTIVE, Secrets, ranges_of};
 use super::urls;
+use crate::redact::base64_words::{base64_runs, decoded};
 use crate::yaml::{self, Node};
 
 /// The text of each value of each Secret in `tree`, decoded. A value that holds base64 itself, as
@@ -24,20 +26,6 @@ pub fn secret_data(tree: &Node) -> Vec<String> {
     let inner: Vec<String> =
         texts.iter().flat_map(|text| base64_runs(text)).map(|(_, text)| text).collect();
     [texts, inner].concat()
-}
-
-fn decoded(base64: &str) -> Option<String> {
-    String::from_utf8(yaml::base64(base64)?).ok()
-}
-
-/// Each word of `text` that is the base64 of some text, with that text.
-pub(super) fn base64_runs(text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
-    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '+' && c != '/');
-    words.filter(|word| word.len() >= 2 * SHORTEST - 2).filter_map(move |word| {
-        let start = word.as_ptr().addr() - text.as_ptr().addr();
-        let end = start + word.len().next_multiple_of(4);
-        Some((start..end, decoded(text.get(start..end)?)?))
-    })
 }
 
 /// The password or token of each URL in `tree`.

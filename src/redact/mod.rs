@@ -3,6 +3,7 @@
 //! A value is secret because of where it stands (`position.rs`), what it looks like (`text.rs`), or
 //! where it came from (`secrets.rs`). All three ask `names.rs` which keys name a credential.
 
+mod base64_words;
 mod excerpt;
 mod forms;
 mod landing;

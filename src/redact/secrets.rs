@@ -7,18 +7,15 @@ use std::sync::Arc;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use super::base64_words::{SHORTEST, base64_runs};
 use super::position::Secrecy;
 use super::redacted::{MASK, Redacted};
 use super::{excerpt, text, urls};
-use crate::diagnostic::{Censor, Source, Span};
-use crate::redact::landing::base64_runs;
+use crate::base::{Censor, Source, Span};
 use crate::yaml::{Entry, Node, Value};
 
 /// A shorter value turns up inside other words by chance, so it counts only as a word of its own.
 pub(super) const DISTINCTIVE: usize = 6;
-
-/// A shorter one still would mask every `1` and `on` of a report, and give itself away by that.
-pub(super) const SHORTEST: usize = 4;
 
 /// Where `text` has `value`.
 pub(super) fn ranges_of(text: &str, value: &str) -> impl Iterator<Item = Range<usize>> {

@@ -6,7 +6,7 @@ use minijinja::{AutoEscape, Environment, Error, Output, State, UndefinedBehavior
 use super::printed::{ESCAPED_OPEN, put_aside, unescaped, with_yaml};
 use super::values::to_node;
 use super::{filters, guard, hooks, toyaml};
-use crate::diagnostic::limits;
+use crate::base::limits;
 use crate::yaml::{Hole, HolePart, hole};
 
 pub fn syntax() -> SyntaxConfig {

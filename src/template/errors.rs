@@ -3,7 +3,7 @@
 use minijinja::{Error, ErrorKind};
 
 use super::hooks::Unjoinable;
-use crate::diagnostic::{Diagnostic, limits, words};
+use crate::base::{Diagnostic, limits, words};
 use crate::yaml::Node;
 
 /// The error that began it, where includes and macros have wrapped it.

@@ -6,11 +6,11 @@ use std::sync::{LazyLock, OnceLock};
 use minijinja::{Environment, Error, ErrorKind, Value as Jinja, machinery};
 
 use super::reads::{LookupResult, ScopeReader};
-use super::rewrite::{RunMode, Rewritten};
+use super::rewrite::{Rewritten, RunMode};
 use super::switch::{self, DoubtfulValue};
 use super::values::{self, to_jinja, to_node};
 use super::{Scope, engine, errors, hooks, lookup, syntax};
-use crate::diagnostic::{Diagnostic, Located, Span, limits};
+use crate::base::{Diagnostic, Located, Span, limits};
 use crate::yaml::Node;
 
 static PLAIN: LazyLock<Environment<'static>> =
@@ -51,7 +51,11 @@ impl Evaluation {
     /// Whether the expression looked up the key at the end of `keys`, and was there a value?
     pub fn found(&self, keys: &[&str]) -> Option<bool> {
         let path: Vec<_> = keys.iter().map(|key| (*key).into()).collect();
-        self.reader.reads().variables.get(&path).map(|found| !matches!(found, LookupResult::Nothing))
+        self.reader
+            .reads()
+            .variables
+            .get(&path)
+            .map(|found| !matches!(found, LookupResult::Nothing))
     }
 }
 

@@ -14,7 +14,7 @@ use super::engine::base_name;
 use super::errors::refusal;
 use super::unknown::{is_unknown, is_unreadable, unknown};
 use super::values::{is_tree, to_jinja, to_node};
-use crate::diagnostic::Diagnostic;
+use crate::base::Diagnostic;
 use crate::yaml::{Node, Value};
 
 pub const FUNCTIONS: [&str; 2] = ["file", "files"];

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::tokens::literal;
 use super::{ScopeReader, TokenState};
-use crate::diagnostic::{Diagnostic, Diagnostics, Span, limits};
-use crate::yaml::{Budget, Entry, Hole, Node, HolePart, Value, hole};
+use crate::base::{Diagnostic, Diagnostics, Span, limits};
+use crate::yaml::{Budget, Entry, Hole, HolePart, Node, Value, hole};
 
 /// The value for a name at a place; `None` leaves the hole open.
 pub type Lookup<'a> = dyn Fn(&str, &Span) -> Result<Option<Node>, Diagnostic> + 'a;

@@ -10,7 +10,7 @@ use super::printed::{escaped, unescaped, with_values};
 use super::toyaml;
 use super::unknown::{is_unknown, is_unreadable, laid_out, unknown};
 use super::values::{spelt_scalar, to_node};
-use crate::diagnostic::{digest, limits};
+use crate::base::{digest, limits};
 use crate::yaml::json;
 
 /// What a filter reads of its input.

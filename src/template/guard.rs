@@ -7,7 +7,7 @@
 use minijinja::{Error, ErrorKind, State, Value as Jinja};
 
 use super::values::built_parts;
-use crate::diagnostic::limits;
+use crate::base::limits;
 use crate::yaml::Budget;
 
 /// Values that we visit, or bytes that we spell out, for one unit of fuel.

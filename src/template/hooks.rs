@@ -13,7 +13,7 @@ use minijinja::{Environment, Error, ErrorKind, State, Value as Jinja};
 use super::printed::with_values;
 use super::values::{built_parts, spelt_scalar, to_node, tree_with_spelling};
 use super::{guard, toyaml};
-use crate::diagnostic::limits;
+use crate::base::limits;
 
 thread_local! {
     static MET_NOTHING: Cell<bool> = const { Cell::new(false) };

@@ -13,7 +13,7 @@ use super::turns::{self, Fork, Turns};
 use super::values::{self, to_jinja};
 use super::yaml_blocks::{self, Moves};
 use super::{ScopeReader, TokenState, Uses, errors, printed, unknown};
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Result, Span, limits, words};
+use crate::base::{Code, Diagnostic, Diagnostics, Result, Span, limits, words};
 use crate::yaml::{self, Budget, Dialect, Duplicates, Node, hole};
 
 /// One template of a library.
@@ -29,7 +29,7 @@ pub(super) struct JinjaTemplate {
 }
 
 /// The text of one run, before it is read as YAML.
-pub(super) struct Output {
+pub struct Output {
     mode: RunMode,
     text: String,
     /// These are of the text as it was before the `moves`.
@@ -56,7 +56,11 @@ impl JinjaTemplate {
     }
 
     /// The documents for each way that the off tokens could lead the template, the usual one first.
-    pub fn render_off(&self, reader: &ScopeReader, faults: &mut Diagnostics) -> Result<Vec<Vec<Node>>> {
+    pub fn render_off(
+        &self,
+        reader: &ScopeReader,
+        faults: &mut Diagnostics,
+    ) -> Result<Vec<Vec<Node>>> {
         let mut ways: Vec<BTreeSet<Fork>> = vec![BTreeSet::new()];
         let (mut seen, mut outcomes, mut done) = (BTreeSet::new(), Vec::new(), 0);
         while let Some(way) = ways.get(done).cloned() {
@@ -153,8 +157,9 @@ impl JinjaTemplate {
         reader: &ScopeReader,
         faults: &mut Diagnostics,
     ) {
-        let is_off =
-            |name: &str| output.is_unknown(name) || matches!(reader.state(name), Some(TokenState::Off));
+        let is_off = |name: &str| {
+            output.is_unknown(name) || matches!(reader.state(name), Some(TokenState::Off))
+        };
         let mut holes = documents.iter().flat_map(Node::holes);
         if turns.assigned
             || !turns.met.is_empty()
@@ -229,7 +234,12 @@ impl Output {
     }
 
     /// Puts what was printed, and the tokens, into the holes of its `documents`.
-    fn fill(&self, documents: &[Node], reader: &ScopeReader, budget: &mut Budget) -> Result<Vec<Node>> {
+    fn fill(
+        &self,
+        documents: &[Node],
+        reader: &ScopeReader,
+        budget: &mut Budget,
+    ) -> Result<Vec<Node>> {
         let is_off = self.mode == RunMode::Off;
         let lookup = |name: &str, span: &Span| match printed::value_of(name, &self.printed) {
             _ if hole::is_token_name(name) => token_value(reader, name, span, is_off),

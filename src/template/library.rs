@@ -7,9 +7,9 @@ use std::sync::{Arc, OnceLock};
 use minijinja::{Environment, Error, OutputSpan, OutputSpanKind};
 
 use super::outline::Outline;
-use super::rewrite::{RunMode, Rewritten};
+use super::rewrite::{Rewritten, RunMode};
 use super::{FileReader, engine, off};
-use crate::diagnostic::{Diagnostics, Source, Span};
+use crate::base::{Diagnostics, Source, Span};
 use crate::yaml::hole;
 
 /// A project's minijinja templates and partials, which can include each other.

@@ -32,16 +32,16 @@ mod yaml_blocks;
 use std::sync::Arc;
 
 pub use expression::{Evaluation, Expression};
-pub use files::{FileTexts, FileReader};
+pub use files::{FileReader, FileTexts};
 pub use fill::{fill_tokens, mark_strings};
 use jinja::JinjaTemplate;
 pub use library::Library;
-pub use reads::{ScopeReader, Reads};
+pub use reads::{Reads, ScopeReader};
 pub use tokens::{
-    Scope, TokenState, Token, TokenSource, Tokens, TokensByName, Uses, tokens_in, undeclared,
+    Scope, Token, TokenSource, TokenState, Tokens, TokensByName, Uses, tokens_in, undeclared,
 };
 
-use crate::diagnostic::{Diagnostics, Result, Source, Span};
+use crate::base::{Diagnostics, Result, Source, Span};
 use crate::yaml::{self, Budget, Node, hole};
 
 /// A template, parsed once for all regions.
@@ -171,7 +171,11 @@ impl Piece {
 
     /// For a template that is off: its documents for each way that it could have gone, with holes
     /// for all that depends on an off token. In the first, off tokens lead it as empty ones would.
-    pub fn render_off(&self, reader: &ScopeReader, faults: &mut Diagnostics) -> Result<Vec<Vec<Node>>> {
+    pub fn render_off(
+        &self,
+        reader: &ScopeReader,
+        faults: &mut Diagnostics,
+    ) -> Result<Vec<Vec<Node>>> {
         match &self.body {
             _ if self.has_invalid_token(reader) => Ok(Vec::new()),
             Body::Jinja(template) => template.render_off(reader, faults),

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use minijinja::machinery::ast::{Expr, Stmt};
 use minijinja::machinery::{self, Token};
 
-use super::syntax::{self, SyntaxEvent, Purpose};
+use super::syntax::{self, Purpose, SyntaxEvent};
 use super::{engine, errors, files};
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Source, limits};
+use crate::base::{Code, Diagnostic, Diagnostics, Source, limits};
 use crate::yaml::hole;
 
 /// What is known of one minijinja file before it runs.

@@ -10,8 +10,8 @@ use std::cell::RefCell;
 use minijinja::{Error, ErrorKind, Value as Jinja};
 
 use super::yaml_blocks;
-use crate::diagnostic::limits;
-use crate::yaml::{Budget, Hole, Node, HolePart, hole};
+use crate::base::limits;
+use crate::yaml::{Budget, Hole, HolePart, Node, hole};
 
 #[derive(Default)]
 struct Printed {

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
 
-use super::{Scope, TokenState, Token, TokensByName, lookup};
-use crate::diagnostic::{Diagnostic, Span};
+use super::{Scope, Token, TokenState, TokensByName, lookup};
+use crate::base::{Diagnostic, Span};
 use crate::yaml::Node;
 
 /// A variable's name, and the keys that lead down from it.

@@ -7,8 +7,9 @@ use std::ops::Range;
 
 use minijinja::machinery::ast::{BinOpKind, Expr, Stmt, UnaryOpKind};
 use minijinja::machinery::{self, Token};
+use serde_json::json;
 
-use super::syntax::{self, SyntaxEvent, Purpose, OperandRole};
+use super::syntax::{self, OperandRole, Purpose, SyntaxEvent};
 use super::{engine, files};
 
 /// What the code is compiled for.
@@ -46,7 +47,8 @@ impl Rewritten {
 
     pub fn expression(source: &str, mode: RunMode) -> Result<Self, minijinja::Error> {
         let mut rewriter = Rewriter::new(source, true, mode);
-        let role = if mode == RunMode::Switch { OperandRole::Condition } else { OperandRole::Passed };
+        let role =
+            if mode == RunMode::Switch { OperandRole::Condition } else { OperandRole::Passed };
         rewriter.hook(&machinery::parse_expr(source)?, role);
         Ok(rewriter.finish(source))
     }
@@ -97,8 +99,12 @@ impl<'s> Rewriter<'s> {
         }
         match event {
             SyntaxEvent::Value(value, purpose) if is_off => self.off_statement(value, purpose),
-            SyntaxEvent::Value(value, Purpose::Branch { .. }) => self.hook(value, OperandRole::Condition),
-            SyntaxEvent::Value(value, Purpose::Loop { .. }) => self.hook(value, OperandRole::Picked),
+            SyntaxEvent::Value(value, Purpose::Branch { .. }) => {
+                self.hook(value, OperandRole::Condition)
+            }
+            SyntaxEvent::Value(value, Purpose::Loop { .. }) => {
+                self.hook(value, OperandRole::Picked)
+            }
             SyntaxEvent::Value(value, Purpose::Load) => self.hook(value, OperandRole::Examined),
             SyntaxEvent::Value(value, _) => self.hook(value, OperandRole::Passed),
             SyntaxEvent::After(Stmt::Set(set)) => syntax::key_paths(&set.target, &mut |keys, _| {
@@ -116,7 +122,9 @@ impl<'s> Rewriter<'s> {
                 let captured = format!("__captured(__at{end}, {name})");
                 self.follow(end, &format!("set {name} = __assigned({captured}, none)"));
             }
-            SyntaxEvent::After(Stmt::IfCond(branch)) if is_off => self.leave(branch.span().end_offset),
+            SyntaxEvent::After(Stmt::IfCond(branch)) if is_off => {
+                self.leave(branch.span().end_offset)
+            }
             SyntaxEvent::After(Stmt::ForLoop(each)) if is_off => self.leave(each.span().end_offset),
             _ => {}
         }
@@ -205,7 +213,9 @@ impl<'s> Rewriter<'s> {
             }
             Expr::Call(_) if self.mode == RunMode::Off => self.capture(value, hook_all),
             // A blank that is written out is meant, unlike one from an unset variable.
-            Expr::Const(constant) if self.mode == RunMode::Switch && constant.value == "".into() => {
+            Expr::Const(constant)
+                if self.mode == RunMode::Switch && constant.value == "".into() =>
+            {
                 self.wrap(value, "(", " | safe)", |_| {})
             }
             _ => hook_all(self),

@@ -56,7 +56,10 @@ pub fn walk<'t>(statement: &'t Stmt<'t>, visit: &mut impl FnMut(SyntaxEvent<'t>)
             scoped(&each.else_body, visit);
         }
         Stmt::IfCond(branch) => {
-            visit(SyntaxEvent::Value(&branch.expr, Purpose::Branch { end: branch.span().end_offset }));
+            visit(SyntaxEvent::Value(
+                &branch.expr,
+                Purpose::Branch { end: branch.span().end_offset },
+            ));
             // A name that only a branch binds may still come from outside after it.
             scoped(&branch.true_body, visit);
             scoped(&branch.false_body, visit);
@@ -105,7 +108,8 @@ pub fn walk<'t>(statement: &'t Stmt<'t>, visit: &mut impl FnMut(SyntaxEvent<'t>)
             macro_body(definition, visit);
         }
         Stmt::CallBlock(block) => {
-            arguments(&block.call.args).for_each(|own| visit(SyntaxEvent::Value(own, Purpose::Pass)));
+            arguments(&block.call.args)
+                .for_each(|own| visit(SyntaxEvent::Value(own, Purpose::Pass)));
             macro_body(&block.macro_decl, visit);
         }
         Stmt::Do(run) => {
@@ -122,7 +126,10 @@ fn scoped<'t>(body: &'t [Stmt<'t>], visit: &mut impl FnMut(SyntaxEvent<'t>)) {
 }
 
 fn macro_body<'t>(definition: &'t Macro<'t>, visit: &mut impl FnMut(SyntaxEvent<'t>)) {
-    definition.defaults.iter().for_each(|default| visit(SyntaxEvent::Value(default, Purpose::Pass)));
+    definition
+        .defaults
+        .iter()
+        .for_each(|default| visit(SyntaxEvent::Value(default, Purpose::Pass)));
     visit(SyntaxEvent::OpenScope);
     definition.args.iter().for_each(|name| visit(SyntaxEvent::Bind(name)));
     scoped(&definition.body, visit);
@@ -180,7 +187,9 @@ pub fn role_of_input(filter: &str) -> OperandRole {
         _ if LAYOUT_FILTERS.contains(&filter) => OperandRole::Passed,
         // These look after their input themselves; see `filters.rs`.
         "string" | "tojson" | "join" | "upper" | "lower" | "title" | "capitalize" | "replace"
-        | "split" | "format" | "urlencode" | "toyaml" | "sha256" | "b64encode" => OperandRole::Passed,
+        | "split" | "format" | "urlencode" | "toyaml" | "sha256" | "b64encode" => {
+            OperandRole::Passed
+        }
         "default" | "d" => OperandRole::Passed,
         "bool" => OperandRole::Condition,
         "first" | "last" | "list" | "reverse" | "items" | "length" | "count" | "batch"
@@ -223,7 +232,9 @@ pub fn operands<'t>(expression: &'t Expr<'t>) -> Vec<(&'t Expr<'t>, OperandRole)
             let (left, right) = match binary.op {
                 BinOpKind::ScAnd | BinOpKind::ScOr => (OperandRole::Condition, OperandRole::Passed),
                 BinOpKind::Concat => (OperandRole::Joined, OperandRole::Joined),
-                _ if comparison(expression).is_some() => (OperandRole::Examined, OperandRole::Examined),
+                _ if comparison(expression).is_some() => {
+                    (OperandRole::Examined, OperandRole::Examined)
+                }
                 _ => (OperandRole::Computed, OperandRole::Computed),
             };
             vec![(&binary.left, left), (&binary.right, right)]
@@ -233,8 +244,14 @@ pub fn operands<'t>(expression: &'t Expr<'t>) -> Vec<(&'t Expr<'t>, OperandRole)
             [&chain.expr].into_iter().chain(others).map(all(OperandRole::Examined)).collect()
         }
         Expr::IfExpr(choice) => {
-            let first = [(&choice.true_expr, OperandRole::Passed), (&choice.test_expr, OperandRole::Condition)];
-            first.into_iter().chain(choice.false_expr.iter().map(all(OperandRole::Passed))).collect()
+            let first = [
+                (&choice.true_expr, OperandRole::Passed),
+                (&choice.test_expr, OperandRole::Condition),
+            ];
+            first
+                .into_iter()
+                .chain(choice.false_expr.iter().map(all(OperandRole::Passed)))
+                .collect()
         }
         Expr::Filter(filter) => {
             let input = match (filter.name, filter.args.len()) {
@@ -244,7 +261,9 @@ pub fn operands<'t>(expression: &'t Expr<'t>) -> Vec<(&'t Expr<'t>, OperandRole)
                 (name, _) => role_of_input(name),
             };
             let rest = match filter.name {
-                "default" | "d" | "join" | "chain" | "zip" | "format" | "replace" => OperandRole::Passed,
+                "default" | "d" | "join" | "chain" | "zip" | "format" | "replace" => {
+                    OperandRole::Passed
+                }
                 _ => OperandRole::Examined,
             };
             filter

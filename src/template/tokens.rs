@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::{Diagnostic, Span};
 use crate::yaml::{Node, hole};
 
 /// Whether a token has a value in one cluster, and if not, why.

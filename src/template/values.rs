@@ -11,9 +11,9 @@ use serde_json::Number;
 
 use super::lookup;
 use super::printed::{self, escaped, unescaped};
-use super::reads::{LookupResult, KeyPath, ScopeReader};
-use crate::yaml;
+use super::reads::{KeyPath, LookupResult, ScopeReader};
 use crate::yaml::{Budget, Entry, Node, Value};
+use crate::{base, yaml};
 
 /// The start of the names of our own functions. Only a variable of just that name hides one.
 pub const RESERVED: &str = "__";
@@ -108,7 +108,7 @@ pub fn built_parts(value: &Jinja) -> Option<Vec<Jinja>> {
     if is_tree(value) {
         return None;
     }
-    let items = || Some(value.try_iter().ok()?.take(crate::diagnostic::limits::NODES + 1));
+    let items = || Some(value.try_iter().ok()?.take(base::NODES + 1));
     match value.kind() {
         ValueKind::Seq | ValueKind::Iterable => Some(items()?.collect()),
         ValueKind::Map => {

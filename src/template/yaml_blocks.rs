@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use minijinja::{Error, ErrorKind};
 
-use crate::diagnostic::limits;
+use crate::base::limits;
 use crate::yaml::{Node, Writer, hole, json};
 
 /// The marker on a placeholder's second line. That on its first is the value's own.

@@ -2,7 +2,7 @@
 
 use granit_parser::ScalarStyle;
 
-use crate::diagnostic::Diagnostic;
+use crate::base::Diagnostic;
 
 /// Refuses a plain scalar in brackets that YAML 1.1 and 1.2 read differently.
 pub fn check_flow(text: &str, after: &str) -> Result<(), Diagnostic> {

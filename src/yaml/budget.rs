@@ -1,7 +1,7 @@
 //! Holds a tree to the limits as it grows.
 
 use super::{Node, Value};
-use crate::diagnostic::{Diagnostic, limits};
+use crate::base::{Diagnostic, limits};
 
 /// Counts what a tree has grown to, since aliases and holes can multiply a small input.
 #[derive(Clone, Copy, Default)]

@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 
 use super::{Node, Value};
-use crate::diagnostic::Span;
+use crate::base::Span;
 
 impl Serialize for Node {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

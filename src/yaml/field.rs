@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use super::{Entry, Node, Value};
-use crate::diagnostic::{Diagnostic, Diagnostics, Located, Span};
+use crate::base::{Diagnostic, Diagnostics, Located, Span};
 
 /// JSON has no comments, so people write them as keys.
 pub fn is_comment(key: &str) -> bool {

@@ -9,7 +9,7 @@ use jsonc_parser::common::Ranged;
 use serde::de::IgnoredAny;
 
 use super::{Budget, Entry, Node, Value, scalar};
-use crate::diagnostic::{Diagnostic, Source, Span, limits};
+use crate::base::{Diagnostic, Source, Span, limits};
 
 /// A JSON file's tree, and the keys that it has twice.
 pub struct JsonDocument {

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use granit_parser::{ErrorKind, Parser, ScanError};
 
-use crate::diagnostic::limits;
+use crate::base::limits;
 
 /// A text with its mends, and the way back to positions in the original.
 pub struct Mended {

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Number;
 
 use super::Hole;
-use crate::diagnostic::Span;
+use crate::base::Span;
 
 /// One value of a YAML or JSON file, with the place that it came from.
 #[derive(Clone, Debug, Default)]

@@ -9,7 +9,7 @@ use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
 use super::ambiguous::{check_breaks, check_flow};
 use super::mend::{Mended, first_error};
 use super::{Budget, Entry, Hole, Node, Value, hole, scalar};
-use crate::diagnostic::{Diagnostic, Diagnostics, Result, Source, Span, limits};
+use crate::base::{Diagnostic, Diagnostics, Result, Source, Span, limits};
 
 /// The documents of a file as kubectl reads it. Braces mean nothing, and empty documents are dropped.
 pub fn read(source: &Arc<Source>) -> Result<Vec<Node>> {

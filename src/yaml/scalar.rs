@@ -6,7 +6,7 @@ use granit_parser::Tag;
 use serde_json::Number;
 
 use super::Value;
-use crate::diagnostic::Diagnostic;
+use crate::base::Diagnostic;
 
 /// The value of a plain scalar, or `None` for an infinity or NaN, which JSON cannot hold.
 pub fn resolve(text: &str) -> Option<Value> {

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use super::{Entry, Hole, Node, HolePart, Value, hole, scalar};
-use crate::diagnostic::limits;
+use super::{Entry, Hole, HolePart, Node, Value, hole, scalar};
+use crate::base::limits;
 
 /// Readers look only this far for the colon that ends a key; a longer one needs `? `.
 const LONGEST_SIMPLE_KEY: usize = 1000;
@@ -73,8 +73,7 @@ impl Writer {
             Value::Str(text) => self.string(out, text),
             Value::Hole(hole) => {
                 let text = hole.to_string();
-                let spells =
-                    |part: &HolePart| matches!(part, HolePart::Text(text) if self.spells_token(text));
+                let spells = |part: &HolePart| matches!(part, HolePart::Text(text) if self.spells_token(text));
                 if hole.bare {
                     out.push_str(&text);
                 } else if fits_block(&text) && !hole.parts.iter().any(spells) {

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::{Obstacle, RECREATE, Update, stored};
+use super::stored;
+use super::update::{Obstacle, RECREATE, Update};
 use crate::yaml::Node;
 
 pub fn definition(update: &Update) -> Vec<Obstacle> {

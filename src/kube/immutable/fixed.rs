@@ -1,6 +1,6 @@
 //! The fields of built-in kinds that never change, whatever else the object says.
 
-use super::{Obstacle, Update};
+use super::update::{Obstacle, Update};
 
 const FIXED: &[(&[&str], &[&str])] = &[
     (&["Deployment", "DaemonSet", "ReplicaSet"], &["spec.selector"]),

@@ -1,6 +1,6 @@
 //! Services and network policies.
 
-use super::{Obstacle, RECREATE, Update};
+use super::update::{Obstacle, RECREATE, Update};
 use crate::yaml::Node;
 
 pub fn service(update: &Update) -> Vec<Obstacle> {

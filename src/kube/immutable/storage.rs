@@ -1,6 +1,7 @@
 //! The kinds that hold data: volumes, their claims, and Secrets and ConfigMaps.
 
-use super::{Obstacle, Update, stored};
+use super::stored;
+use super::update::{Obstacle, Update};
 use crate::kube::{Object, secret};
 use crate::yaml::Node;
 

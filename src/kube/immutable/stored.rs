@@ -3,7 +3,7 @@
 
 use serde_json::Value as Json;
 
-use crate::kube::table::{TypeDefinition, Type};
+use crate::kube::table::{Type, TypeDefinition};
 use crate::kube::{ObjectId, kinds, names};
 use crate::yaml::{Node, Value};
 

@@ -3,7 +3,8 @@
 //! Server-side apply removes only the fields that it set before. A default belongs to nobody, so
 //! it stays, even where it no longer fits the fields around it.
 
-use super::{Obstacle, RECREATE, Update, stored};
+use super::stored;
+use super::update::{Obstacle, RECREATE, Update};
 use crate::yaml::Node;
 
 pub fn deployment(update: &Update) -> Vec<Obstacle> {

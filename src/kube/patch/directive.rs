@@ -1,7 +1,7 @@
 //! `$patch`, with which a strategic merge asks for something other than merging.
 
 use super::refusal;
-use crate::diagnostic::Diagnostic;
+use crate::base::Diagnostic;
 use crate::yaml::Node;
 
 pub const KEY: &str = "$patch";

@@ -4,14 +4,15 @@
 //! Messages quote no value, since a patch may hold a secret.
 
 mod directive;
-mod lists;
 mod operations;
+mod refusal;
 mod strategic;
 #[cfg(test)]
 mod tests;
 
 use super::Object;
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::{Diagnostic, Span};
+use crate::kube::patch::refusal::refusal;
 use crate::yaml::{Node, Value};
 
 /// `object` after `patch`, or `None` if the patch deletes it.
@@ -28,8 +29,4 @@ pub fn apply(object: &Object, patch: &Node) -> Result<Option<Node>, Diagnostic> 
             "write the fields to merge, or a list of `{op, path, value}`, as YAML and not as text",
         )),
     }
-}
-
-fn refusal(span: &Span, message: impl Into<String>, hint: impl Into<String>) -> Diagnostic {
-    Diagnostic::error(message).at(span).hint(hint)
 }

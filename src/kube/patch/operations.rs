@@ -7,7 +7,7 @@ use json_patch::jsonptr::Pointer;
 use json_patch::{PatchErrorKind, PatchOperation};
 
 use super::refusal;
-use crate::diagnostic::{Diagnostic, Span, limits};
+use crate::base::{Diagnostic, Span, limits};
 use crate::yaml::{Entry, Node, Path, Value, json};
 
 pub fn apply(object: &Node, operations: &[Node]) -> Result<Node, Diagnostic> {

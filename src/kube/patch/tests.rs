@@ -4,7 +4,7 @@ use std::process::Command;
 use serde_json::json;
 
 use super::apply;
-use crate::diagnostic::{Diagnostics, Source};
+use crate::base::{Diagnostic, Diagnostics, Source};
 use crate::kube::Object;
 use crate::yaml::{self, Node, Writer};
 
@@ -93,7 +93,7 @@ fn kustomize_agrees_with_each_case_that_does_not_say_otherwise() {
 const POD: &str = "{kind: Pod, metadata: {name: a}, apiVersion: v1, spec: {
     priority: 1, hostname: a, subdomain: b, containers: [{name: one, image: a, args: [a]}], nodeName: c}}";
 
-fn patch_pod(patch: &str) -> Result<Option<Node>, crate::diagnostic::Diagnostic> {
+fn patch_pod(patch: &str) -> Result<Option<Node>, Diagnostic> {
     apply(&object(&read("chart", POD)), &read("patch", patch))
 }
 

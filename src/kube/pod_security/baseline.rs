@@ -1,6 +1,6 @@
 //! The controls of the level `baseline`, which stop the known ways out of a container.
 
-use super::Pod;
+use super::pod::Pod;
 use crate::yaml::Node;
 
 const CAPABILITIES: [&str; 13] = [

@@ -4,10 +4,13 @@
 //! of its pods. A value that is still a hole breaks nothing.
 
 mod baseline;
+mod pod;
 mod restricted;
 
+use pod::Pod;
+
 use super::{KubeVersion, Object};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::base::{Diagnostic, Span};
 use crate::yaml::Node;
 
 const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
@@ -71,64 +74,5 @@ fn template_of(object: &Object) -> Option<&Node> {
         | ("batch", "Job") => object.node.at("spec.template"),
         ("batch", "CronJob") => object.node.at("spec.jobTemplate.spec.template"),
         _ => None,
-    }
-}
-
-/// A pod that is being checked, and what it breaks so far.
-struct Pod<'a> {
-    template: &'a Node,
-    spec: &'a Node,
-    minor: u16,
-    breaches: Vec<(Span, String)>,
-}
-
-impl<'a> Pod<'a> {
-    fn containers(&self) -> impl Iterator<Item = &'a Node> + use<'a> {
-        let spec = self.spec;
-        ["initContainers", "containers", "ephemeralContainers"]
-            .into_iter()
-            .flat_map(|key| spec.items_at(key))
-    }
-
-    /// What the pod and its containers have at `path` of their `securityContext`.
-    fn settings(&self, path: &str) -> Vec<&'a Node> {
-        let owners = [self.spec].into_iter().chain(self.containers());
-        owners.filter_map(|owner| owner.get("securityContext")?.at(path)).collect()
-    }
-
-    fn breach(&mut self, place: &Node, rule: impl Into<String>) {
-        self.breaches.push((place.span.clone(), rule.into()));
-    }
-
-    /// Each of `values` that is text must be among the `allowed`.
-    fn allow_only(
-        &mut self,
-        values: impl IntoIterator<Item = &'a Node>,
-        what: &str,
-        allowed: &[&str],
-    ) {
-        for value in values {
-            if value.as_str().is_some_and(|text| !allowed.contains(&text)) {
-                let names: Vec<&str> =
-                    allowed.iter().copied().filter(|name| !name.is_empty()).collect();
-                match names.is_empty() {
-                    true => self.breach(value, format!("{what} must not be set")),
-                    false => self.breach(value, format!("{what} may only be {}", names.join(", "))),
-                }
-            }
-        }
-    }
-
-    fn forbid_true(&mut self, values: impl IntoIterator<Item = &'a Node>, what: &str) {
-        for value in values.into_iter().filter(|own| own.as_bool() == Some(true)) {
-            self.breach(value, format!("{what} must not be true"));
-        }
-    }
-
-    /// Since 1.35, some controls do not hold for a pod in a user namespace of its own.
-    fn is_relaxed(&self) -> bool {
-        let own = self.spec.get("hostUsers");
-        self.minor >= 35
-            && own.is_some_and(|own| own.as_bool() == Some(false) || own.as_hole().is_some())
     }
 }

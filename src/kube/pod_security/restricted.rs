@@ -1,6 +1,6 @@
 //! What the level `restricted` asks beyond `baseline`: mostly settings that must be spelled out.
 
-use super::Pod;
+use super::pod::Pod;
 use crate::yaml::Node;
 
 const VOLUMES: [&str; 9] = [

@@ -2,8 +2,8 @@
 
 use foldhash::HashSet;
 
-use super::RuleFaults;
-use crate::diagnostic::Span;
+use super::faults::RuleFaults;
+use crate::base::Span;
 use crate::kube::names;
 use crate::yaml::Node;
 
@@ -35,7 +35,14 @@ pub struct ObjectField<'a> {
 impl<'a> ObjectField<'a> {
     pub fn root(report: &'a RuleFaults<'a>) -> Self {
         let (nearest, holder) = (&report.object.node, report.object.span_of("kind"));
-        Self { report, nearest, holder, absent: ["", ""], under_free_key: None, state: FieldState::Set }
+        Self {
+            report,
+            nearest,
+            holder,
+            absent: ["", ""],
+            under_free_key: None,
+            state: FieldState::Set,
+        }
     }
 
     fn child(self, node: &'a Node, holder: &'a Span) -> Self {
@@ -70,7 +77,8 @@ impl<'a> ObjectField<'a> {
         match node.entry(key) {
             Some(entry) => self.child(&entry.value, &entry.key_span),
             None => {
-                let state = if node.has_key_hole() { FieldState::Deferred } else { FieldState::Unset };
+                let state =
+                    if node.has_key_hole() { FieldState::Deferred } else { FieldState::Unset };
                 Self { absent: ["", key], state, ..self }
             }
         }
@@ -206,3 +214,7 @@ impl<'a> ObjectField<'a> {
 
 /// More than floating point can be off by, as a share of a number.
 const ROUNDING: f64 = 1e-14;
+
+pub fn all_containers(spec: ObjectField<'_>) -> impl Iterator<Item = ObjectField<'_>> {
+    spec.get("containers").items().chain(spec.get("initContainers").items())
+}

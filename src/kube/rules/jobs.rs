@@ -1,7 +1,7 @@
 //! Jobs and CronJobs.
 
+use super::field::all_containers;
 use super::forms::{DOMAIN_PATH, QUALIFIED};
-use super::pods::all_containers;
 use super::table::ValueRule::*;
 use super::{ObjectField, Table, cron, metadata, pods};
 

@@ -11,6 +11,7 @@ mod crds;
 mod cron;
 mod data;
 mod env;
+mod faults;
 mod field;
 mod forms;
 mod ingress;
@@ -27,18 +28,19 @@ mod security;
 mod services;
 mod storage;
 mod table;
+mod volume_sources;
 mod volumes;
 mod webhooks;
 mod workloads;
 
+use faults::RuleFaults;
 use field::ObjectField;
-use report::RuleFaults;
 use table::Table;
 
 use super::Object;
 use super::kinds::RBAC;
-use super::schema::ValueDisplay;
-use crate::diagnostic::Diagnostics;
+use super::value_display::ValueDisplay;
+use crate::base::Diagnostics;
 
 /// What the server of Kubernetes 1.`minor` would refuse in the values of a built-in `object`.
 pub fn check(object: &Object, values: ValueDisplay, minor: u32) -> Diagnostics {

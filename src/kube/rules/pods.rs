@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use super::field::all_containers;
 use super::forms::{Form, LABEL, NAME, QUALIFIED, form};
 use super::network::IP;
 use super::table::ValueRule::*;
@@ -114,10 +115,6 @@ pub fn template_with_claims<'a>(template: ObjectField<'a>, claims: Option<HashSe
             }
         }
     }
-}
-
-pub fn all_containers(spec: ObjectField<'_>) -> impl Iterator<Item = ObjectField<'_>> {
-    spec.get("containers").items().chain(spec.get("initContainers").items())
 }
 
 fn gated(spec: ObjectField) {

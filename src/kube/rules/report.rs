@@ -3,41 +3,13 @@
 use std::cell::RefCell;
 
 use super::ObjectField;
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::{Diagnostic, Diagnostics};
 use crate::kube::Object;
-use crate::kube::schema::ValueDisplay;
+use crate::kube::value_display::ValueDisplay;
 use crate::yaml::Node;
 
 /// Each fault costs a search of the object for its path.
 const MOST_FAULTS: usize = 100;
-
-/// The object that is being checked, and what has been found in it.
-pub struct RuleFaults<'a> {
-    pub object: &'a Object,
-    /// The cluster runs Kubernetes 1.`minor`.
-    pub minor: u32,
-    values: ValueDisplay<'a>,
-    faults: RefCell<Diagnostics>,
-}
-
-impl<'a> RuleFaults<'a> {
-    pub fn new(object: &'a Object, values: ValueDisplay<'a>, minor: u32) -> Self {
-        Self { object, minor, values, faults: RefCell::default() }
-    }
-
-    pub fn into_faults(self) -> Diagnostics {
-        self.faults.into_inner()
-    }
-
-    fn may_quote(&self, node: &Node) -> bool {
-        match self.values {
-            ValueDisplay::ShownUnless(is_secret) => {
-                !self.object.id.is("", "Secret") && !is_secret(self.object, node)
-            }
-            ValueDisplay::Hidden => false,
-        }
-    }
-}
 
 /// The keys and indexes from `node` down to `target`, last first.
 fn steps(node: &Node, target: &Node) -> Option<Vec<String>> {
@@ -60,7 +32,8 @@ fn steps(node: &Node, target: &Node) -> Option<Vec<String>> {
 impl ObjectField<'_> {
     /// Found only now, so that a valid object costs no paths.
     fn path(self) -> String {
-        let hidden = self.under_free_key.filter(|_| matches!(self.report.values, ValueDisplay::Hidden));
+        let hidden =
+            self.under_free_key.filter(|_| matches!(self.report.values, ValueDisplay::Hidden));
         let target = hidden.unwrap_or(self.nearest);
         let mut steps = steps(&self.report.object.node, target).unwrap_or_default();
         steps.reverse();

@@ -8,7 +8,8 @@ use crate::kube::schema::TextRule;
 pub const CONTAINER_RESOURCE: Form = form(
     "`cpu`, `memory`, `ephemeral-storage`, `hugepages-SIZE` or a name like `nvidia.com/gpu`",
     |name| {
-        TextRule::ResourceName.accepts(name) && !(is_extended(name) && name.starts_with("requests."))
+        TextRule::ResourceName.accepts(name)
+            && !(is_extended(name) && name.starts_with("requests."))
     },
 );
 

@@ -1,7 +1,7 @@
 //! Security contexts, and the annotations that came before them.
 
+use super::field::all_containers;
 use super::forms::{Form, NAME, RELATIVE, form};
-use super::pods::all_containers;
 use super::table::ValueRule::*;
 use super::{ObjectField, Table};
 

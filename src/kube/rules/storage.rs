@@ -2,7 +2,7 @@
 
 use super::forms::{self, Form, LABEL, NAME, NO_BACKSTEP, QUALIFIED, form};
 use super::table::ValueRule::{self, *};
-use super::{ObjectField, Table, metadata, resources, scheduling, volumes};
+use super::{ObjectField, Table, metadata, resources, scheduling, volume_sources, volumes};
 
 const VOLUME_MODE: ValueRule = Strict(&OneOf(&["Filesystem", "Block"]));
 
@@ -41,7 +41,7 @@ fn data_source(source: ObjectField) {
 pub const VOLUME: Table = &[("spec", Rows(VOLUME_SPEC))];
 
 const VOLUME_SPEC: Table = &[
-    ("", Rows(volumes::SHARED)),
+    ("", Rows(volume_sources::SHARED)),
     ("accessModes", With(access_modes)),
     ("capacity", Keys(form("`storage`", |key| key == "storage"))),
     ("capacity.storage", With(resources::positive)),
@@ -86,5 +86,5 @@ pub const CSI_DRIVER: Table = &[
     ("spec.fsGroupPolicy", Strict(&OneOf(&["ReadWriteOnceWithFSType", "File", "None"]))),
     ("spec.volumeLifecycleModes.*", Strict(&OneOf(&["Persistent", "Ephemeral"]))),
     ("spec.tokenRequests", Unique("audience")),
-    ("spec.tokenRequests.*.expirationSeconds", With(volumes::token_lifetime)),
+    ("spec.tokenRequests.*.expirationSeconds", With(volume_sources::token_lifetime)),
 ];

@@ -86,7 +86,9 @@ impl<'a> ObjectField<'a> {
             ValueRule::Required => self.require(""),
             _ if !self.is_set() => {}
             ValueRule::OneOf(_) | ValueRule::Is(_) if self.is("") => {}
-            ValueRule::OneOf(choices) | ValueRule::Strict(&ValueRule::OneOf(choices)) => self.one_of(choices),
+            ValueRule::OneOf(choices) | ValueRule::Strict(&ValueRule::OneOf(choices)) => {
+                self.one_of(choices)
+            }
             ValueRule::Is(form) | ValueRule::Strict(&ValueRule::Is(form)) => self.has_form(form),
             ValueRule::Strict(rule) => self.obey(rule),
             ValueRule::Range(least, most) => {

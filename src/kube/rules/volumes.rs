@@ -4,6 +4,7 @@ use super::forms::{ABSOLUTE, CSI_DRIVER, FILE_PATH, NAME, NO_BACKSTEP};
 use super::table::ValueRule::{self, *};
 use super::table::unique;
 use super::{ObjectField, Table, env, resources, storage};
+use crate::kube::rules::volume_sources::{SHARED, token_lifetime};
 
 #[rustfmt::skip]
 pub const SOURCES: ValueRule = Either(&[
@@ -13,21 +14,6 @@ pub const SOURCES: ValueRule = Either(&[
     "glusterfs", "iscsi", "photonPersistentDisk", "portworxVolume", "quobyte", "rbd", "scaleIO",
     "storageos", "vsphereVolume",
 ]);
-
-/// What a pod's volume and a PersistentVolume have in common.
-#[rustfmt::skip]
-pub const SHARED: Table = &[
-    ("", SOURCES),
-    ("hostPath.path", Is(NO_BACKSTEP)),
-    ("hostPath.type", OneOf(&[
-        "Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket", "CharDevice",
-        "BlockDevice",
-    ])),
-    ("nfs.path", Is(ABSOLUTE)),
-    ("csi.driver", Is(CSI_DRIVER)),
-    ("awsElasticBlockStore|gcePersistentDisk.partition", Range(0, 255)),
-    ("iscsi|fc.lun", Range(0, 255)),
-];
 
 pub const VOLUME: Table = &[
     ("", Rows(SHARED)),
@@ -69,12 +55,6 @@ const PROJECTION: Table = &[
 fn mode(mode: ObjectField) {
     if mode.int().is_some_and(|bits| !(0..=0o777).contains(&bits)) {
         mode.must_be("from 0 to 511, which is 0777 in octal");
-    }
-}
-
-pub fn token_lifetime(seconds: ObjectField) {
-    if seconds.number().is_some_and(|seconds| !(600.0..=2f64.powi(32)).contains(&seconds)) {
-        seconds.must_be("from 600 to 4294967296");
     }
 }
 

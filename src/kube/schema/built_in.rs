@@ -6,8 +6,9 @@ use foldhash::HashMap;
 
 use super::corrections::correct;
 use super::{Leniency, Schema, SchemaId, Schemas, Shape, TextRule};
-use crate::kube::table::{TypeDefinition, Type};
-use crate::kube::{KubeVersion, ObjectId, Releases, kinds};
+use crate::kube::kube_version::Releases;
+use crate::kube::table::{Type, TypeDefinition};
+use crate::kube::{KubeVersion, ObjectId, kinds};
 
 /// The schema of `id`, if this release has its kind at its version.
 pub fn schemas(id: &ObjectId, version: KubeVersion) -> Option<&'static Schemas> {
@@ -33,7 +34,8 @@ pub fn metadata() -> &'static Schemas {
 }
 
 fn read(root: TypeDefinition, version: KubeVersion) -> Schemas {
-    let mut reader = TableReader { version, schemas: Schemas::default(), positions: HashMap::default() };
+    let mut reader =
+        TableReader { version, schemas: Schemas::default(), positions: HashMap::default() };
     reader.definition(root);
     reader.schemas.relax(0, "status", Leniency { discarded: true, ..Leniency::default() });
     reader.schemas

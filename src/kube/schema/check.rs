@@ -4,8 +4,10 @@ use std::fmt::Write;
 
 use foldhash::HashMap;
 
-use super::{Leniency, Schema, SchemaId, Schemas, Sender, Shape, TextRule, ValueDisplay, built_in};
-use crate::diagnostic::{Code, Diagnostic, Diagnostics, Span, words};
+use super::sender::Sender;
+use super::{Leniency, Schema, SchemaId, Schemas, Shape, TextRule, built_in};
+use crate::base::{Code, Diagnostic, Diagnostics, Span, words};
+use crate::kube::value_display::ValueDisplay;
 use crate::kube::{KubeVersion, Object, names, versions};
 use crate::yaml::{Entry, Node};
 
@@ -112,7 +114,9 @@ impl<'a> Checker<'a> {
         let mut path = String::new();
         for step in &self.path {
             let _ = match step {
-                PathStep::Key(key) => write!(path, "{}{key}", if path.is_empty() { "" } else { "." }),
+                PathStep::Key(key) => {
+                    write!(path, "{}{key}", if path.is_empty() { "" } else { "." })
+                }
                 PathStep::Index(index) => write!(path, "[{index}]"),
             };
         }
@@ -211,14 +215,18 @@ impl<'a> Checker<'a> {
     fn list(&mut self, place: SchemaPlace<'a, '_>) {
         let schema = place.schema();
         // A CRD's versions are replaced whole, so nothing in their schemas is merged by key.
-        let is_merged =
-            !self.object.id.is_crd() || matches!(self.path.first(), Some(PathStep::Key("metadata")));
+        let is_merged = !self.object.id.is_crd()
+            || matches!(self.path.first(), Some(PathStep::Key("metadata")));
         let is_associative = is_merged && (schema.is_set || !schema.list_keys.is_empty());
         let mut seen = HashMap::default();
         for (index, item) in place.node.items().iter().enumerate() {
             self.path.push(PathStep::Index(index));
-            let element =
-                schema.elements.map(|id| SchemaPlace { node: item, holder: &item.span, id, ..place });
+            let element = schema.elements.map(|id| SchemaPlace {
+                node: item,
+                holder: &item.span,
+                id,
+                ..place
+            });
             match element {
                 _ if item.is_null() && is_associative => {
                     let error =

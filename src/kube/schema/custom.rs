@@ -5,9 +5,11 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 
 use super::defaults::Defaults;
+use super::doubt::Doubt;
 use super::ruling::Rules;
-use super::{Doubt, Leniency, Ruling, Schemas, StandIns, ValueDisplay};
-use crate::diagnostic::{Diagnostic, Span};
+use super::{Leniency, Ruling, Schemas, StandIns};
+use crate::base::{Diagnostic, Span};
+use crate::kube::value_display::ValueDisplay;
 use crate::kube::{Object, ObjectId, references};
 use crate::yaml::Node;
 

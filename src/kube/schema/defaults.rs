@@ -1,6 +1,6 @@
 //! A CRD's defaults, which the server fills in before it checks anything.
 
-use crate::diagnostic::limits;
+use crate::base::limits;
 use crate::yaml::{Entry, Node, Value};
 
 /// The part of a schema that has defaults in it.

@@ -6,8 +6,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::TextRule;
-use crate::diagnostic::pattern;
+use super::dates::is_date;
+use crate::base::pattern;
 use crate::kube::go;
+use crate::kube::schema::format::pattern::pattern;
 
 /// One format that the server checks.
 #[derive(Clone, Copy)]
@@ -45,7 +47,9 @@ impl StringFormat {
             "uuid4" => ("a version 4 UUID", |text| Some(is_uuid(text, Some(b'4')))),
             "uuid5" => ("a version 5 UUID", |text| Some(is_uuid(text, Some(b'5')))),
             "date" => ("a date like 2030-01-02", |text| Some(is_date(text))),
-            "datetime" => ("an RFC 3339 time", |text| TextRule::DateTime.accepts(text).then_some(true)),
+            "datetime" => {
+                ("an RFC 3339 time", |text| TextRule::DateTime.accepts(text).then_some(true))
+            }
             "byte" => ("base64", |text| TextRule::Base64.accepts(text).then_some(true)),
             "duration" => ("a duration like 1h30m", |text| match go::is_duration(text) {
                 true => Some(true),
@@ -108,17 +112,4 @@ fn is_uuid(text: &str, version: Option<u8>) -> bool {
         && version.is_none_or(|version| {
             digits[12] == version && (version == b'3' || b"89ab".contains(&digits[16]))
         })
-}
-
-pub fn is_date(text: &str) -> bool {
-    is_match!(text, "[0-9]{4}-[0-9]{2}-[0-9]{2}") && {
-        let [year, month, day] = [0..4, 5..7, 8..10].map(|at| text[at].parse::<u16>().unwrap_or(0));
-        let is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
-        let days = match month {
-            2 => 28 + u16::from(is_leap),
-            4 | 6 | 9 | 11 => 30,
-            _ => 31,
-        };
-        (1..=12).contains(&month) && (1..=days).contains(&day)
-    }
 }

@@ -2,7 +2,8 @@
 //!
 //! A test here has three answers, since a deferred value may or may not fit.
 
-use super::{Bounds, Doubt};
+use super::Bounds;
+use super::doubt::Doubt;
 use crate::yaml::Node;
 
 /// Whether a value fits, or why that is not known.

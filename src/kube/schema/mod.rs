@@ -9,47 +9,36 @@ mod check;
 mod compile;
 mod corrections;
 mod custom;
+mod dates;
 mod defaults;
+mod doubt;
 mod format;
 mod go_regex;
 mod logic;
 mod merge;
-mod model;
+pub mod merge_rules;
+pub mod model;
 mod needs;
 mod ruling;
 mod selector;
+mod sender;
 mod stand_ins;
 mod text;
 mod value;
 
 use check::Checker;
 pub use custom::{CustomKind, CustomKinds};
-pub use merge::{ListMerge, MergeRules};
+pub use doubt::Doubt;
 use model::{Bounds, Leniency, Schema, SchemaId, Schemas, Shape};
-pub use ruling::{Doubt, Ruling};
+pub use ruling::Ruling;
+pub use sender::Sender;
 pub use stand_ins::StandIns;
 pub(super) use text::TextRule;
 
+use super::value_display::ValueDisplay;
 use super::{KubeVersion, Object, ObjectId, kinds, rules, versions};
-use crate::diagnostic::{Code, Diagnostics};
+use crate::base::{Code, Diagnostics};
 use crate::yaml::Node;
-
-/// Whether messages may quote values. After `finalize` any of them could be a deferred one.
-#[derive(Clone, Copy)]
-pub enum ValueDisplay<'a> {
-    /// All but the parts of an object that this calls secret.
-    ShownUnless(&'a (dyn Fn(&Object, &Node) -> bool + Sync)),
-    Hidden,
-}
-
-/// Who sends an object to the server.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Sender {
-    /// kubectl's server-side apply, with which the server is strict.
-    Kubectl,
-    /// For Helm 3, the server drops an unknown field and only warns of a repeated item.
-    Helm,
-}
 
 /// What the API server would refuse in `object`, whose CRD is `custom` if we have it.
 pub fn validate(

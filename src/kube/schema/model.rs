@@ -5,7 +5,6 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use regex::Regex;
 
-use super::merge::ListMerge;
 use super::needs::Need;
 use super::text::TextRule;
 use crate::kube::table::TypeDefinition;
@@ -105,4 +104,16 @@ pub struct Bounds {
     pub max_size: Option<u64>,
     pub multiple_of: Option<f64>,
     pub format: Option<super::format::StringFormat>,
+}
+
+/// What a strategic merge patch does to a list.
+#[derive(Default, Clone, Copy)]
+pub enum ListMerge {
+    #[default]
+    Replace,
+    /// Its scalars join the list's.
+    Set,
+    /// Items are matched by the first field, the merge key. Any other only tells apart those that
+    /// share it, as `protocol` does for ports.
+    Keyed(&'static [&'static str]),
 }

@@ -6,30 +6,13 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::cel;
+use super::doubt::Doubt;
 use super::logic::{Answer, Branch, Junction};
-use super::{ValueDisplay, cel};
-use crate::diagnostic::{Diagnostic, Diagnostics, Span, limits, words};
+use crate::base::{Diagnostic, Diagnostics, Span, limits, words};
 use crate::kube::Object;
+use crate::kube::value_display::ValueDisplay;
 use crate::yaml::Node;
-
-/// Why a rule has no verdict.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Doubt {
-    Deferred,
-    Unsupported,
-    TooMuchWork,
-}
-
-impl fmt::Display for Doubt {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::Deferred => "reads a deferred value",
-            Self::Unsupported => "cannot be evaluated here",
-            Self::TooMuchWork => "takes too much work",
-        })
-    }
-}
 
 /// What a CRD's rules say of one object.
 #[derive(Clone, Default)]

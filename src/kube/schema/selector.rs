@@ -1,6 +1,6 @@
 //! A workload must select its own pods, which a misspelt label undoes and no schema sees.
 
-use crate::diagnostic::Diagnostic;
+use crate::base::Diagnostic;
 use crate::kube::Object;
 use crate::yaml::Node;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::diagnostic::words;
+use crate::base::words;
 use crate::yaml::{Hole, Node, Value};
 
 /// A shorter text is part of other words by chance, as `1` is of `v1`.

@@ -4,8 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::dates::is_date;
 use super::format;
-use crate::diagnostic::pattern;
+use crate::base::pattern;
+use crate::kube::schema::text::pattern::pattern;
 use crate::kube::{KubeVersion, ObjectId, go, names};
 
 /// A rule for what a string must look like.
@@ -86,9 +88,7 @@ impl TextRule {
                         && Self::LabelKey.accepts(text)
             }
             Self::Base64 => go::base64(text).is_some(),
-            Self::DateTime => {
-                DATE_TIME.is_match(text) && format::is_date(&text[.."2030-01-02".len()])
-            }
+            Self::DateTime => DATE_TIME.is_match(text) && is_date(&text[.."2030-01-02".len()]),
         }
     }
 

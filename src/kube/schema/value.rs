@@ -3,7 +3,7 @@
 use regex::Regex;
 
 use super::{Bounds, Schema, Shape, go_regex, needs};
-use crate::diagnostic::words;
+use crate::base::words;
 use crate::kube::names;
 use crate::yaml::{Node, Value};
 

@@ -11,13 +11,10 @@
 //! `!` marks a required field, `[]` a list, `{}` a map, and `@` the releases if they are not all.
 //! The files are part of the program and a test reads all of them, so a bad line is a panic.
 
-mod releases;
-
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
-pub use releases::Releases;
-
-use super::kinds::Kind;
+use super::kube_version::Releases;
 
 const KINDS: &str = include_str!("kinds.txt");
 const TYPES: &str = include_str!("types.txt");
@@ -137,4 +134,38 @@ impl Type {
             name => Self::Struct(TypeDefinition(name)),
         }
     }
+}
+
+/// One version of one kind.
+pub struct Kind {
+    pub group: &'static str,
+    pub api_version: &'static str,
+    pub name: &'static str,
+    pub plural: &'static str,
+    pub namespaced: bool,
+    pub definition: TypeDefinition,
+    pub releases: Releases,
+}
+
+impl Kind {
+    pub fn is_stable(&self) -> bool {
+        !self.api_version.contains("alpha") && !self.api_version.contains("beta")
+    }
+
+    /// Whether a cluster serves it unless told otherwise. No alpha API is on by default, and no
+    /// beta API that came after 1.23, other than new versions of those that were on then.
+    pub fn is_on_by_default(&self) -> bool {
+        self.is_stable() || self.api_version == "flowcontrol.apiserver.k8s.io/v1beta3"
+    }
+}
+
+/// Those of all the releases that we know. Within a group, the better version comes first.
+pub static ALL: LazyLock<Vec<Kind>> = LazyLock::new(kinds);
+
+/// The kind at its best version, in any release.
+pub fn find(group: &str, name: &str) -> Option<&'static Kind> {
+    static BEST: LazyLock<HashMap<(&str, &str), &Kind>> =
+        LazyLock::new(|| ALL.iter().rev().map(|kind| ((kind.group, kind.name), kind)).collect());
+    let best: &HashMap<(&str, &str), &'static Kind> = &BEST;
+    best.get(&(group, name)).copied()
 }

@@ -6,11 +6,12 @@ use kube_cel::cel::Value;
 use kube_cel::cel::objects::OptionalValue;
 use regex::Regex;
 
-use super::Doubt;
-use super::eval::RuleOutcome;
-use super::functions::library;
-use crate::diagnostic::pattern;
+use super::library::library;
+use super::outcome::RuleOutcome;
+use crate::base::pattern;
 use crate::kube::schema::TextRule;
+use crate::kube::schema::cel::corrections::pattern::pattern;
+use crate::kube::schema::doubt::Doubt;
 use crate::kube::schema::format::StringFormat;
 use crate::kube::{go, names};
 

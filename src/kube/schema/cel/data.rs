@@ -7,8 +7,9 @@ use std::sync::Arc;
 use kube_cel::cel::Value;
 use kube_cel::cel::objects::{Key, Map, Opaque};
 
-use super::{Doubt, corrections, functions, guard};
+use super::{corrections, functions, guard, library};
 use crate::kube::go;
+use crate::kube::schema::doubt::Doubt;
 use crate::yaml::{self, Node};
 
 /// The value that rules call `self`. It is converted when the first of them runs.
@@ -97,7 +98,9 @@ impl Data {
                 }
                 Value::List(list)
             }
-            yaml::Value::Map(_) if node.has_key_hole() => UnknownValue::value(Doubt::Deferred, false),
+            yaml::Value::Map(_) if node.has_key_hole() => {
+                UnknownValue::value(Doubt::Deferred, false)
+            }
             yaml::Value::Map(entries) => {
                 let mut map = HashMap::with_capacity(entries.len());
                 for entry in entries.iter() {
@@ -115,7 +118,7 @@ impl Data {
 
 /// Some formats make a string a value of another type.
 fn typed(text: &str, format: Option<&str>) -> Option<Value> {
-    let parse = |function, text: &str| functions::library(function, None, &[text.into()]).ok();
+    let parse = |function, text: &str| library::library(function, None, &[text.into()]).ok();
     match format {
         Some("date-time") => parse("timestamp", text),
         Some("date") => parse("timestamp", &format!("{text}T00:00:00Z")),

@@ -10,10 +10,10 @@ use kube_cel::cel::objects::{Key, Map, OptionalValue};
 use kube_cel::cel::{IdedExpr, Value};
 
 use super::data::{Data, UnknownValue, unescaped};
-use super::{Doubt, functions};
-
-/// A value, or why there is none. An error of the rule's own is [`Doubt::Unsupported`] too.
-pub type RuleOutcome<T = Value> = Result<T, Doubt>;
+use super::outcome::{RuleOutcome, as_optional};
+use super::{functions, library};
+use crate::kube::schema::cel::outcome::key;
+use crate::kube::schema::doubt::Doubt;
 
 /// One evaluation of one rule.
 pub struct Run<'a> {
@@ -43,7 +43,7 @@ impl<'a> Run<'a> {
             }
             Expr::Ident(name) => match self.scope.iter().rfind(|(own, _)| own == name) {
                 Some((_, value)) => value.clone()?,
-                None => functions::type_named(name)?,
+                None => library::type_named(name)?,
             },
             Expr::Select(select) => {
                 let owner = self.eval(&select.operand)?;
@@ -156,17 +156,6 @@ impl<'a> Run<'a> {
         let result = self.eval(&each.result);
         self.scope.pop();
         result
-    }
-}
-
-pub fn key(value: &Value) -> RuleOutcome<Key> {
-    value.clone().try_into().map_err(|_| Doubt::Unsupported)
-}
-
-pub fn as_optional(value: &Value) -> Option<Option<&Value>> {
-    match value {
-        Value::Opaque(opaque) => opaque.downcast_ref().map(OptionalValue::value),
-        _ => None,
     }
 }
 

@@ -7,10 +7,14 @@ use kube_cel::cel::common::ast::{CallExpr, Expr, operators as op};
 use kube_cel::cel::{Context, IdedExpr, Value};
 use regex::Regex;
 
+use super::compiled::CompiledByText;
+use super::corrections;
 use super::data::UnknownValue;
-use super::eval::{RuleOutcome, Run, as_optional, key};
-use super::{Compiled, Doubt, corrections};
-use crate::diagnostic::OnceMap;
+use super::eval::Run;
+use super::library::type_of;
+use super::outcome::{RuleOutcome, as_optional, key};
+use crate::base::OnceMap;
+use crate::kube::schema::doubt::Doubt;
 use crate::kube::schema::go_regex;
 
 /// Bytes of text that count as one step.
@@ -78,7 +82,7 @@ impl Run<'_> {
             (op::IN, [item, Value::List(items)]) => self.is_among(item, items).map(Value::Bool),
             ("size", [Value::String(text)]) => Ok(Value::Int(text.chars().count() as i64)),
             ("matches" | "find" | "findAll", [Value::String(text), Value::String(pattern)]) => {
-                static PATTERNS: Compiled<Regex> = LazyLock::new(OnceMap::default);
+                static PATTERNS: CompiledByText<Regex> = LazyLock::new(OnceMap::default);
                 self.spend(if is_fixed { 0 } else { PATTERN_STEPS })?;
                 let slot =
                     if is_fixed { PATTERNS.slot(pattern.to_string()) } else { Arc::default() };
@@ -151,43 +155,4 @@ fn search(function: &str, regex: &Regex, text: &str) -> Value {
         "find" => found.next().unwrap_or_else(|| "".into()),
         _ => Value::List(Arc::new(found.collect())),
     }
-}
-
-/// A type as a value, as in `type(self) == string`.
-pub fn type_named(name: &str) -> RuleOutcome {
-    match name {
-        "bool" | "int" | "uint" | "double" | "string" | "bytes" | "list" => {
-            Ok(Value::Function(Arc::new(name.to_owned()), None))
-        }
-        _ => Err(Doubt::Unsupported),
-    }
-}
-
-fn type_of(value: &Value) -> RuleOutcome {
-    type_named(match value {
-        Value::Bool(_) => "bool",
-        Value::Int(_) => "int",
-        Value::UInt(_) => "uint",
-        Value::Float(_) => "double",
-        Value::String(_) => "string",
-        Value::Bytes(_) => "bytes",
-        Value::List(_) => "list",
-        _ => return Err(Doubt::Unsupported),
-    })
-}
-
-/// Calls a function or an operator of the crates.
-pub fn library(name: &str, target: Option<&Value>, arguments: &[Value]) -> RuleOutcome {
-    static LIBRARY: LazyLock<Context<'static>> = LazyLock::new(|| Context::default().with_all());
-    let mut scope = LIBRARY.new_inner_scope();
-    let mut bind = |variable: String, value: &Value| {
-        scope.add_variable_from_value(&variable, value.clone());
-        IdedExpr { id: 0, expr: Expr::Ident(variable) }
-    };
-    let call = CallExpr {
-        func_name: name.to_owned(),
-        target: target.map(|value| Box::new(bind("target".to_owned(), value))),
-        args: arguments.iter().enumerate().map(|(at, own)| bind(format!("a{at}"), own)).collect(),
-    };
-    scope.resolve(&IdedExpr { id: 0, expr: Expr::Call(call) }).map_err(|_| Doubt::Unsupported)
 }

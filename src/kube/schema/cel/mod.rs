@@ -3,26 +3,27 @@
 //! The parser and Kubernetes' functions come from `kube-cel`. The walk over an expression is ours,
 //! because the crate's cannot be stopped, and knows nothing of deferred values.
 
+mod compiled;
 mod corrections;
 mod data;
 mod eval;
 mod functions;
 mod guard;
+mod library;
+mod outcome;
 mod spelling;
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
+use compiled::CompiledByText;
 pub use data::CelSubject;
 use kube_cel::cel::parser::Parser;
 use kube_cel::cel::{IdedExpr, Value};
 
-use super::Doubt;
+use super::doubt::Doubt;
 use super::logic::Answer;
-use crate::diagnostic::{OnceMap, Span, limits, words};
+use crate::base::{OnceMap, Span, limits, words};
 use crate::yaml::Node;
-
-/// What has been compiled in this run, by its text. CRDs repeat their rules in every version.
-type Compiled<T> = LazyLock<OnceMap<String, Option<T>>>;
 
 /// Empty until first needed, and then `None` if the text does not compile.
 type Slot<T> = Arc<OnceLock<Option<T>>>;
@@ -41,7 +42,7 @@ enum Program {
 
 impl CelRule {
     pub fn read(written: &Node) -> Self {
-        static PROGRAMS: Compiled<Program> = LazyLock::new(OnceMap::default);
+        static PROGRAMS: CompiledByText<Program> = LazyLock::new(OnceMap::default);
         let program = PROGRAMS.slot(written.str_at("rule").unwrap_or("").to_owned());
         Self { written: written.clone(), program }
     }

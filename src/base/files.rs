@@ -1,0 +1,64 @@
+//! Reads files and lists folders.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use glob::Pattern;
+
+use super::diagnostic::{Diagnostic, Diagnostics};
+use super::limits;
+use super::source::{Located, Source};
+
+/// At most one byte past the size limit, so that an endless file cannot exhaust memory.
+pub fn read_bounded(input: impl Read, expected: usize) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(expected + 1);
+    input.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// A file of a project. Opening a pipe that stands in its place would wait for ever.
+pub fn read(path: &Path) -> Result<Arc<Source>, Diagnostic> {
+    if path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()) {
+        let error = format!("{} is a pipe, socket or device, not a file", path.display());
+        return Err(Diagnostic::error(error).hint("remove it, or put a file in its place"));
+    }
+    read_argument(path)
+}
+
+/// A file that a flag names, which may be a pipe: `--outputs <(…)`.
+pub fn read_argument(path: &Path) -> Result<Arc<Source>, Diagnostic> {
+    let bytes = File::open(path).and_then(|file| read_bounded(file, 8192));
+    let name = path.strip_prefix(".").unwrap_or(path).to_string_lossy();
+    Source::decode(&name, &bytes.map_err(|error| Diagnostic::io("read", path, &error))?)
+}
+
+/// A folder's entries, in name order.
+pub fn list(folder: &Path) -> Result<Vec<fs::DirEntry>, Diagnostic> {
+    let entries =
+        fs::read_dir(here_if_empty(folder)).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let mut entries = entries.map_err(|error| Diagnostic::io("read", folder, &error))?;
+    entries.sort_by_cached_key(fs::DirEntry::file_name);
+    Ok(entries)
+}
+
+pub fn here_if_empty(path: &Path) -> &Path {
+    if path.as_os_str().is_empty() { Path::new(".") } else { path }
+}
+
+pub fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// `path` as it starts at `root`, which is the same wherever the command runs: it has no `./`.
+pub fn from_root(root: &Path, path: &Path) -> PathBuf {
+    let parts = path.strip_prefix(root).unwrap_or(path).components();
+    parts.filter(|part| *part != Component::CurDir).collect()
+}
+
+/// A relative path as text, with `/` on every system.
+pub fn slashed(path: &Path) -> String {
+    path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+}

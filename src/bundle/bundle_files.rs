@@ -1,0 +1,16 @@
+//! A deployment as files, and back. Every path and file format of the output is defined here, and
+//! nothing here touches the disk.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::text::FileContent;
+
+/// The files of one cluster's folder.
+#[derive(Clone)]
+pub struct Bundle {
+    /// The folder's name.
+    pub name: Arc<str>,
+    /// By path inside the folder.
+    pub files: BTreeMap<String, FileContent>,
+}

@@ -1,0 +1,104 @@
+//! A deployment as the files of a bundle.
+
+use std::collections::BTreeMap;
+
+use super::bundle_files::Bundle;
+use super::helmfile;
+use super::index::{Index, StepAction};
+use super::text::FileContent;
+use crate::base::digest;
+use crate::model::{Deployment, INDEX, PRUNE, Step, chart_path, path_of, values_path, yaml_file};
+use crate::yaml::Writer;
+
+/// The bundle to commit. `keep` gets each file's path and text, and says how to hold it in memory.
+pub fn bundle(deployment: &Deployment, keep: impl Fn(&str, String) -> FileContent) -> Bundle {
+    let (index, mut texts) = index_and_texts(deployment);
+    texts.insert(INDEX.to_owned(), index.text());
+    let files = texts.into_iter().map(|(path, text)| {
+        let text = keep(&path, text);
+        (path, text)
+    });
+    Bundle {
+        name: deployment.cluster.name.clone(),
+        files: files.chain(chart_files(deployment)).collect(),
+    }
+}
+
+/// The bundle to deploy, of a deployment that has no deferred token left.
+pub fn finalized_bundle(deployment: &Deployment) -> Bundle {
+    let (mut index, mut texts) = index_and_texts(deployment);
+    for step in &mut index.steps {
+        step.sha256 = step.action.file().map(|file| digest::sha256(texts[file].as_bytes()));
+        if let StepAction::Helm { release, .. } = &step.action {
+            let charts =
+                deployment.releases().filter(|own| own.name == *release).flat_map(|own| &own.files);
+            let files = charts.flat_map(|chart| &chart.files);
+            step.files_sha256 =
+                files.map(|(path, bytes)| (path.clone(), digest::sha256(bytes))).collect();
+        }
+    }
+    texts.insert(INDEX.to_owned(), index.text());
+    let charts: Vec<_> = chart_files(deployment).collect();
+    let paths = texts.keys().chain(charts.iter().map(|(path, _)| path));
+    let folders: Vec<&str> = paths.filter_map(|path| Some(path.split_once('/')?.0)).collect();
+    let helmfiles = helmfile::files(deployment, &folders);
+    texts.extend(helmfiles);
+    let files = texts.into_iter().map(|(path, text)| (path, text.into()));
+    Bundle { name: deployment.cluster.name.clone(), files: files.chain(charts).collect() }
+}
+
+/// The copies of its local charts.
+fn chart_files(deployment: &Deployment) -> impl Iterator<Item = (String, FileContent)> {
+    deployment.releases().flat_map(|release| {
+        let files = release.files.iter().flat_map(|chart| &chart.files);
+        files.map(|(path, bytes)| {
+            (format!("{}/{path}", chart_path(&release.name)), FileContent::Bytes(bytes.clone()))
+        })
+    })
+}
+
+/// The index, and the text of each file that it names.
+fn index_and_texts(deployment: &Deployment) -> (Index, BTreeMap<String, String>) {
+    let (mut actions, mut texts) = (Vec::new(), BTreeMap::new());
+    for step in &deployment.steps {
+        match step {
+            Step::Apply(manifests) => {
+                let file = path_of(&manifests.origin);
+                let documents: Vec<_> = manifests.objects.iter().map(|own| own.text()).collect();
+                texts.insert(file.clone(), yaml_file(&documents));
+                actions.push(StepAction::Apply { file });
+            }
+            Step::Helm(release) => {
+                let file = values_path(&release.name);
+                texts.insert(file.clone(), yaml_file(&[&release.values.text]));
+                let mut chart = Box::new(release.chart.clone());
+                let path = release.is_local().then(|| chart_path(&release.name));
+                if path.is_some() {
+                    (chart.chart, chart.version) = Default::default();
+                }
+                let files =
+                    release.files.iter().flat_map(|chart| chart.files.keys()).cloned().collect();
+                actions.push(StepAction::Helm {
+                    release: release.name.clone(),
+                    chart,
+                    file,
+                    path,
+                    files,
+                });
+            }
+        }
+    }
+    if !deployment.removals.prune.is_empty() {
+        let writer = Writer::reserving(deployment.deferred());
+        let stubs: Vec<_> =
+            deployment.removals.prune.iter().map(|id| writer.document(&id.stub())).collect();
+        texts.insert(PRUNE.to_owned(), yaml_file(&stubs));
+        actions.push(StepAction::Prune { file: PRUNE.to_owned() });
+    }
+    actions.extend(deployment.removals.uninstall.iter().map(|own| StepAction::Uninstall {
+        release: own.release.clone(),
+        namespace: own.namespace.clone(),
+    }));
+    texts.extend(deployment.metadata.delivery.files.clone());
+    (Index::new(deployment, actions), texts)
+}

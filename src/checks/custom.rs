@@ -1,0 +1,43 @@
+//! Applies the rules of CRDs that go beyond shape, and keeps count of those that had no verdict.
+
+use std::sync::Arc;
+
+use super::context::CheckContext;
+use crate::kube::schema::{Doubt, Ruling, StandIns};
+use crate::kube::{Kinds, ValueDisplay, schema};
+use crate::model::{Deployment, Manifest, Release};
+use crate::project::Settings;
+
+/// What its CRD's rules say of `object`, which `release` renders if it is a chart's.
+/// The object remembers it, for the other clusters that have it and its CRD.
+pub fn ruling(
+    object: &Manifest,
+    release: Option<&Release>,
+    kinds: &Kinds,
+    values: ValueDisplay,
+) -> Ruling {
+    let Some(crd) = kinds.crd(&object.id).filter(|_| !schema::is_built_in(object)) else {
+        return Ruling::default();
+    };
+    let contents = release.and_then(|release| release.contents.as_ref());
+    let none = StandIns::default();
+    let judge = || crd.ruling(object, contents.map_or(&none, |own| &own.stand_ins), values);
+    let (under, known) = object.ruled.get_or_init(|| (crd.clone(), judge()));
+    if Arc::ptr_eq(under, crd) { known.clone() } else { judge() }
+}
+
+/// The objects on which a rule had no verdict, each with the rule's path and the reason.
+pub fn undecided<'a>(
+    context: &'a CheckContext,
+) -> impl Iterator<Item = (&'a Arc<Manifest>, String, Doubt)> {
+    let deployment = context.deployment;
+    let ours = deployment.objects().map(|object| (object, None));
+    let theirs = deployment.chart_objects().map(|(release, own)| (&own.manifest, Some(release)));
+    ours.chain(theirs).filter(|(object, _)| !context.is_exempt(object)).filter_map(
+        |(object, release)| {
+            let (path, doubt) =
+                ruling(object, release, &deployment.kinds, ValueDisplay::Hidden).doubt?;
+            Some((object, path, doubt))
+        },
+    )
+}

@@ -1,0 +1,31 @@
+//! Finds what is wrong with a deployment. It changes nothing, and reads no file.
+
+mod chart_removals;
+mod context;
+mod custom;
+mod deferred;
+mod disabled_crds;
+mod embedded;
+mod list;
+mod objects;
+mod order;
+mod owners;
+mod pod_security;
+mod removed;
+mod schemas;
+mod unresolved;
+mod urls;
+mod values;
+
+pub use context::{CheckContext, Finalizing};
+pub use custom::undecided;
+pub use list::run;
+pub use schemas::unchecked;
+
+use crate::base::Diagnostics;
+use crate::kube::Object;
+use crate::model::Deployment;
+use crate::project::{Inputs, Settings};
+use crate::redact::{self, Secrecy};
+use crate::template::Tokens;
+use crate::yaml::Node;

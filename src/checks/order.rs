@@ -1,0 +1,114 @@
+//! A Namespace or CRD must come before what needs it.
+
+use super::context::CheckContext;
+use crate::base::{Diagnostic, Diagnostics};
+use crate::kube::names::STANDARD_NAMESPACES;
+use crate::kube::references::Relation;
+use crate::model::{Deployment, HelmRole, Item, Origin, Providers};
+
+pub fn check(context: &CheckContext, faults: &mut Diagnostics) {
+    let deployment = context.deployment;
+    let providers = Providers::of(deployment);
+    for (position, item) in providers.items.iter().enumerate() {
+        for (relation, at) in providers.needed_by(*item) {
+            let provider = providers.items[at];
+            let is_anothers = relation == Relation::Crd
+                && item.object().is_some_and(|own| deployment.is_given_api_of(&own.id));
+            if is_anothers || !comes_too_late(*item, provider, relation, at > position) {
+                continue;
+            }
+            let needed = match relation {
+                Relation::Namespace => format!("its Namespace `{}`", item.namespace()),
+                _ => "its CRD".to_owned(),
+            };
+            let error =
+                format!("{item} is applied before {needed}, which {provider} creates later");
+            let error =
+                Diagnostic::error(error).at(item.span()).also(provider.span(), "created here");
+            faults.push(error.hint(way_out(*item, provider, relation)));
+        }
+    }
+}
+
+fn comes_too_late(item: Item, provider: Item, relation: Relation, is_later: bool) -> bool {
+    let is_same_release =
+        item.release().zip(provider.release()).is_some_and(|(a, b)| a.name == b.name);
+    match (item, provider) {
+        _ if relation == Relation::Namespace && STANDARD_NAMESPACES.contains(&item.namespace()) => {
+            false
+        }
+        (Item::ChartObject(object, _), _) if object.only_on_upgrade => false,
+        // Its release has the same fault, and is reported.
+        (Item::ChartObject(_, release), _)
+            if relation == Relation::Namespace && item.namespace() == release.chart.namespace =>
+        {
+            false
+        }
+        // Helm looks up the kinds of all of a release's objects before it creates the first.
+        (Item::ChartObject(object, _), Item::ChartObject(crd, _)) if is_same_release => {
+            relation == Relation::Crd
+                && object.role == HelmRole::Managed
+                && crd.role == HelmRole::Managed
+        }
+        _ => is_later && !is_same_release,
+    }
+}
+
+fn way_out(item: Item, provider: Item, relation: Relation) -> String {
+    let provider_name = match provider {
+        Item::Object(_, origin) => origin.release(),
+        _ => provider.release().map(|release| &*release.name),
+    };
+    match (item, provider, provider_name) {
+        (
+            Item::Object(_, Origin::Group { name }),
+            Item::Object(_, Origin::Group { name: other }),
+            _,
+        ) => {
+            format!("give the group `{name}` `after: {other}`")
+        }
+        (Item::Object(_, Origin::Group { name }), _, Some(other)) => {
+            format!("give the group `{name}` `after: {other}`")
+        }
+        (Item::Object(_, Origin::Hydrated { release }), _, Some(other)) => {
+            format!("give the release `{release}` `needs: [{other}]`")
+        }
+        (
+            Item::Object(_, Origin::Template { name, .. }),
+            Item::Object(_, Origin::Group { .. }),
+            _,
+        ) => {
+            format!("rename the template to post-helm-{name}")
+        }
+        (_, Item::Object(_, Origin::Group { name }), _) => {
+            format!("move the group `{name}` up: without `after` it comes before all releases")
+        }
+        (Item::Object(_, own), Item::Object(_, other), _) if own == other => {
+            "move that object up in the file".to_owned()
+        }
+        (_, Item::Object(_, other), None) => {
+            format!(
+                "files apply in name order, `post-helm-*` last: rename {} to come first",
+                other.name()
+            )
+        }
+        (Item::Object(_, own), ..) if relation == Relation::Crd => {
+            format!("rename the template to post-helm-{}", own.name())
+        }
+        (Item::Object(_, own), ..) => {
+            format!(
+                "rename the template to post-helm-{}, or define the Namespace before it",
+                own.name()
+            )
+        }
+        (Item::ChartObject(_, own), _, Some(other)) if own.name == other => {
+            "Helm cannot install both at once: make the object a `post-helm-*` template".to_owned()
+        }
+        (Item::Release(_), _, other) => {
+            format!("set `create_namespace: true`, or `needs: [{}]`", other.unwrap_or(""))
+        }
+        (Item::ChartObject(_, own), _, other) => {
+            format!("give the release `{}` `needs: [{}]`", own.name, other.unwrap_or(""))
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! `lock`: resolves every chart that some cluster wants, and writes the lock file.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+
+use crate::base::{Diagnostic, Diagnostics, Progress, Span, files, real_path};
+use crate::charts::{Address, Archives, DEFAULT_CONTEXT, LockFile, Locked, local};
+use crate::commands::lock::resolve::real_path::real_path;
+use crate::commands::pipeline::Pipeline;
+use crate::project::Project;
+use crate::render::open as charts;
+
+/// The lock file as it is, if there is one, and as it should be. With `update`, ranges are
+/// resolved afresh.
+pub fn run(
+    project: &Project,
+    update: bool,
+    faults: &mut Diagnostics,
+) -> Option<(Option<LockFile>, LockFile)> {
+    let old = faults.take(LockFile::load(&project.lock_file.value))?;
+    let Needs { wanted, disabled, hydrates } = needs(project, faults);
+    let archives = Some(Archives::of(project)).filter(|_| !faults.has_errors())?;
+    let known = old.clone().unwrap_or_default().charts;
+    let progress = Progress::start("locking", wanted.len(), "chart");
+    let lock = |(address, span): (&Address, &Span)| {
+        let locked = progress.count(lock(&archives, address, known.get(address), update));
+        locked.map(|locked| (address.clone(), locked)).map_err(|error| error.or_at(span))
+    };
+    let results: Vec<_> = wanted.par_iter().map(lock).collect();
+    let mut charts: BTreeMap<Address, Locked> =
+        results.into_iter().filter_map(|result| faults.take(result)).collect();
+
+    let context = context_name(project);
+    let mut contexts = old.clone().unwrap_or_default().contexts;
+    for address in charts.keys() {
+        contexts.entry(address.clone()).or_default().insert(context.clone());
+    }
+    // A run for some clusters, or with flags that change the context, cannot tell what is unwanted.
+    let sees_all = !project.is_partial && !project.has_context_flags;
+    // An object may need the CRD of a disabled release, and Argo CD's uninstall needs its objects.
+    let is_needed_while_disabled = |address: &Address, locked: &Locked| {
+        disabled.contains(address)
+            && (project.deploy_method().is_gitops()
+                || archives
+                    .open(address, locked)
+                    .is_ok_and(|archive| archive.facts.may_define_crds))
+    };
+    for (address, locked) in known {
+        let wanted_by = contexts.entry(address.clone()).or_default();
+        if sees_all
+            && !charts.contains_key(&address)
+            && !is_needed_while_disabled(&address, &locked)
+        {
+            wanted_by.remove(&context);
+        }
+        if !wanted_by.is_empty() {
+            charts.entry(address).or_insert(locked);
+        }
+    }
+    contexts.retain(|_, wanted_by| !wanted_by.is_empty());
+
+    let is_shared =
+        context != DEFAULT_CONTEXT || contexts.values().flatten().any(|name| *name != context);
+    let helm = match hydrates {
+        true => faults.take(archives.helm.major()),
+        false => old.as_ref().and_then(|old| old.helm).filter(|_| !sees_all || is_shared),
+    };
+    Some((old, LockFile { helm, charts, contexts }))
+}
+
+/// What the lock file calls this run: its context files, and its config if that has no usual name,
+/// by their paths from the config's folder.
+fn context_name(project: &Project) -> String {
+    let root = real_path(&project.root);
+    let name = |path: &PathBuf| match real_path(path).strip_prefix(&root) {
+        Ok(inner) => files::slashed(inner),
+        Err(_) if path.is_file() => files::file_name(path),
+        Err(_) => "a pipe".to_owned(),
+    };
+    let mut names: Vec<String> = project.config_files.iter().map(name).collect();
+    if ["cdk.json", "helmsynth.yaml"].contains(&&*names[0]) {
+        names.remove(0);
+    }
+    if names.is_empty() { DEFAULT_CONTEXT.to_owned() } else { names.join(" + ") }
+}
+
+/// What some cluster needs of the lock file.
+#[derive(Default)]
+struct Needs {
+    /// The charts to lock, each with a place that asks for it.
+    wanted: BTreeMap<Address, Span>,
+    /// Those of disabled releases.
+    disabled: BTreeSet<Address>,
+    hydrates: bool,
+}
+
+fn needs(project: &Project, faults: &mut Diagnostics) -> Needs {
+    let pipeline = Pipeline::without_lock_file(project);
+    let profiles =
+        pipeline.in_batches("reading", faults, |_| (), |(), config, _| Some(config.profile));
+    let (mut needs, mut folders) = (Needs::default(), BTreeMap::new());
+    for profile in &profiles {
+        for release in &profile.releases {
+            let is_opened = release.enabled.value;
+            needs.hydrates |= is_opened && release.hydration.is_some();
+            match (&release.path, is_opened) {
+                (Some(path), true) => drop(folders.insert(&path.value, path)),
+                (Some(_), false) => {}
+                (None, true) => drop(
+                    needs.wanted.entry(Address::of(&release.chart)).or_insert(release.span.clone()),
+                ),
+                (None, false) => drop(needs.disabled.insert(Address::of(&release.chart))),
+            }
+        }
+    }
+    for path in folders.into_values() {
+        let mut note = |address: &Address, span: &Span| {
+            needs.wanted.entry(address.clone()).or_insert(span.clone());
+            Ok(None)
+        };
+        faults.take(local::gather(project, path, &mut note));
+    }
+    needs
+}
+
+/// Afterwards the archive is in the cache, so that other commands work offline.
+fn lock(
+    archives: &Archives,
+    address: &Address,
+    old: Option<&Locked>,
+    update: bool,
+) -> Result<Locked, Diagnostic> {
+    let locked = match old {
+        Some(old) if !update => old.clone(),
+        _ => archives.resolve(address)?,
+    };
+    if let Some(old) =
+        old.filter(|old| old.version == locked.version && old.digest != locked.digest)
+    {
+        return Err(Archives::republished(address, &old.digest, &locked.digest));
+    }
+    archives.file(&*archives.open(address, &locked)?)?;
+    Ok(locked)
+}

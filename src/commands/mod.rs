@@ -1,0 +1,91 @@
+//! Arguments, one file for each command, and printing.
+
+mod cache;
+mod check;
+mod completions;
+mod diff;
+#[cfg_attr(not(feature = "cluster"), path = "drift_absent.rs")]
+mod drift;
+mod explain;
+mod finalize;
+mod graph;
+mod init;
+mod lint;
+mod list;
+mod lock;
+mod outcome;
+mod output;
+mod pipeline;
+mod schema;
+mod session;
+mod shared;
+mod show;
+mod synth;
+mod threads;
+mod uncommitted;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use list::{Cli, Command};
+use outcome::Outcome;
+use session::Session;
+use synth::write::WriteMode;
+
+use crate::base::{Diagnostic, Diagnostics, Result};
+use crate::redact::Secrets;
+
+pub fn run(arguments: Vec<OsString>) -> ExitCode {
+    let cli = match Cli::from_arguments(arguments) {
+        Ok(cli) => cli,
+        Err(error) => {
+            drop(error.print());
+            return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
+        }
+    };
+    let outcome = match Session::new(cli.shared, cli.command.formats()) {
+        Ok(mut session) => {
+            if let Command::Validate(args) = &cli.command {
+                session.options.kube_version = args.kube_version.clone();
+            }
+            run_in(&session, cli.command)
+        }
+        Err(error) => fail(&error.into(), &Secrets::default()),
+    };
+    ExitCode::from(outcome as u8)
+}
+
+fn run_in(session: &Session, command: Command) -> Outcome {
+    let result = match threads::pool() {
+        Ok(pool) => pool.install(|| dispatch(session, command)),
+        Err(error) => Err(Diagnostic::error(format!("cannot start threads: {error}")).into()),
+    };
+    result.unwrap_or_else(|faults| fail(&faults, &session.secrets()))
+}
+
+fn fail(faults: &Diagnostics, secrets: &Secrets) -> Outcome {
+    output::diagnostics(faults, secrets);
+    Outcome::Failure
+}
+
+fn dispatch(session: &Session, command: Command) -> Result<Outcome> {
+    match command {
+        Command::Init(args) => init::run(session, &args),
+        Command::Synth => synth::run(session, WriteMode::Write),
+        Command::Validate(_) => synth::run(session, WriteMode::Validate),
+        Command::Check => check::run(session),
+        Command::Diff(args) => diff::run(session, &args),
+        Command::Finalize(args) => finalize::run(session, &args),
+        Command::Explain(args) => explain::run(session, &args),
+        Command::Lint(args) => lint::run(session, &args),
+        Command::Drift(args) => drift::run(session, &args),
+        Command::Lock(args) => lock::run(session, &args),
+        Command::Show(args) => show::run(session, &args),
+        Command::Cache(args) => cache::run(&args),
+        Command::Graph => graph::run(session),
+        Command::Schema => schema::run(),
+        Command::Completions(args) => {
+            completions::run(&args, <Cli as clap::CommandFactory>::command())
+        }
+    }
+}

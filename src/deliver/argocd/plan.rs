@@ -1,0 +1,126 @@
+//! Plans the Applications by which Argo CD deploys a deployment, once its charts are open.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::applications::{Application, Applications, Pruning};
+use super::overlay;
+use super::overlay::{COMPARE_OPTIONS, SYNC_OPTIONS};
+use super::settings::ArgoCdSettings;
+use crate::base::{Diagnostic, Diagnostics};
+use crate::deliver::inputs::{Component, DeliveryInputs};
+use crate::kube::{Object, names, secret};
+use crate::model::{ChartObject, Cluster, Deployment, HelmRole, Manifest, Part, Uninstall};
+use crate::template::{self, Scope, ScopeReader};
+use crate::yaml::{Budget, Node, Writer};
+
+/// One Application for each part of the config, even if that has no object: its last one must be
+/// pruned too. A disabled release has none, so Argo CD leaves it alone.
+pub fn plan(
+    settings: &ArgoCdSettings,
+    deployment: &Deployment,
+    inputs: &DeliveryInputs,
+    faults: &mut Diagnostics,
+) -> Applications {
+    let mut list = ApplicationList {
+        cluster: &deployment.cluster,
+        scope: inputs.scope,
+        applications: Vec::new(),
+        faults,
+    };
+    let mut disabled = HashMap::new();
+    list.add(Part::PreHelm, None, Pruning::Always);
+    for component in &inputs.components {
+        match *component {
+            Component::Group { name, application } => {
+                _ = list.add(Part::Manifests(name.to_owned()), application, Pruning::Always)
+            }
+            Component::Release { name, application, is_enabled: false, is_hydrated } => {
+                disabled.insert(name, (application, is_hydrated));
+            }
+            Component::Release { name, application, is_hydrated, .. } => {
+                let crds = Part::Crds(name.to_owned());
+                if deployment.manifests().any(|step| Part::of(&step.origin) == crds) {
+                    list.add(crds, None, Pruning::Always);
+                }
+                // We cannot mark the objects of a chart that Argo CD renders, so a person decides.
+                let pruning = if is_hydrated { Pruning::Always } else { Pruning::Confirm };
+                list.add(Part::Release(name.to_owned()), application, pruning);
+            }
+        }
+    }
+    list.add(Part::PostHelm, None, Pruning::Always);
+    for Uninstall { release, namespace } in &deployment.removals.uninstall {
+        let (application, is_hydrated) = disabled.get(&**release).copied().unwrap_or_default();
+        let is_safe = is_hydrated || is_safe_to_uninstall(release, deployment);
+        let pruning = if is_safe { Pruning::Always } else { Pruning::Confirm };
+        list.add(Part::Release(release.clone()), application, pruning).uninstalls_in =
+            Some(namespace.clone());
+    }
+    Applications { settings: settings.clone(), applications: list.applications }
+}
+
+struct ApplicationList<'a> {
+    cluster: &'a Cluster,
+    scope: &'a Scope,
+    applications: Vec<Application>,
+    faults: &'a mut Diagnostics,
+}
+
+impl ApplicationList<'_> {
+    fn add(&mut self, part: Part, overlay: Option<&Node>, usual: Pruning) -> &mut Application {
+        let reader = ScopeReader::new(self.scope);
+        let fill =
+            |own| template::fill_tokens(own, &reader, false, &mut Budget::default(), self.faults);
+        let overlay = overlay.map_or_else(|| Node::map([]), fill);
+        for (name, span) in template::tokens_in(&overlay) {
+            let error =
+                Diagnostic::error(format!("the token `{name}` has no value for this Application"));
+            self.faults.push(error.at(&span).hint("use one that is set: neither off nor deferred"));
+        }
+        let name = match overlay.at("metadata.name").filter(|own| !own.is_null()) {
+            None => overlay::name(&self.cluster.cluster_name, &part.name()),
+            Some(own) => {
+                if !own
+                    .as_str()
+                    .is_some_and(|name| name.len() <= 63 && names::is_dns_subdomain(name))
+                {
+                    let error =
+                        Diagnostic::error("this is not a name for an Application").at(&own.span);
+                    self.faults
+                        .push(error.hint("use at most 63 lower-case letters, digits, `-` and `.`"));
+                }
+                own.text()
+            }
+        };
+        let options = overlay.items_at("spec.syncPolicy.syncOptions").iter();
+        let pruning = match options.filter_map(|own| own.as_str()?.strip_prefix("Prune=")).next() {
+            _ if overlay
+                .at("spec.syncPolicy.automated.prune")
+                .is_some_and(|own| own.as_bool() != Some(true)) =>
+            {
+                Pruning::Never
+            }
+            Some("false") => Pruning::Never,
+            Some("confirm") => Pruning::Confirm,
+            Some(_) => Pruning::Always,
+            None => usual,
+        };
+        self.applications.push(Application { name, part, pruning, overlay, uninstalls_in: None });
+        self.applications.last_mut().expect("one was just added")
+    }
+}
+
+/// Whether its chart has nothing that we would have marked, whatever values it ran with.
+/// Argo CD prunes no CRD.
+fn is_safe_to_uninstall(release: &str, deployment: &Deployment) -> bool {
+    let is_at_risk = |own: &ChartObject| {
+        own.role == HelmRole::Managed
+            && !own.manifest.id.is_crd()
+            && deployment.spares(&own.manifest)
+    };
+    let opened = deployment.disabled.iter().find(|own| {
+        own.name == release && own.contents.as_ref().is_some_and(|chart| !chart.may_hold_data)
+    });
+    opened.is_some_and(|own| !own.objects().iter().any(is_at_risk))
+}

@@ -1,0 +1,23 @@
+//! What a deploy with Helm cannot do.
+
+use crate::base::{Diagnostic, Diagnostics};
+use crate::model::Deployment;
+
+/// Under `hooks: keep`, any tool but Argo CD would run a chart's clean-up on the first deploy.
+pub fn refuse_hooks_for_leaving(deployment: &Deployment, faults: &mut Diagnostics) {
+    for release in &deployment.hydrated {
+        let steps =
+            deployment.manifests().filter(|own| own.origin.release() == Some(&release.name));
+        for object in steps.flat_map(|own| &own.objects) {
+            let Some(events) = object.annotation("helm.sh/hook") else { continue };
+            if !events.contains("install") && !events.contains("upgrade") {
+                let error = format!(
+                    "{} is a `{events}` hook, which a deploy would apply at once",
+                    object.id
+                );
+                let hint = "delete it with a patch, set `hooks: skip`, or let Argo CD deliver";
+                faults.push(Diagnostic::error(error).at(&release.span).hint(hint));
+            }
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! Delivery by a deploy tool, which applies manifests and runs Helm.
+
+mod checks;
+pub mod forecast;
+
+use crate::base::Diagnostics;
+use crate::model::Deployment;
+
+/// A deploy tool takes the bundle as it is.
+pub fn deliver(deployment: Deployment, faults: &mut Diagnostics) -> Deployment {
+    checks::refuse_hooks_for_leaving(&deployment, faults);
+    deployment
+}

@@ -1,0 +1,50 @@
+//! Objects of our own that only add fields to one that Helm owns.
+
+use foldhash::HashMap;
+
+use super::changes::Changes;
+use crate::kube::Object;
+use crate::model::{Deployment, Manifest, Placed};
+use crate::redact::Secrecy;
+
+const FIELDS_STAY: &str =
+    "a chart has this object too, so it stays, and nothing takes these fields off it";
+
+impl Changes<'_> {
+    /// Takes such objects out of both sides, where they would hide the chart's, and records how
+    /// they differ.
+    pub fn additions(&mut self, sides: [&mut Vec<Placed>; 2], new: &Deployment) {
+        let scopes = &new.scopes;
+        let [(_, was), (of_charts, is)] = sides.map(|side| {
+            let owned = side.iter().filter(|own| own.owner().is_some());
+            let owned: HashMap<_, _> =
+                owned.map(|own| (scopes.identity(&own.object.id), own.object)).collect();
+            let is_addition = |own: &mut Placed| {
+                own.by_helm.is_none() && owned.contains_key(&scopes.identity(&own.object.id))
+            };
+            let additions: Vec<_> =
+                side.extract_if(.., is_addition).map(|own| own.object).collect();
+            (owned, additions)
+        });
+        let mut before: HashMap<_, _> =
+            was.iter().map(|own| (scopes.identity(&own.id), *own)).collect();
+        for now in is {
+            // Only the whole object tells what the server would refuse.
+            let identity = scopes.identity(&now.id);
+            let Some(charts) = of_charts.get(&identity) else { continue };
+            let with =
+                |own: &Manifest| Object { id: own.id.clone(), node: charts.node.merged(&own.node) };
+            let then = before.remove(&identity).unwrap_or(charts);
+            self.object(&with(then), &with(now), new);
+        }
+        // If the chart's object goes too, its own change says all.
+        for then in was {
+            let identity = scopes.identity(&then.id);
+            if before.contains_key(&identity) && of_charts.contains_key(&identity) {
+                let sides = [&then.node, &then.id.stub()];
+                let change = self.compare((&then.id).into(), sides, Secrecy::Public);
+                change.into_iter().for_each(|change| change.notes.push(FIELDS_STAY.to_owned()));
+            }
+        }
+    }
+}

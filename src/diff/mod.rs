@@ -1,0 +1,19 @@
+//! Compares two deployments, and reports what a deploy would change.
+
+mod additions;
+mod change;
+mod changes;
+mod chart_objects;
+mod compare;
+mod crds;
+mod findings;
+mod inputs;
+mod objects;
+mod releases;
+mod report;
+
+pub use change::ClusterDiff;
+pub use changes::Changes;
+pub use compare::{Comparer, dropped};
+pub use inputs::DeferredSource;
+pub use report::Diff;

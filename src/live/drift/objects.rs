@@ -1,0 +1,173 @@
+//! An object against its live twin. The verdict is the server's, from a dry run.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
+use super::expected::{Content, DriftSubject};
+use super::status::{CREATED, DELETED, FAILED, UNCHANGED};
+use crate::deliver::Controller;
+use crate::kube::{ObjectId, kinds, secret};
+use crate::live::api::{Api, RequestError};
+use crate::live::apply;
+use crate::print::Resource;
+use crate::redact::Deferred;
+use crate::yaml::{Node, Path};
+
+/// Tries to get a read and a dry run of the same version of a busy object.
+const ATTEMPTS: usize = 3;
+
+fn version(object: &Node) -> &str {
+    object.str_at("metadata.resourceVersion").unwrap_or("")
+}
+
+/// An object less the server's bookkeeping, which moves with any change or with none.
+fn content(object: &Node) -> Node {
+    const BOOKKEEPING: [&[&str]; 5] = [
+        &["status"],
+        &["metadata", "managedFields"],
+        &["metadata", "resourceVersion"],
+        &["metadata", "generation"],
+        &["metadata", "annotations", "deprecated.daemonset.template.generation"],
+    ];
+    BOOKKEEPING.iter().fold(object.clone(), |object, path| object.without(path))
+}
+
+/// The `resourceVersion` at which each object was last unchanged, which saves its dry run.
+pub type Settled = Mutex<HashMap<ObjectId, String>>;
+
+/// Who deploys an object.
+#[derive(Clone, Copy)]
+pub enum Applier<'a> {
+    /// The deploy tool, as this field manager.
+    Ours(&'a str),
+    /// Helm, from a chart that generates these fields anew on each render.
+    Helm { volatile: &'a [Path] },
+    /// A controller such as Argo CD, which ignores these fields.
+    Controller { controller: Controller, volatile: &'a [Path] },
+}
+
+/// `object`, with whatever the cluster has in its `volatile` fields.
+fn as_it_was_generated(object: &Node, volatile: &[Path], live: Option<&Node>) -> Node {
+    let Some(live) = live else { return object.clone() };
+    // The cluster has a Secret's `stringData` in `data`.
+    let stored = |path: &Path| match path.split_first() {
+        Some((first, rest)) if first == "stringData" => [&["data".to_owned()], rest].concat(),
+        _ => path.clone(),
+    };
+    volatile
+        .iter()
+        .map(stored)
+        .fold(secret::as_sent(object), |object, path| object.replaced(&path, live.at_path(&path)))
+}
+
+/// `object`, with the marks by which Argo CD knows its live twin.
+fn with_tracking(object: Node, live: Option<&Node>, controller: Controller) -> Node {
+    let mark = |key: &'static str| Some((key, live?.at("metadata.annotations")?.get(key)?.clone()));
+    match Node::map(controller.annotations.iter().copied().filter_map(mark)) {
+        marks if marks.has_children() => object.merged(&marks.nested(&["metadata", "annotations"])),
+        _ => object,
+    }
+}
+
+pub async fn applied(
+    api: &Api,
+    subject: &DriftSubject,
+    id: &ObjectId,
+    wanted: &Content<'_>,
+    applier: Applier<'_>,
+    settled: &Settled,
+) -> Result<Resource, RequestError> {
+    let Some(path) = api.locate(id, id.version()).await? else {
+        return Ok(
+            match (kinds::find(id.group(), &id.kind), api.locate_at_any_version(id).await?) {
+                (None, None) => Resource::new(id, CREATED, "its CRD does not exist yet"),
+                _ => Resource::new(
+                    id,
+                    FAILED,
+                    format!("the server does not serve {} in {}", id.kind, id.api_version),
+                ),
+            },
+        );
+    };
+    let settled = || settled.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut attempt = 0;
+    loop {
+        attempt += 1;
+        let live = api.get(&path).await?;
+        if live.as_ref().is_some_and(|live| live.at("metadata.deletionTimestamp").is_some()) {
+            let message = "it is being deleted, and no deploy restores it until that ends";
+            return Ok(Resource::new(id, FAILED, message));
+        }
+        if live
+            .as_ref()
+            .is_some_and(|live| settled().get(id).is_some_and(|known| known == version(live)))
+        {
+            return Ok(Resource::new(id, UNCHANGED, ""));
+        }
+        let deployed = match applier {
+            Applier::Ours(manager) => {
+                apply::predict(api, &path, wanted.filled, live.as_ref(), manager).await
+            }
+            Applier::Controller { controller, volatile } => {
+                let tracked = with_tracking(
+                    as_it_was_generated(wanted.filled, volatile, live.as_ref()),
+                    live.as_ref(),
+                    controller,
+                );
+                apply::predict(api, &path, &tracked, live.as_ref(), controller.field_manager).await
+            }
+            Applier::Helm { volatile } => {
+                apply::predict_overlay(
+                    api,
+                    &path,
+                    &as_it_was_generated(wanted.filled, volatile, live.as_ref()),
+                )
+                .await
+            }
+        };
+        let Some(live) = live else {
+            return match deployed {
+                Ok(_) => Ok(Resource::new(id, CREATED, "")),
+                Err(RequestError::Refused(refusal)) if refusal.lacks_dependency() => {
+                    Ok(Resource::new(
+                        id,
+                        CREATED,
+                        format!(
+                            "after what it needs: {}",
+                            refusal.reason(|text| subject.literals.foreign_text(text).to_string())
+                        ),
+                    ))
+                }
+                Err(trouble) => Err(trouble),
+            };
+        };
+        let deployed = deployed.map_err(|mut trouble| {
+            if let RequestError::Refused(refusal) = &mut trouble {
+                let old = Deferred::secrets_of_live(wanted.committed, &content(&live));
+                refusal.message = old.foreign_text(&refusal.message).to_string();
+            }
+            trouble
+        })?;
+        let resource =
+            subject.compare(id.into(), wanted.committed, &content(&live), &content(&deployed));
+        if resource.status == UNCHANGED {
+            settled().insert(id.clone(), version(&live).to_owned());
+            return Ok(resource);
+        }
+        if version(&live) == version(&deployed) || attempt == ATTEMPTS {
+            return Ok(resource);
+        }
+    }
+}
+
+/// An object whose CRD is absent is gone by definition.
+pub async fn pruned(api: &Api, id: &ObjectId) -> Result<Resource, RequestError> {
+    let live = match api.locate_at_any_version(id).await? {
+        Some(path) => api.get(&path).await?,
+        None => None,
+    };
+    Ok(match live {
+        Some(_) => Resource::new(id, DELETED, "it still exists, and prune.yaml lists it"),
+        None => Resource::new(id, UNCHANGED, "pruned, and absent"),
+    })
+}

@@ -1,0 +1,18 @@
+//! The Kubernetes client. Every request is a read or a dry run, and nothing here judges the answers.
+
+mod api;
+mod apply;
+mod client_keys;
+pub mod drift;
+mod failure;
+mod fields;
+pub mod helm_records;
+mod kubeconfig;
+mod refusal;
+
+pub use drift::expected::DriftSubject;
+pub use drift::inspector::DriftSettings;
+pub use drift::status::is_incomplete;
+pub use drift::survey;
+pub use drift::watch::{WatchEvent, watch};
+pub use kubeconfig::ClusterAccess;

@@ -1,0 +1,51 @@
+//! What a bundle records beside its steps.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::words;
+use crate::kube::IdGlob;
+
+/// A template that left no file: because of `off` tokens, or else for `reason`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Skipped {
+    pub template: String,
+    pub off: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl Skipped {
+    pub fn why(&self) -> String {
+        let verb = if self.off.len() == 1 { "is" } else { "are" };
+        let off = || format!("{} {verb} off", words::some(&self.off, 4));
+        self.reason.clone().unwrap_or_else(off)
+    }
+}
+
+/// The facts and settings that `bundle.json` records.
+#[derive(Clone, Default)]
+pub struct BundleMetadata {
+    /// `project_name`, if the project sets one. It tells two projects' clusters apart.
+    pub project_name: Option<String>,
+    /// `helmsynth.retain`. It is `None` in a bundle from a release that did not record it.
+    pub retain: Option<Vec<IdGlob>>,
+    /// The objects that a deploy may delete and create again, if the server refuses an update.
+    pub recreate: Vec<IdGlob>,
+    /// The APIs that someone else installs in the cluster.
+    pub api_versions: Vec<String>,
+    /// The values of the tokens that are declared `immutable`, by name.
+    pub immutable_inputs: BTreeMap<String, serde_json::Value>,
+    pub skipped: Vec<Skipped>,
+    pub delivery: DeliveryAdditions,
+}
+
+/// What the way of deploying adds to a bundle. Only `deliver` knows what these mean.
+#[derive(Clone, Default)]
+pub struct DeliveryAdditions {
+    /// Further fields of `bundle.json`.
+    pub fields: serde_json::Map<String, serde_json::Value>,
+    /// Further files, by their paths in the bundle.
+    pub files: BTreeMap<String, String>,
+}

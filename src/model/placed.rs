@@ -1,0 +1,73 @@
+//! An object together with who puts it into the cluster.
+
+use std::sync::Arc;
+
+use super::deployment::Deployment;
+use super::manifest::{Manifest, Origin};
+use super::part::Part;
+use super::release::Release;
+use super::rendered_chart::{ChartObject, HelmRole};
+use super::step::Step;
+
+/// One object of a deployment.
+#[derive(Clone, Copy)]
+pub struct Placed<'a> {
+    /// Without its volatile fields.
+    pub object: &'a Arc<Manifest>,
+    /// The release whose chart it comes from, whoever applies it.
+    pub release: Option<&'a str>,
+    /// Set if Helm installs it.
+    pub by_helm: Option<(&'a Release, &'a ChartObject)>,
+    /// Set if it is ours to apply.
+    pub origin: Option<&'a Origin>,
+    /// The position of its step.
+    pub step: usize,
+}
+
+impl<'a> Placed<'a> {
+    /// Our own come first: where a chart has the same id, as in its `crds/`, ours counts.
+    pub fn all(deployment: &'a Deployment, is_compared: impl Fn(&Release) -> bool) -> Vec<Self> {
+        let (mut ours, mut helms) = (Vec::new(), Vec::new());
+        for (step, own) in deployment.steps.iter().enumerate() {
+            match own {
+                Step::Apply(own) => {
+                    let (release, origin) = (own.origin.release(), Some(&own.origin));
+                    ours.extend(own.objects.iter().map(|object| Self {
+                        object,
+                        release,
+                        by_helm: None,
+                        origin,
+                        step,
+                    }));
+                }
+                Step::Helm(release) if is_compared(release) => {
+                    helms.extend(release.objects().iter().map(|own| Self {
+                        object: &own.steady,
+                        release: Some(&release.name),
+                        by_helm: Some((release, own)),
+                        origin: None,
+                        step,
+                    }))
+                }
+                Step::Helm(_) => {}
+            }
+        }
+        [ours, helms].concat()
+    }
+
+    /// What its Argo CD Application deploys.
+    pub fn part(&self) -> Part {
+        self.origin.map_or_else(|| Part::Release(self.release.unwrap_or("").to_owned()), Part::of)
+    }
+
+    pub fn role(&self) -> Option<HelmRole> {
+        self.by_helm.map(|(_, object)| object.role)
+    }
+
+    /// The release that Helm records it in.
+    pub fn owner(&self) -> Option<&'a Release> {
+        self.by_helm
+            .filter(|(_, object)| object.role == HelmRole::Managed)
+            .map(|(release, _)| release)
+    }
+}

@@ -1,0 +1,77 @@
+//! What a release's chart renders. It is part of a deployment, but never of a bundle: it is large,
+//! holds generated secrets, and moves with Helm's version.
+
+use std::sync::Arc;
+
+use super::manifest::Manifest;
+use crate::kube::ObjectId;
+use crate::kube::schema::StandIns;
+use crate::yaml::{Node, Path};
+
+/// What stands in the place of a field that differs on every render.
+pub const VOLATILE: &str = "(generated on each render)";
+
+/// One release's objects, and what is known of the chart that made them.
+#[derive(Clone)]
+pub struct RenderedChart {
+    /// In Helm's order, without the hooks of `helm test`.
+    pub objects: Vec<ChartObject>,
+    /// For a hydrated release, a CRD that they lack: the chart renders it only while it is absent.
+    pub lost_crd: Option<ObjectId>,
+    /// The APIs that the chart was told the cluster has, of those that it can ask about.
+    pub apis: Vec<String>,
+    /// Whether the chart looks at the cluster's version or APIs at all.
+    pub tests_capabilities: bool,
+    /// Whether other values might make it render an object that holds data, or asks to be kept.
+    pub may_hold_data: bool,
+    /// The default values of the chart and its subcharts, merged.
+    pub defaults: Node,
+    /// The texts that stood in for deferred tokens.
+    pub stand_ins: StandIns,
+}
+
+/// One object of a chart.
+#[derive(Clone)]
+pub struct ChartObject {
+    /// With the release's namespace, if it needs one and names none.
+    pub manifest: Arc<Manifest>,
+    /// The chart's file that it came from, such as `traefik/templates/service.yaml`.
+    pub file: Arc<str>,
+    pub role: HelmRole,
+    /// Whether a first install leaves it out, because the chart sees that its CRD is still to come.
+    pub only_on_upgrade: bool,
+    /// The fields that differed in a second render. Only some commands ask for one.
+    pub volatile: Vec<Path>,
+    /// The object with [`VOLATILE`] in those fields. It is what reports show and compare.
+    pub steady: Arc<Manifest>,
+}
+
+/// What Helm does with an object.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum HelmRole {
+    /// Installs, upgrades and deletes it with the release.
+    Managed,
+    /// Creates it afresh around an install or an upgrade, and does not track it.
+    Hook,
+    /// It is in a `crds/` folder: Helm creates it on a first install, and never touches it again.
+    CrdFolder,
+}
+
+impl ChartObject {
+    pub fn new(manifest: Arc<Manifest>, file: Arc<str>, role: HelmRole) -> Self {
+        let steady = manifest.clone();
+        Self { manifest, file, role, only_on_upgrade: false, volatile: Vec::new(), steady }
+    }
+
+    /// Whether it stays in the cluster when the chart no longer has it, or is uninstalled.
+    pub fn is_kept(&self) -> bool {
+        match self.role {
+            HelmRole::Managed => self.manifest.asks_to_be_kept(),
+            HelmRole::CrdFolder => true,
+            HelmRole::Hook => !self
+                .manifest
+                .annotation("helm.sh/hook-delete-policy")
+                .is_some_and(|policy| policy.contains("hook-succeeded")),
+        }
+    }
+}

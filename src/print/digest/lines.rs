@@ -1,0 +1,162 @@
+//! Edits as the lines of a diff.
+
+use similar::DiffOp;
+
+use crate::base::words;
+use crate::print::digest;
+use crate::print::edits::{Edit, EditKind, align};
+use crate::redact::Redacted;
+use crate::yaml::{Node, Writer};
+
+/// Unchanged lines to show around a change in a text.
+const CONTEXT: usize = 2;
+
+/// Characters of a long value to show before the first one that differs.
+const LEAD: usize = 40;
+const LONG: usize = 5 * LEAD;
+
+/// Lines that belong together. Each starts with `+`, `-`, `~`, `!` (a note) or a space.
+#[derive(Default, Clone)]
+pub struct Block(pub(super) String);
+
+impl Block {
+    pub fn note(text: &str) -> Self {
+        let mut block = Self::default();
+        block.push('!', text);
+        block
+    }
+
+    /// For a report that shows one region at a time.
+    #[cfg(feature = "cluster")]
+    pub fn indented(&self) -> String {
+        let lines = self.0.lines().take(MOST_LINES);
+        lines.map(|line| format!("  {}\n", words::shorten(line, MOST_COLUMNS))).collect()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// A line of a file, with the sign of its side.
+    pub fn excerpt(&mut self, sign: char, line: &Redacted<String>) {
+        self.push(sign, line);
+    }
+
+    /// A line that names things of Kubernetes', such as ids and fields, and holds no value.
+    pub fn names(&mut self, sign: char, names: &str) {
+        self.push(sign, names);
+    }
+
+    /// A remark of ours among such lines.
+    pub fn remark(&mut self, text: &str) {
+        self.push(' ', text);
+    }
+
+    fn push(&mut self, sign: char, text: &str) {
+        self.0.extend([sign, ' ']);
+        self.0 += &words::printable(text);
+        self.0.push('\n');
+    }
+
+    pub fn of(Edit { path, kind, .. }: &Edit) -> Self {
+        let mut block = Self::default();
+        match kind {
+            EditKind::Added(value) => block.value('+', path, value),
+            EditKind::Removed(value) => block.value('-', path, value),
+            EditKind::Reordered => block.push('~', &format!("{path}: reordered")),
+            EditKind::Rearranged(old, new) => {
+                let [old, new] = [old, new].map(|list| list.json());
+                block.push('-', &labelled(path, &near_difference(&old, &new)));
+                block.push('+', &labelled(path, &near_difference(&new, &old)));
+            }
+            EditKind::Changed(old, new) if old == new => {
+                block.push('~', &labelled(path, "*** (a secret value changed)"))
+            }
+            EditKind::Changed(old, new) => match (text(old), text(new)) {
+                (Some(old), Some(new))
+                    if old != new && (old.contains('\n') || new.contains('\n')) =>
+                {
+                    block.text(path, &old, &new)
+                }
+                (Some(old), Some(new)) if old.len().min(new.len()) > LONG => {
+                    block.push('-', &labelled(path, &near_difference(&old, &new)));
+                    block.push('+', &labelled(path, &near_difference(&new, &old)));
+                }
+                _ => {
+                    block.value('-', path, old);
+                    block.value('+', path, new);
+                }
+            },
+        }
+        block
+    }
+
+    /// In YAML, where `"1"` and `1`, or `null` and nothing, look different.
+    fn value(&mut self, sign: char, path: &str, value: &Redacted<Node>) {
+        let yaml = Writer::default().document(value);
+        let mut lines = yaml.lines();
+        let is_nested = value.has_children();
+        let first = if is_nested { "" } else { lines.next().unwrap_or("") };
+        if !(is_nested && path.is_empty()) {
+            self.push(sign, labelled(path, first).trim_end());
+        }
+        let indent = if is_nested && !path.is_empty() { "  " } else { "" };
+        lines.for_each(|line| self.push(sign, &format!("{indent}{line}")));
+    }
+
+    fn text(&mut self, path: &str, old: &str, new: &str) {
+        let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+        let ends_differ = old.last().map(|line| line.ends_with('\n'))
+            != new.last().map(|line| line.ends_with('\n'));
+        self.push('~', &labelled(path, "|"));
+        for (number, hunk) in similar::group_diff_ops(align(&old, &new), CONTEXT).iter().enumerate()
+        {
+            if number > 0 {
+                self.push(' ', "  …");
+            }
+            for op in hunk {
+                let (old, new) = (&old[op.old_range()], &new[op.new_range()]);
+                let sides = if matches!(op, DiffOp::Equal { .. }) {
+                    vec![(' ', old, &[][..])]
+                } else {
+                    vec![('-', old, new), ('+', new, old)]
+                };
+                for (sign, lines, others) in sides {
+                    for (at, line) in lines.iter().enumerate() {
+                        let end = if ends_differ && !line.ends_with('\n') {
+                            "  (no line break at the end)"
+                        } else {
+                            ""
+                        };
+                        let line = near_difference(line, others.get(at).unwrap_or(&""));
+                        self.push(sign, &format!("  {}{end}", line.trim_end_matches('\n')));
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// Long lines get cut, so start one shortly before it parts from the `other`.
+fn near_difference(line: &str, other: &str) -> String {
+    let same = line.bytes().zip(other.bytes()).take_while(|(own, other)| own == other).count();
+    match line.floor_char_boundary(same.saturating_sub(LEAD)) {
+        start @ 1.. if line.len().min(other.len()) > LONG => format!("…{}", &line[start..]),
+        _ => line.to_owned(),
+    }
+}
+
+fn text(node: &Node) -> Option<String> {
+    node.as_str()
+        .map(str::to_owned)
+        .or_else(|| node.as_hole().filter(|hole| !hole.bare).map(ToString::to_string))
+}
+
+fn labelled(path: &str, text: &str) -> String {
+    if path.is_empty() { text.to_owned() } else { format!("{path}: {text}") }
+}
+
+/// The most of a finding to show. JSON has all of it.
+pub const MOST_LINES: usize = 200;
+
+pub const MOST_COLUMNS: usize = 300;

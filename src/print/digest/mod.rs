@@ -1,0 +1,196 @@
+//! Findings of many regions, with each shown once for all the regions that share it.
+
+pub mod alike;
+pub mod lines;
+pub mod markdown;
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use alike::{GeneralText, alike};
+use anstyle::Style;
+use lines::{Block, MOST_COLUMNS, MOST_LINES};
+
+use super::cluster_names::{ClusterNames, group};
+use super::style::{BOLD, DIM, GREEN, RED, YELLOW, paint};
+use crate::base::words;
+use crate::model::Cluster;
+
+/// What happens to a thing. The worst sorts first.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Label {
+    pub impact: Impact,
+    pub name: &'static str,
+}
+
+/// How much a finding matters, which decides its colour and its place in a report.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Impact {
+    Destructive,
+    Changing,
+    Adding,
+}
+
+/// One finding in one region.
+pub struct Finding {
+    pub cluster: Arc<Cluster>,
+    pub label: Label,
+    pub subject: String,
+    /// How many changes it stands for: more than one if it is about a whole region.
+    pub weight: usize,
+    /// Its blocks of lines.
+    pub blocks: Vec<GeneralText>,
+    /// The release that it is shown with, and where among that one's findings.
+    pub family: Option<(String, Rank)>,
+}
+
+impl Finding {
+    /// One that stands for one change, and belongs to no release.
+    pub fn new(cluster: &Arc<Cluster>, label: Label, subject: String, blocks: &[Block]) -> Self {
+        let blocks = blocks.iter().map(|block| GeneralText::new(cluster, &block.0)).collect();
+        Self { cluster: cluster.clone(), label, subject, weight: 1, blocks, family: None }
+    }
+}
+
+/// The order of a release's findings: what a reviewer must not miss comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    /// The release itself.
+    Head,
+    Destructive,
+    Images,
+    Fields,
+    Crds,
+    Labels,
+}
+
+/// Findings, grouped and sorted, ready to print as text or Markdown.
+pub struct Digest(Vec<Section>);
+
+struct Section {
+    label: Label,
+    subject: String,
+    regions: String,
+    weight: usize,
+    lines: Vec<String>,
+    family: Option<(String, Rank)>,
+}
+
+impl Digest {
+    pub fn new<'a>(names: &ClusterNames, findings: impl IntoIterator<Item = &'a Finding>) -> Self {
+        let mut sections = Vec::new();
+        for (_, findings) in group(findings.into_iter().map(|finding| (finding.label, finding))) {
+            let subject =
+                |own: &&Finding| GeneralText::new(&own.cluster, &words::printable(&own.subject));
+            let subjects: Vec<_> = findings.iter().map(subject).collect();
+            let texts: Vec<_> = findings
+                .iter()
+                .zip(&subjects)
+                .map(|(finding, subject)| (&*finding.cluster, subject))
+                .collect();
+            for (subject, members) in alike(&texts) {
+                let members: Vec<&Finding> = members.into_iter().map(|at| findings[at]).collect();
+                sections.push(Section::new(names, subject, &members));
+            }
+        }
+        sections.sort_by_key(|section| section.label);
+        // A family stands together, in the place of its worst.
+        let families = group(sections.into_iter().enumerate().map(|(position, section)| {
+            (section.family.as_ref().map(|(name, _)| name.clone()).ok_or(position), section)
+        }));
+        let mut sections = Vec::new();
+        for (_, mut family) in families {
+            family.sort_by_key(|section| section.family.as_ref().map(|(_, rank)| *rank));
+            sections.extend(family);
+        }
+        Self(sections)
+    }
+
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        for section in &self.0 {
+            let style = match section.label.impact {
+                Impact::Destructive => RED,
+                Impact::Changing => YELLOW,
+                Impact::Adding => GREEN,
+            };
+            let regions = paint(DIM, format!("in {}", section.regions));
+            let indent = if section.is_of_chart() { "  " } else { "" };
+            text += &format!(
+                "{indent}{} {} {regions}\n",
+                paint(style.bold(), section.label.name),
+                paint(BOLD, &section.subject)
+            );
+            for line in &section.lines {
+                let style = match line.chars().next() {
+                    Some('+') => GREEN,
+                    Some('-') => RED,
+                    Some('~' | '!') => YELLOW,
+                    Some('@') => BOLD,
+                    _ => Style::new(),
+                };
+                text += &format!("{indent}  {}\n", paint(style, line));
+            }
+            text += "\n";
+        }
+        text
+    }
+}
+
+impl Section {
+    fn rank(&self) -> Rank {
+        self.family.as_ref().map_or(Rank::Head, |(_, rank)| *rank)
+    }
+
+    fn is_of_chart(&self) -> bool {
+        self.rank() != Rank::Head
+    }
+
+    fn new(names: &ClusterNames, subject: String, findings: &[&Finding]) -> Self {
+        let regions = |clusters: &mut dyn Iterator<Item = &Cluster>| {
+            let mut regions: Vec<Arc<str>> = clusters.map(|cluster| cluster.name.clone()).collect();
+            regions.dedup();
+            regions
+        };
+        let all = regions(&mut findings.iter().map(|finding| &*finding.cluster));
+        let blocks: Vec<_> = findings
+            .iter()
+            .flat_map(|finding| finding.blocks.iter().map(|block| (&*finding.cluster, block)))
+            .collect();
+        let with_regions = alike(&blocks)
+            .into_iter()
+            .map(|(text, members)| (regions(&mut members.iter().map(|at| blocks[*at].0)), text));
+        let mut variants = group(with_regions);
+        variants.sort_by_key(|(regions, _)| Reverse(regions.len()));
+        let mut lines = Vec::new();
+        for (regions, texts) in variants {
+            if regions.len() < all.len() {
+                let only = if regions.len() * 2 <= all.len() { "only " } else { "" };
+                lines.push(format!("@@ {only}in {} @@", names.name(&regions)));
+            }
+            // Each variant is cut by itself, so that a long one cannot hide a region that deviates.
+            let own = texts.iter().flat_map(|text| text.lines());
+            lines.extend(
+                own.clone()
+                    .take(MOST_LINES)
+                    .map(|line| words::shorten(line, MOST_COLUMNS).into_owned()),
+            );
+            if let more @ 1.. = own.count().saturating_sub(MOST_LINES) {
+                lines.push(format!(
+                    "! {} not shown; `--format json` has all",
+                    words::count(more, "more line")
+                ));
+            }
+        }
+        let subject = words::shorten(&subject, 2 * MOST_COLUMNS).into_owned();
+        let weight = findings.iter().map(|finding| finding.weight).sum();
+        Self {
+            label: findings[0].label,
+            subject,
+            regions: names.name(&all),
+            weight,
+            lines,
+            family: findings[0].family.clone(),
+        }
+    }
+}

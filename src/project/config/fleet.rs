@@ -1,0 +1,204 @@
+//! A project's clusters, and the overrides that apply to each.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::blanks;
+use super::context::Context;
+use super::keys::read_overlay;
+use super::listing::{ClusterEntry, Listing};
+use super::picker::{Criteria, Criterion, Finder};
+use super::stack::Layer;
+use crate::base::{Code, Diagnostic, Diagnostics, Located, Span, settings_table};
+use crate::kube::StatedVersion;
+use crate::model::Cluster;
+use crate::yaml::{Field, Node};
+
+/// The values of `--region`, `--cluster` and `--select`, which limit a run to some clusters.
+pub struct Selection<'a> {
+    pub regions: &'a [String],
+    pub clusters: &'a [String],
+    pub selectors: &'a [String],
+}
+
+/// All of a project's clusters, in the config's order. A cluster's *position* is its place in that.
+pub struct Fleet {
+    pub clusters: Vec<Cluster>,
+    /// Whether the clusters come from `helmsynth.clusters` rather than from a list of regions.
+    pub has_clusters: bool,
+    /// Each override's `context`.
+    pub overrides: Vec<Node>,
+    /// For each cluster, the positions of its overrides.
+    pub matching: Vec<Vec<usize>>,
+    entries: Vec<ClusterEntry>,
+    is_damaged: bool,
+    names: HashSet<Arc<str>>,
+    cluster_names: HashSet<Arc<str>>,
+}
+
+impl Fleet {
+    pub fn read(context: &Context, faults: &mut Diagnostics) -> Self {
+        let has_clusters = context.has_clusters();
+        let mut fleet = Field::read(context.base(), faults, |root| {
+            let Listing { clusters, entries, is_damaged } = match has_clusters {
+                true => Listing::of_clusters(&root),
+                false => Listing::of_regions(&root, &context.project_name(&[]).unwrap_or_default()),
+            };
+            let (mut overrides, mut matching) = (Vec::new(), vec![Vec::new(); clusters.len()]);
+            let mut finder = Finder::new(&clusters);
+            for item in root.get("helmsynth").get("overrides").items() {
+                let item = item.object(&settings_table::keys("helmsynth.overrides.*"));
+                let criteria = criteria(&item);
+                if let Some(criteria) = criteria.filter(|_| !is_damaged) {
+                    for position in picked_by_override(&item, &criteria, &mut finder) {
+                        matching[position].push(overrides.len());
+                    }
+                }
+                let own = item.get("context").required("\"context\": {\"helm\": {}}");
+                overrides.push(read_overlay(&own, "an override"));
+            }
+            let names = clusters.iter().map(|cluster| cluster.name.clone()).collect();
+            Self {
+                clusters,
+                has_clusters,
+                overrides,
+                matching,
+                entries,
+                is_damaged,
+                names,
+                cluster_names: HashSet::new(),
+            }
+        });
+        for overlay in fleet.all_overlays() {
+            blanks::refuse_replacing(overlay, context.files(), faults);
+        }
+        (0..fleet.clusters.len()).for_each(|position| fleet.complete(position, context));
+        fleet.cluster_names = fleet.clusters.iter().map(|own| own.cluster_name.clone()).collect();
+        fleet
+    }
+
+    /// Fills in the parts of a cluster that its overlays have a say in.
+    fn complete(&mut self, position: usize, context: &Context) {
+        let overlays = self.overlays(position);
+        let cluster = &mut self.clusters[position];
+        if let Some(project) = context.project_name(&overlays).filter(|_| !self.has_clusters) {
+            cluster.cluster_name = format!("{project}-{}", cluster.region).into();
+        }
+        cluster.kube_version = cluster.kube_version.take().or_else(|| {
+            context.setting(&overlays, &["helmsynth", "kube_version"])?.text().parse().ok()
+        });
+    }
+
+    /// Has every cluster run `version`, whatever the config says.
+    pub fn assume(&mut self, version: &StatedVersion) {
+        self.clusters.iter_mut().for_each(|cluster| cluster.kube_version = Some(version.clone()));
+    }
+
+    /// The layers that a cluster has and others may not: its overrides, then its own context.
+    pub fn overlays(&self, position: usize) -> Vec<Layer> {
+        let overrides = self.matching[position].iter().map(|at| ("override", &self.overrides[*at]));
+        let own = self.own_context(position).map(|node| ("cluster", node));
+        overrides.chain(own).map(|(name, node)| Layer { name, node: node.clone() }).collect()
+    }
+
+    /// The `context` of a cluster's entry in `helmsynth.clusters`.
+    pub fn own_context(&self, position: usize) -> Option<&Node> {
+        self.entries.get(position)?.context.as_ref()
+    }
+
+    /// The `context` of every override and every cluster.
+    pub fn all_overlays(&self) -> impl Iterator<Item = &Node> {
+        self.overrides.iter().chain(self.entries.iter().flat_map(|entry| &entry.context))
+    }
+
+    pub(super) fn entry(&self, position: usize) -> Option<&ClusterEntry> {
+        self.entries.get(position)
+    }
+
+    /// The positions of the clusters that the flags pick.
+    pub fn select(&self, flags: &Selection, faults: &mut Diagnostics) -> Vec<usize> {
+        let criterion = |name: &str, texts: &[String]| Criterion {
+            name: name.to_owned(),
+            texts: texts.iter().map(|text| Located::new(text.clone(), &Span::default())).collect(),
+        };
+        let criteria = Criteria {
+            regions: criterion("--region", flags.regions),
+            clusters: criterion("--cluster", flags.clusters),
+            selectors: criterion("--select", flags.selectors),
+        };
+        let mut own = Diagnostics::default();
+        let picked = Finder::new(&self.clusters).find(&criteria, &mut own);
+        let mut own: Diagnostics = own.iter().map(|fault| fault.clone().upgraded()).collect();
+        if picked.is_empty() && !own.has_errors() {
+            let given = [&criteria.regions, &criteria.clusters, &criteria.selectors].into_iter();
+            let given: Vec<String> = given
+                .flat_map(|flag| {
+                    flag.texts.iter().map(|text| format!("{} {:?}", flag.name, text.value))
+                })
+                .collect();
+            let error = Diagnostic::error(format!("no cluster meets all of `{}`", given.join(" ")));
+            own.push(
+                error.hint("drop a condition; for one label or another, write `env in (a,b)`"),
+            );
+        }
+        // If the list itself has an error, that is the cause.
+        if !self.clusters.is_empty() && !self.is_damaged {
+            faults.extend(own);
+        }
+        picked
+    }
+
+    pub fn has_cluster_named(&self, cluster_name: &str) -> bool {
+        self.cluster_names.contains(cluster_name)
+    }
+
+    /// "cluster" or "region", as messages call this project's targets.
+    pub fn noun(&self) -> &'static str {
+        if self.has_clusters { "cluster" } else { "region" }
+    }
+
+    /// Whether a cluster has this name.
+    pub fn contains(&self, name: &str) -> bool {
+        self.names.contains(name)
+    }
+}
+
+/// What an override picks by; `None` if that is missing or has an error.
+fn criteria(item: &Field) -> Option<Criteria> {
+    let [regions, clusters, select] = ["regions", "clusters", "select"].map(|key| item.get(key));
+    if [&regions, &clusters, &select].iter().all(|field| field.node.is_none()) {
+        let hint = "add it, for example \"regions\": [\"eu-*\"]; or pick by `clusters` or `select`";
+        regions.report(regions.error("is missing").hint(hint));
+        return None;
+    }
+    let globs = |field: &Field| field.distinct("[\"eu-*\"]", |glob| Some(glob.text()?.value));
+    let selector = match select.node {
+        Some(node) if node.is_map() || node.is_list() => {
+            select.expected("a label selector", "write one string, such as \"env=prod,wave=2\"");
+            None
+        }
+        _ => select.text(),
+    };
+    let criterion = |field: &Field, texts: Vec<Located<String>>| {
+        (field.node.is_none() || !texts.is_empty())
+            .then(|| Criterion { name: field.path.clone(), texts })
+    };
+    let (regions, clusters, selectors) = (
+        criterion(&regions, globs(&regions)),
+        criterion(&clusters, globs(&clusters)),
+        criterion(&select, selector.into_iter().collect()),
+    );
+    Some(Criteria { regions: regions?, clusters: clusters?, selectors: selectors? })
+}
+
+fn picked_by_override(item: &Field, criteria: &Criteria, finder: &mut Finder) -> Vec<usize> {
+    let mut faults = Diagnostics::default();
+    let picked = finder.find(criteria, &mut faults);
+    if picked.is_empty() && faults.iter().next().is_none() {
+        let warning =
+            item.error("picks no cluster").hint("a cluster must meet all of its conditions");
+        faults.push(warning.downgraded(Code::UnmatchedOverride));
+    }
+    faults.iter().for_each(|fault| item.report(fault.clone()));
+    picked
+}

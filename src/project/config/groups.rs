@@ -1,0 +1,106 @@
+//! `helmsynth.manifests`: groups of other people's files, and their places among the releases.
+
+use super::catalog::Catalog;
+use super::inputs;
+use crate::base::{Diagnostic, Located, Span, settings_table};
+use crate::kube::names;
+use crate::template::Expression;
+use crate::yaml::{Field, Node};
+use crate::{deliver, template};
+
+/// One group as the config names it. Its files are the project's to read.
+pub struct Group {
+    pub name: String,
+    pub span: Span,
+    /// Files, globs or folders.
+    pub paths: Vec<Located<String>>,
+    /// For the namespaced objects that have none.
+    pub namespace: Option<String>,
+    /// The release that it follows, if need be through other groups; `None` if it precedes all.
+    pub follows: Option<String>,
+    pub when: Option<Expression>,
+    /// Whether every brace in its files is text.
+    pub is_raw: bool,
+    /// What is merged over its Argo CD Application.
+    pub application: Option<Node>,
+}
+
+/// The groups, each after any that it names in `after`, and else in the order of the config.
+pub fn read(field: &Field, catalog: &Catalog) -> Vec<Group> {
+    let entries = field.entries();
+    let names: Vec<&str> = entries.iter().map(|(name, _)| *name).collect();
+    let mut waiting = Vec::new();
+    for (name, field) in entries {
+        let field = field.object(&settings_table::keys("helmsynth.manifests.*"));
+        let after = field.get("after").nullable().text().filter(|after| {
+            let fault = fault_in(after, &names, catalog);
+            fault.iter().for_each(|fault| field.report(fault.clone().at(&after.span)));
+            fault.is_none()
+        });
+        waiting.push((group(name, &field), after));
+    }
+
+    let mut groups: Vec<Group> = Vec::new();
+    loop {
+        let is_ready = |(_, after): &(Group, Option<Located<String>>)| {
+            after
+                .as_ref()
+                .is_none_or(|after| waiting.iter().all(|(own, _)| own.name != after.value))
+        };
+        let Some(ready) = waiting.iter().position(is_ready) else { break };
+        let (mut group, after) = waiting.remove(ready);
+        group.follows = after.and_then(|after| {
+            let before = groups.iter().find(|own| own.name == after.value);
+            before.map_or(Some(after.value), |before| before.follows.clone())
+        });
+        groups.push(group);
+    }
+    if let Some((_, Some(after))) = waiting.first() {
+        let steps = waiting.iter().filter_map(|(own, after)| {
+            Some(format!("{} after {}", own.name, after.as_ref()?.value))
+        });
+        let steps = steps.collect::<Vec<_>>().join(", ");
+        let error = Diagnostic::error(format!("groups follow each other in a cycle: {steps}"));
+        field.report(error.at(&after.span).hint("remove one of these `after`"));
+    }
+    groups
+}
+
+fn fault_in(after: &Located<String>, groups: &[&str], catalog: &Catalog) -> Option<Diagnostic> {
+    let name = after.value.as_str();
+    match (groups.contains(&name), catalog.names().any(|release| release == name)) {
+        (true, true) => Some(
+            Diagnostic::error(format!("`after` names `{name}`, which is a release and a group"))
+                .hint("rename the group"),
+        ),
+        (false, false) => Some(
+            Diagnostic::error(format!("`after` names `{name}`, which is no release or group"))
+                .hint("name one of the catalog, or of `helmsynth.manifests`")
+                .suggest(name, catalog.names().chain(groups.iter().copied())),
+        ),
+        _ => None,
+    }
+}
+
+fn group(name: &str, field: &Field) -> Group {
+    if !names::is_dns_label(name) {
+        field.report(field.key_error("is not a name for a group").hint(names::DNS_LABEL_HINT));
+    }
+    let path = field.get("path").required("`path: vendor/monitoring`");
+    let is_list = path.node.is_some_and(|node| node.is_list() && node.has_children());
+    let namespace = field.get("namespace").nullable();
+    let namespace =
+        namespace.string_that(names::is_dns_label, names::DNS_LABEL, names::DNS_LABEL_HINT);
+    Group {
+        name: name.to_owned(),
+        span: field.key_span.clone(),
+        paths: if is_list { path.texts() } else { path.text().into_iter().collect() },
+        namespace: namespace.map(str::to_owned),
+        follows: None,
+        application: deliver::read_overlay(field.get("application"))
+            .as_ref()
+            .map(template::mark_strings),
+        when: inputs::expression(&field.get("when"), Expression::compile_switch),
+        is_raw: field.get("raw").boolean() == Some(true),
+    }
+}

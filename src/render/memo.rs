@@ -1,0 +1,62 @@
+//! Lets clusters in which a render reads the same share the work, and the result.
+
+use std::sync::{Arc, PoisonError, RwLock};
+
+use crate::base::Diagnostics;
+use crate::template::{Reads, Scope, ScopeReader};
+
+/// Enough for the variants that overrides make. A render that differs in every cluster soon fills
+/// the memo, and is then done without being kept.
+const CAPACITY: usize = 16;
+
+/// Later results are kept only once a second cluster asks for them: one may be megabytes of CRDs.
+const KEPT_AT_ONCE: usize = 2;
+
+struct MemoEntry<T> {
+    key: Vec<u8>,
+    reads: Reads,
+    result: Option<(Arc<T>, Diagnostics)>,
+}
+
+/// The results of one render in the clusters so far.
+pub struct Memo<T>(RwLock<Vec<MemoEntry<T>>>);
+
+impl<T> Default for Memo<T> {
+    fn default() -> Self {
+        Self(RwLock::default())
+    }
+}
+
+impl<T> Memo<T> {
+    /// What `render` gives, or gave where all that it read was as it is in `scope`. `key` holds
+    /// whatever else it depends on.
+    pub fn get(
+        &self,
+        scope: &Scope,
+        key: &[u8],
+        faults: &mut Diagnostics,
+        render: impl FnOnce(&ScopeReader, &mut Diagnostics) -> T,
+    ) -> Arc<T> {
+        let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let found = known.iter().position(|known| known.key == key && known.reads.hold_in(scope));
+        if let Some((value, own)) = found.and_then(|at| known[at].result.as_ref()) {
+            faults.extend(own);
+            return value.clone();
+        }
+        let has_room = known.len() < CAPACITY;
+        drop(known);
+        let (reader, mut own) = (ScopeReader::new(scope), Diagnostics::default());
+        let value = Arc::new(render(&reader, &mut own));
+        faults.extend(&own);
+        let writable = || self.0.write().unwrap_or_else(PoisonError::into_inner);
+        if let Some(at) = found {
+            writable()[at].result.get_or_insert((value.clone(), own));
+        } else if has_room {
+            let (key, reads) = (key.to_vec(), std::mem::take(&mut *reader.reads()));
+            let mut known = writable();
+            let result = (known.len() < KEPT_AT_ONCE).then(|| (value.clone(), own));
+            known.push(MemoEntry { key, reads, result });
+        }
+        value
+    }
+}

@@ -1,0 +1,208 @@
+//! Merges the layers of each release's Helm values.
+
+use std::sync::Arc;
+
+use super::manifests::{check_size, check_values};
+use super::planner::Planner;
+use crate::base::{Code, Diagnostic, Diagnostics};
+use crate::fence;
+use crate::model::{Hydration, Release, ResourceId, Values, ValuesLayer};
+use crate::project::{ClusterConfig, ReleaseConfig, ValuesTemplate};
+use crate::template::{self, Scope, ScopeReader, Template, TokenState, Uses, unfilled};
+use crate::yaml::{Budget, Node};
+
+/// A template of values, with what `explain` calls its layer.
+type TemplateLayer<'a> = (&'static str, &'a ValuesTemplate);
+
+impl Planner<'_> {
+    /// A release's merged values, and its hydration with the tokens of its patches filled in.
+    pub(super) fn values_and_patches(
+        &self,
+        release: &ReleaseConfig,
+        config: &ClusterConfig,
+        faults: &mut Diagnostics,
+    ) -> (Arc<Values>, Option<Hydration>) {
+        let templates = self.values_templates(release, config);
+        let has_code =
+            templates.iter().any(|(_, own)| own.template.plain_documents().next().is_none());
+        let own = (has_code || release.is_built_in_argocd).then(|| own_scope(release, config));
+        let scope = own.as_ref().unwrap_or(&config.scope);
+        let render = |reader: &_, faults: &mut Diagnostics| {
+            let id = ResourceId::Release(release.name.clone());
+            faults.about(&id, |faults| self.values(release, &templates, reader, faults))
+        };
+        let mut key = pins_key(release);
+        key.extend(templates.iter().flat_map(|(_, own)| own.name.bytes().chain([0])));
+        let hydration = release.hydration.as_ref().map(|own| filled(own, release, scope, faults));
+        (self.values[&*release.name].get(scope, &key, faults, render), hydration)
+    }
+
+    /// The release's `values_files` that the cluster has, and then its values template; each with
+    /// what `explain` calls its layer.
+    fn values_templates(
+        &self,
+        release: &ReleaseConfig,
+        config: &ClusterConfig,
+    ) -> Vec<TemplateLayer<'_>> {
+        let templates = &self.project.templates;
+        let paths = release.values_files.iter().filter_map(|own| own.path_for(&config.cluster));
+        let files =
+            paths.filter_map(|path| Some(("values file", templates.values_files.get(&path)?)));
+        files
+            .chain(templates.values.get(&release.name).map(|own| ("values template", own)))
+            .collect()
+    }
+
+    fn values(
+        &self,
+        release: &ReleaseConfig,
+        templates: &[TemplateLayer],
+        reader: &ScopeReader,
+        faults: &mut Diagnostics,
+    ) -> Values {
+        let fill = |layer: &ValuesLayer, faults: &mut Diagnostics| {
+            let values =
+                template::fill_tokens(&layer.values, reader, false, &mut Budget::default(), faults);
+            refuse_off_tokens(&template::tokens_in(&values), release, reader, faults);
+            ValuesLayer { name: layer.name, values }
+        };
+        let mut layers: Vec<ValuesLayer> =
+            release.catalog_values.iter().map(|layer| fill(layer, faults)).collect();
+        for (layer, own) in templates {
+            if refuse_off_tokens(&own.template.tokens, release, reader, faults) {
+                continue;
+            }
+            let documents = template_layers(layer, &own.template, reader, faults);
+            // An empty file for one environment is a common way to keep its place.
+            let may_be_empty = !own.template.is_static || *layer == "values file";
+            if documents.is_empty() && !may_be_empty && !faults.has_errors() {
+                let message = format!("{} is empty, so it sets no values", own.name);
+                faults.push(
+                    Diagnostic::refusal(Code::EmptyTemplate, message)
+                        .at(&own.span)
+                        .hint("restore it, or delete it"),
+                );
+            }
+            layers.extend(documents);
+        }
+        layers.extend(release.pinned_values.iter().map(|layer| fill(layer, faults)));
+        layers.retain(|layer| is_map(layer, faults));
+        if release.is_built_in_argocd {
+            let template = &self.project.templates.derived_values;
+            for derived in template_layers("derived", template, reader, faults) {
+                layers.iter().for_each(|layer| {
+                    fence::refuse_lost_values(&layer.values, &derived.values, faults)
+                });
+                layers.push(derived);
+            }
+        }
+        let mut maps = layers.iter().map(|layer| &layer.values);
+        let first = maps.next().cloned().unwrap_or_else(|| Node::map([]));
+        let merged = maps.fold(first, |below, layer| below.merged(layer));
+        let values = Values::new(merged, layers, &self.writer);
+        check_size(values.text.len(), &values.merged.span, faults);
+        check_values([&values.merged].into_iter(), values.text.len(), &values.merged.span, faults);
+        values
+    }
+}
+
+/// The values that `helmsynth.releases` pins, with their places, which `explain` and warnings cite.
+fn pins_key(release: &ReleaseConfig) -> Vec<u8> {
+    let Some(ValuesLayer { values, .. }) = &release.pinned_values else { return Vec::new() };
+    let mut key = values.json().into_bytes();
+    values.walk(&mut |_, node| key.extend(node.span.range().start.to_le_bytes()));
+    key
+}
+
+/// One layer for each document, as Helm merges them.
+fn template_layers(
+    name: &'static str,
+    template: &Template,
+    reader: &ScopeReader,
+    faults: &mut Diagnostics,
+) -> Vec<ValuesLayer> {
+    let mut budget = Budget::default();
+    let mut layers = Vec::new();
+    for piece in &template.pieces {
+        let documents = piece.render(reader, &mut budget, faults);
+        layers.extend(documents.into_iter().map(|values| ValuesLayer { name, values }));
+        if faults.ends_the_run() {
+            return Vec::new();
+        }
+    }
+    layers
+}
+
+/// What a release's templates see: `release` too, and for Argo CD's derived values `repo_server`.
+fn own_scope(release: &ReleaseConfig, config: &ClusterConfig) -> Scope {
+    let names = [("name", &release.name), ("namespace", &release.chart.namespace)];
+    let own = ("release", Node::map(names.map(|(key, text)| (key, text.as_str().into()))));
+    let size = release
+        .is_built_in_argocd
+        .then(|| ("repo_server", Node::of(&config.profile.argocd.repo_server)));
+    let variables = config.scope.variables.merged(&Node::map([own].into_iter().chain(size)));
+    Scope { tokens: config.scope.tokens.clone(), variables }
+}
+
+/// With the tokens of its patches filled in.
+fn filled(
+    hydration: &Hydration,
+    release: &ReleaseConfig,
+    scope: &Scope,
+    faults: &mut Diagnostics,
+) -> Hydration {
+    let reader = ScopeReader::new(scope);
+    let mut fill = |tree: &Node| {
+        let tree = template::fill_tokens(tree, &reader, false, &mut Budget::default(), faults);
+        refuse_off_tokens(&template::tokens_in(&tree), release, &reader, faults);
+        faults.about(&ResourceId::Release(release.name.clone()), |faults| {
+            unfilled::refuse_in(&tree, faults)
+        });
+        tree
+    };
+    let patches = hydration.patches.iter().map(|patch| patch.map(&mut fill)).collect();
+    Hydration { patches, span: hydration.span.clone(), hooks: hydration.hooks }
+}
+
+/// Skipping values would install the chart with its defaults, so an off token is an error here.
+fn refuse_off_tokens(
+    uses: &Uses,
+    release: &ReleaseConfig,
+    reader: &ScopeReader,
+    faults: &mut Diagnostics,
+) -> bool {
+    let mut found = false;
+    for (name, span) in uses {
+        if let Some(token) =
+            reader.token(name).filter(|token| matches!(token.state, TokenState::Off))
+        {
+            found = true;
+            faults.push(
+                Diagnostic::error(format!(
+                    "the token `{name}` is off, but the values of the enabled release `{}` use \
+                     it",
+                    release.name
+                ))
+                .at(span)
+                .also(&token.span, "switched off here")
+                .hint(
+                    "disable the release with the same switch, or make the token `optional` \
+                     and test it",
+                ),
+            );
+        }
+    }
+    found
+}
+
+fn is_map(layer: &ValuesLayer, faults: &mut Diagnostics) -> bool {
+    if !layer.values.is_map() {
+        let found = layer
+            .values
+            .as_hole()
+            .map_or(layer.values.type_name(), |_| "a token that has no value yet");
+        let error = Diagnostic::error(format!("Helm values must be a map, found {found}"));
+        faults.push(error.at(&layer.values.span).hint("write them as `key: value`"));
+    }
+    layer.values.is_map()
+}
