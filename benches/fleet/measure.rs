@@ -33,9 +33,9 @@ pub fn medians_of<const N: usize>(runs: usize, contenders: [&dyn Fn() -> f64; N]
             seconds.push(contender());
         }
     }
-    seconds.map(|mut own| {
-        own.sort_by(f64::total_cmp);
-        own[runs / 2]
+    seconds.map(|mut times| {
+        times.sort_by(f64::total_cmp);
+        times[runs / 2]
     })
 }
 

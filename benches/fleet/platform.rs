@@ -122,7 +122,7 @@ fn manifest(number: usize) -> String {
         let metadata = json!({"name": name, "namespace": "default", "labels": labels});
         yaml(&json!({"apiVersion": api, "kind": kind, "metadata": metadata, key: body}))
     };
-    let own = (1..TOKENS).filter(|n| n % MANIFESTS == number).map(|n| format!("TOKEN_{n}"));
+    let tokens = (1..TOKENS).filter(|n| n % MANIFESTS == number).map(|n| format!("TOKEN_{n}"));
     let shared = [("REGION", number.is_multiple_of(3)), ("CPU_THRESHOLD", number < 2)];
     let shared =
         shared.into_iter().filter(|(_, is_used)| *is_used).map(|(name, _)| name.to_owned());
@@ -130,7 +130,7 @@ fn manifest(number: usize) -> String {
     let probe = json!({"httpGet": {"path": "/healthz", "port": 8080}, "periodSeconds": 10});
     let container = json!({
         "name": "main", "image": format!("example.com/{name}:1.0.0"),
-        "env": own.chain(shared).map(variable).collect::<Vec<_>>(),
+        "env": tokens.chain(shared).map(variable).collect::<Vec<_>>(),
         "ports": [{"name": "http", "containerPort": 8080}],
         "resources": resources(), "livenessProbe": probe, "readinessProbe": probe,
         "securityContext": {"runAsNonRoot": true, "capabilities": {"drop": ["ALL"]}},

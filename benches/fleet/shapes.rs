@@ -17,7 +17,7 @@ pub fn measure(scratch: &Path, report: &mut Report) {
     let pair = |name: &str, shape: Shape, size: usize| {
         [size / 10, size].map(|size| shape(&scratch.join(format!("{name} {size}")), size))
     };
-    let shapes: [(&str, Shape, usize); 6] = [
+    let shapes: [(&str, Shape, usize); 5] = [
         ("5,000 overrides by name / 500", overrides_by_name, 5000),
         ("5,000 off templates / 500", off_templates, 5000),
         ("20,000 inputs / 2,000", inputs, 20_000),
@@ -73,10 +73,9 @@ fn config_map(name: &str, value: &str) -> String {
 
 /// One override for each region, which `globs` pick, and a template that reads what it sets.
 fn overrides(root: &Path, count: usize, globs: fn(usize) -> Value) -> Fleet {
-    let own = |number| json!({"regions": globs(number), "context": {"nodes": number}});
+    let override_of = |number| json!({"regions": globs(number), "context": {"nodes": number}});
     write(&root.join("manifests/a.yaml.j2"), config_map("a", "{{ context.nodes }}"));
-    let settings =
-        json!({"templates": ["manifests"], "overrides": (0..count).map(own).collect::<Vec<_>>()});
+    let settings = json!({"templates": ["manifests"], "overrides": (0..count).map(override_of).collect::<Vec<_>>()});
     Fleet::new(root, &json!({"deployment_regions": regions(count), "helmsynth": settings}))
 }
 

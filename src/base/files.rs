@@ -1,16 +1,13 @@
 //! Reads files and lists folders.
 
-use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use glob::Pattern;
-
-use super::diagnostic::{Diagnostic, Diagnostics};
+use super::diagnostic::Diagnostic;
 use super::limits;
-use super::source::{Located, Source};
+use super::source::Source;
 
 /// At most one byte past the size limit, so that an endless file cannot exhaust memory.
 pub fn read_bounded(input: impl Read, expected: usize) -> std::io::Result<Vec<u8>> {

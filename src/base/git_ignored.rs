@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use super::{process, real_path};
+use super::process;
 use crate::base::real_path::real_path;
 
 /// Those of `paths` that Git ignores. They need not exist.

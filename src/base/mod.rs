@@ -27,7 +27,7 @@ pub use diagnostic::{Diagnostic, Diagnostics, Result};
 pub use duration::timeout_seconds;
 pub use files::list;
 pub use find::find;
-pub use limits::{MIB, NODES};
+pub use limits::NODES;
 pub use once::OnceMap;
 pub use process::{Finished, Scratch, Unfinished};
 pub use progress::{Progress, announce};

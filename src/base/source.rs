@@ -4,9 +4,6 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::diagnostic::Diagnostic;
-use super::limits;
-
 /// One input, decoded, with LF line ends.
 pub struct Source {
     pub name: String,

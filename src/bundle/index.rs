@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::base::Diagnostic;
-use crate::deliver::{Application, Applications, ArgoCdSettings, Pruning};
 use crate::kube::{IdGlob, KubeVersion, StatedVersion};
 use crate::model::{Chart, Cluster, Deployment, Labels, Skipped, is_bundle_path, is_chart_path};
 use crate::yaml::Node;
@@ -106,7 +105,11 @@ impl Index {
         let cluster = &deployment.cluster;
         let texts = |globs: &[IdGlob]| globs.iter().map(|glob| glob.as_str().to_owned()).collect();
         Self {
-            format: if deployment.releases().any(|own| own.is_local()) { Self::FORMAT } else { 1 },
+            format: if deployment.releases().any(|release| release.is_local()) {
+                Self::FORMAT
+            } else {
+                1
+            },
             region: cluster.region.to_string(),
             cluster_name: cluster.cluster_name.to_string(),
             project_name: deployment

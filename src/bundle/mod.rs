@@ -17,6 +17,6 @@ pub use store::base::{Base, Batch};
 pub use store::folder::Folder;
 pub use store::survey::{FileStatus, Survey};
 pub use store::transaction::{Counts, refuse_obstacles, replace_file};
-pub use text::{FileContent, Texts};
+pub use text::Texts;
 pub use unlisted::Unlisted;
 pub use write::{bundle, finalized_bundle};

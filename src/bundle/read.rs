@@ -8,8 +8,8 @@ use crate::base::{Diagnostic, Diagnostics, Result, Source, Span, limits};
 use crate::kube::{IdGlob, Kinds, Object, ObjectId};
 use crate::model::{
     BundleMetadata, ChartFiles, DeliveryAdditions, Deployment, HEADER, INDEX, Manifest, Manifests,
-    Origin, Plan, Release, ReleaseSpec, Removals, SEPARATOR, Step, Uninstall, Values,
-    is_bundle_path, is_chart_path, origin_of,
+    Origin, Plan, ReleaseSpec, Removals, SEPARATOR, Step, Uninstall, Values, is_bundle_path,
+    is_chart_path, origin_of,
 };
 use crate::yaml::{self, Dialect, Node, Writer, json};
 
@@ -67,9 +67,9 @@ impl BundleReader {
         // The same bytes mean something else if other tokens are holes in them.
         let like = like.filter(|like| like.deferred() == index.deferred);
         let files = like.iter().flat_map(|like| like.manifests());
-        let files: HashMap<_, _> = files.map(|own| (&own.origin, &own.objects[..])).collect();
+        let files: HashMap<_, _> = files.map(|file| (&file.origin, &file.objects[..])).collect();
         let releases = like.iter().flat_map(|like| like.releases());
-        let releases: HashMap<_, _> = releases.map(|own| (&own.name, own)).collect();
+        let releases: HashMap<_, _> = releases.map(|release| (&release.name, release)).collect();
 
         let (mut steps, mut removals) = (Vec::new(), Removals::default());
         for step in &index.steps {
@@ -84,16 +84,18 @@ impl BundleReader {
                 }
                 StepAction::Helm { release, chart, file, path, files } => {
                     let like = releases.get(release);
-                    let values =
-                        open(file, is_bundle_path(file))?.values(like.map(|own| &own.values))?;
-                    let mut own = BTreeMap::new();
+                    let values = open(file, is_bundle_path(file))?
+                        .values(like.map(|release| &release.values))?;
+                    let mut chart_files = BTreeMap::new();
                     for inner in files {
                         let file = format!("{}/{inner}", path.as_deref().unwrap_or(""));
-                        own.insert(inner.clone(), open(&file, is_chart_path(&file))?.bytes);
+                        chart_files.insert(inner.clone(), open(&file, is_chart_path(&file))?.bytes);
                     }
-                    let same =
-                        like.and_then(|like| like.files.clone()).filter(|like| like.files == own);
-                    let files = same.or_else(|| path.is_some().then(|| ChartFiles::new(own)));
+                    let same = like
+                        .and_then(|like| like.files.clone())
+                        .filter(|like| like.files == chart_files);
+                    let files =
+                        same.or_else(|| path.is_some().then(|| ChartFiles::new(chart_files)));
                     let crds = Origin::Crds { release: release.clone() };
                     let applies_crds =
                         matches!(steps.last(), Some(Step::Apply(last)) if last.origin == crds);

@@ -30,8 +30,10 @@ pub fn finalized_bundle(deployment: &Deployment) -> Bundle {
     for step in &mut index.steps {
         step.sha256 = step.action.file().map(|file| digest::sha256(texts[file].as_bytes()));
         if let StepAction::Helm { release, .. } = &step.action {
-            let charts =
-                deployment.releases().filter(|own| own.name == *release).flat_map(|own| &own.files);
+            let charts = deployment
+                .releases()
+                .filter(|other| other.name == *release)
+                .flat_map(|release| &release.files);
             let files = charts.flat_map(|chart| &chart.files);
             step.files_sha256 =
                 files.map(|(path, bytes)| (path.clone(), digest::sha256(bytes))).collect();
@@ -64,7 +66,8 @@ fn index_and_texts(deployment: &Deployment) -> (Index, BTreeMap<String, String>)
         match step {
             Step::Apply(manifests) => {
                 let file = path_of(&manifests.origin);
-                let documents: Vec<_> = manifests.objects.iter().map(|own| own.text()).collect();
+                let documents: Vec<_> =
+                    manifests.objects.iter().map(|object| object.text()).collect();
                 texts.insert(file.clone(), yaml_file(&documents));
                 actions.push(StepAction::Apply { file });
             }
@@ -95,9 +98,9 @@ fn index_and_texts(deployment: &Deployment) -> (Index, BTreeMap<String, String>)
         texts.insert(PRUNE.to_owned(), yaml_file(&stubs));
         actions.push(StepAction::Prune { file: PRUNE.to_owned() });
     }
-    actions.extend(deployment.removals.uninstall.iter().map(|own| StepAction::Uninstall {
-        release: own.release.clone(),
-        namespace: own.namespace.clone(),
+    actions.extend(deployment.removals.uninstall.iter().map(|uninstall| StepAction::Uninstall {
+        release: uninstall.release.clone(),
+        namespace: uninstall.namespace.clone(),
     }));
     texts.extend(deployment.metadata.delivery.files.clone());
     (Index::new(deployment, actions), texts)

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::apis::CapabilityUse;
 use super::documents;
-use super::documents::OwnSources;
+use super::documents::SourceLookAlikes;
 use crate::base::{limits, pattern};
 use crate::charts::archive::pattern::pattern;
 use crate::model::{ChartFiles, chart_document, chart_text};
@@ -45,7 +45,7 @@ pub struct ChartFacts {
     pub may_hold_data: bool,
     /// Whether it, or a subchart, has a `crds/` folder.
     pub has_crds_folder: bool,
-    pub own_sources: OwnSources,
+    pub source_look_alikes: SourceLookAlikes,
 }
 
 /// The `values.yaml` of the chart, or of the subchart whose values stand under `keys`.
@@ -77,7 +77,7 @@ impl ChartFacts {
         if keys.len() > limits::NESTING {
             return Err("its subcharts nest too deep".to_owned());
         }
-        let own = metadata(&files).unwrap_or_default();
+        let chart_yaml = metadata(&files).unwrap_or_default();
         let (mut subcharts, mut values) = (BTreeMap::<String, UnpackedFiles>::new(), String::new());
         for (path, bytes) in files {
             match path.strip_prefix("charts/").map(|rest| (rest, rest.split_once('/'))) {
@@ -90,9 +90,10 @@ impl ChartFacts {
                 _ if path.starts_with("crds/") => {
                     (self.may_define_crds, self.has_crds_folder) = (true, true);
                     let text = String::from_utf8_lossy(&bytes);
-                    let own = documents::own_sources(text.trim_start_matches('\u{feff}'));
-                    self.own_sources
-                        .extend((!own.is_empty()).then(|| (format!("{name}/{path}"), own)));
+                    let sources =
+                        documents::source_look_alikes(text.trim_start_matches('\u{feff}'));
+                    self.source_look_alikes
+                        .extend((!sources.is_empty()).then(|| (format!("{name}/{path}"), sources)));
                 }
                 _ if path.ends_with(".md") => {}
                 _ => {
@@ -109,12 +110,12 @@ impl ChartFacts {
         }
         for files in subcharts.into_values() {
             let subchart = chart_text(&metadata(&files).unwrap_or_default(), "name");
-            let uses = own
+            let uses = chart_yaml
                 .items_at("dependencies")
                 .iter()
-                .filter(|own| own.str_at("name") == Some(&subchart));
+                .filter(|item| item.str_at("name") == Some(&subchart));
             let mut aliases: Vec<&str> =
-                uses.map(|own| own.str_at("alias").unwrap_or(&subchart)).collect();
+                uses.map(|dependency| dependency.str_at("alias").unwrap_or(&subchart)).collect();
             aliases.extend(aliases.is_empty().then_some(&*subchart));
             for alias in aliases {
                 let keys = [keys, &[alias.to_owned()]].concat();
@@ -137,7 +138,10 @@ impl ChartFacts {
                 .unwrap_or_else(|| Node::map([]));
             // Any chart may read the `global` values of the top one.
             let global = Node::map(
-                values.get("global").filter(|own| own.is_map()).map(|own| ("global", own.clone())),
+                values
+                    .get("global")
+                    .filter(|global| global.is_map())
+                    .map(|global| ("global", global.clone())),
             );
             all.merged(&global)
                 .merged(&values.nested(&file.keys.iter().map(String::as_str).collect::<Vec<_>>()))

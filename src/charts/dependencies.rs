@@ -21,13 +21,15 @@ pub struct Dependency {
 impl Dependency {
     fn of(item: &Node, is_locked: bool) -> Self {
         let text = |key| {
-            item.get(key).filter(|own| !own.is_null()).map(|own| own.keeping_spellings().text())
+            item.get(key)
+                .filter(|value| !value.is_null())
+                .map(|value| value.keeping_spellings().text())
         };
         Self {
             name: text("name").unwrap_or_default(),
             repository: text("repository").unwrap_or_default().trim_end_matches('/').to_owned(),
             version: text("version")
-                .filter(|own| !own.is_empty())
+                .filter(|version| !version.is_empty())
                 .unwrap_or_else(|| "*".to_owned()),
             span: item.get("version").unwrap_or(item).span.clone(),
             is_locked,
@@ -37,7 +39,7 @@ impl Dependency {
     pub fn admits(&self, version: &str) -> bool {
         self.version == version
             || self.version == "*"
-            || VersionRange::parse(&self.version).is_some_and(|own| own.admits(version))
+            || VersionRange::parse(&self.version).is_some_and(|range| range.admits(version))
     }
 
     /// The error for a chart in the project whose version it does not admit.
@@ -79,7 +81,7 @@ pub fn read(folder: &Path, has: impl Fn(&str) -> bool) -> Result<Vec<Dependency>
         Ok(Some(
             root.items_at("dependencies")
                 .iter()
-                .map(|own| Dependency::of(own, is_locked))
+                .map(|item| Dependency::of(item, is_locked))
                 .collect(),
         ))
     };
@@ -87,15 +89,17 @@ pub fn read(folder: &Path, has: impl Fn(&str) -> bool) -> Result<Vec<Dependency>
     let Some(mut locked) = list("lock", true)? else { return Ok(wanted) };
 
     let mut all = Vec::new();
-    for own in wanted {
+    for declared in wanted {
         // The lock has the URL of a repository that Chart.yaml names by an alias.
-        let is_alias = own.repository.starts_with('@') || own.repository.starts_with("alias:");
+        let is_alias =
+            declared.repository.starts_with('@') || declared.repository.starts_with("alias:");
         let fits = |entry: &Dependency| {
-            entry.name == own.name
-                && (is_alias || entry.repository == own.repository)
-                && own.admits(&entry.version)
+            entry.name == declared.name
+                && (is_alias || entry.repository == declared.repository)
+                && declared.admits(&entry.version)
         };
-        let lacking = || stale(&format!("it lacks {} {}", own.name, own.version), &own.span);
+        let lacking =
+            || stale(&format!("it lacks {} {}", declared.name, declared.version), &declared.span);
         all.push(locked.remove(locked.iter().position(fits).ok_or_else(lacking)?));
     }
     match locked.first() {

@@ -10,10 +10,10 @@ use crate::yaml::{self, Dialect, Node};
 
 /// For each file of `crds/` that has any, by Helm's name for it, the names in its own lines that
 /// look like Helm's `# Source:`. A file that was made with `helm template` has such lines.
-pub type OwnSources = BTreeMap<String, Vec<String>>;
+pub type SourceLookAlikes = BTreeMap<String, Vec<String>>;
 
 /// Helm's output as its YAML documents, each with the chart's file that it came from.
-pub fn split<'a>(output: &'a str, own: &OwnSources) -> Vec<(&'a str, &'a str)> {
+pub fn split<'a>(output: &'a str, look_alikes: &SourceLookAlikes) -> Vec<(&'a str, &'a str)> {
     let mut documents = Vec::new();
     // Helm prints a file of CRDs whole, and names it only before its first document.
     let (mut file, mut to_come) = ("", &[][..]);
@@ -22,7 +22,7 @@ pub fn split<'a>(output: &'a str, own: &OwnSources) -> Vec<(&'a str, &'a str)> {
             (Some((name, _)), [next, rest @ ..]) if name == next => to_come = rest,
             (Some((name, rest)), _) => {
                 (file, text) = (name, rest);
-                to_come = own.get(name).map_or(&[], Vec::as_slice);
+                to_come = look_alikes.get(name).map_or(&[], Vec::as_slice);
             }
             (None, _) => {}
         }
@@ -33,7 +33,7 @@ pub fn split<'a>(output: &'a str, own: &OwnSources) -> Vec<(&'a str, &'a str)> {
 }
 
 /// The names in those lines of a file that [`split`] could take for Helm's.
-pub fn own_sources(text: &str) -> Vec<String> {
+pub fn source_look_alikes(text: &str) -> Vec<String> {
     parts(text).into_iter().skip(1).filter_map(source).map(|(name, _)| name.to_owned()).collect()
 }
 
@@ -67,7 +67,7 @@ pub fn parse(file: &str, text: &str, namespace: &str) -> Result<Vec<Arc<Manifest
     let source = Source::new(format!("{file} (as rendered)"), text);
     let documents = yaml::read_as(&source, Dialect::Helm, |_| false)?;
     let named: Vec<Node> =
-        documents.iter().flat_map(Object::unlisted).map(|own| with_name(&own)).collect();
+        documents.iter().flat_map(Object::unlisted).map(|item| with_name(&item)).collect();
     let mut faults = Diagnostics::default();
     let objects = Object::collect(&named, &mut faults).into_iter();
     let objects = objects.map(|object| Manifest::new(object.defaulted_to(namespace)));

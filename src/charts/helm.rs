@@ -166,7 +166,9 @@ impl HelmProgram {
                 .and_then(|command| self.run(command, "", "listing its repositories").ok());
             listed.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
         });
-        all.iter().find(|own| own.url.trim_end_matches('/') == url).map(|own| &*own.name)
+        all.iter()
+            .find(|repository| repository.url.trim_end_matches('/') == url)
+            .map(|repository| &*repository.name)
     }
 }
 

@@ -9,7 +9,7 @@ use super::cache::CacheKey;
 use crate::base::{Diagnostics, Span};
 use crate::kube::KubeVersion;
 use crate::kube::schema::StandIns;
-use crate::model::{Cluster, Release, ReleaseSpec};
+use crate::model::{Cluster, ReleaseSpec};
 use crate::project::{Inputs, Project};
 use crate::template::{self, Scope, ScopeReader, Token, TokenSource, TokenState, Tokens};
 use crate::yaml::{Budget, Node, Writer};
@@ -42,17 +42,17 @@ impl<'a> RenderJob<'a> {
         cluster: &Cluster,
         project: &Project,
     ) -> Self {
-        let own = &release.values;
+        let planned = &release.values;
         let (values, stand_ins) =
-            with_stand_ins(&own.merged, &own.deferred, &project.definition.inputs);
-        let text = if own.deferred.is_empty() {
-            own.text.as_str().into()
+            with_stand_ins(&planned.merged, &planned.deferred, &project.definition.inputs);
+        let text = if planned.deferred.is_empty() {
+            planned.text.as_str().into()
         } else {
             Writer::default().document(&values).into()
         };
         let mut questions = archive.facts.questions.clone();
         // As YAML, the quotes of a question may be escaped, which makes it count as an open one.
-        questions.add(&own.text);
+        questions.add(&planned.text);
         Self {
             release,
             archive,
@@ -61,7 +61,7 @@ impl<'a> RenderJob<'a> {
             stand_ins,
             kube_version: cluster.version(),
             version_for_helm: cluster.version_for_helm(),
-            is_private: own.is_finalized || project.may_be_private(&own.text),
+            is_private: planned.is_finalized || project.may_be_private(&planned.text),
             questions,
             apis: Vec::new(),
             is_repeat: false,
@@ -124,7 +124,7 @@ fn with_stand_ins(values: &Node, deferred: &[String], inputs: &Inputs) -> (Node,
             .and_then(|token| token.stand_in())
             .unwrap_or_else(made_up);
         texts.extend(value.as_str().filter(|text| !text.is_empty()).map(str::to_owned));
-        tokens.own.insert(
+        tokens.of_cluster.insert(
             name.clone(),
             Token::new(TokenState::Set(value), TokenSource::Declaration, &Span::default()),
         );

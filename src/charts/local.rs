@@ -67,15 +67,16 @@ impl Gatherer<'_, '_> {
         let mut built: Vec<Arc<ChartFiles>> = Vec::new();
         let mut faults = Diagnostics::default();
         let wanted = dependencies::read(&shown, |file| all.contains_key(file))?;
-        for dependency in wanted.iter().filter(|own| !own.repository.is_empty()) {
+        for dependency in wanted.iter().filter(|dependency| !dependency.repository.is_empty()) {
             built.extend(faults.take(self.dependency(folder, dependency, &subcharts)).flatten());
         }
         // What an earlier `helm dependency build` left may be stale, and CI may not have it.
-        let is_replaced = |own: &ChartFiles| {
-            let mut namesakes = wanted.iter().filter(|wanted| wanted.name == own.name).peekable();
+        let is_replaced = |subchart: &ChartFiles| {
+            let mut namesakes =
+                wanted.iter().filter(|wanted| wanted.name == subchart.name).peekable();
             namesakes.peek().is_some() && namesakes.all(|wanted| !wanted.repository.is_empty())
         };
-        subcharts.retain(|own| !is_replaced(own));
+        subcharts.retain(|subchart| !is_replaced(subchart));
         add_subcharts(subcharts.into_iter().chain(built), &mut all).map_err(placed)?;
         self.open.pop();
         let chart = ChartFiles::new(all);
@@ -95,11 +96,9 @@ impl Gatherer<'_, '_> {
             return Err(Diagnostic::error(error).hint("break the loop"));
         }
         // Whether or not it exists yet: else each run would copy the bundles of the run before.
-        let holds_out = self
-            .project
-            .out
-            .ancestors()
-            .any(|own| files::here_if_empty(own).canonicalize().is_ok_and(|own| own == real));
+        let holds_out = self.project.out.ancestors().any(|folder| {
+            files::here_if_empty(folder).canonicalize().is_ok_and(|resolved| resolved == real)
+        });
         if holds_out || self.project.out.canonicalize().is_ok_and(|out| real.starts_with(out)) {
             let error =
                 format!("the chart folder {} and the output folder overlap", shown.display());
@@ -230,10 +229,11 @@ impl Gatherer<'_, '_> {
                 false => Err(wanted.mismatch(&chart.version).into()),
             };
         }
-        if let Some(own) =
-            vendored.iter().find(|own| own.name == *name && wanted.admits(&own.version))
+        if let Some(copy) = vendored
+            .iter()
+            .find(|subchart| subchart.name == *name && wanted.admits(&subchart.version))
         {
-            return Ok(Some(own.clone()));
+            return Ok(Some(copy.clone()));
         }
         if !repository.contains("://") || crate::redact::has_credentials(repository) {
             let error =

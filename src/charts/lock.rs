@@ -186,7 +186,7 @@ fn entry(item: &Field) -> Option<(Address, Locked)> {
         text("digest", &|text| CacheKey::of_digest(text).is_some(), "`sha256:` and 64 digits");
     let wanted = wanted?;
     let is_wanted = |version: &str| {
-        version == wanted || VersionRange::parse(&wanted).is_some_and(|own| own.admits(version))
+        version == wanted || VersionRange::parse(&wanted).is_some_and(|range| range.admits(version))
     };
     let version = text("version", &is_wanted, "a version that `wanted` admits");
     Some((

@@ -28,7 +28,8 @@ mod volatile;
 pub use archives::Archives;
 pub use cache::Cache;
 pub use crds::with_their_kinds;
-pub use helm::HelmProgram;
+#[cfg(test)]
+pub use helm::{Helm, HelmFailure, TemplateRequest};
 pub use lock::{Address, DEFAULT_CONTEXT, LockFile, Locked};
 pub use open::{Charts, RenderTwice};
 pub use sources::{ChartSources, Unlocked};

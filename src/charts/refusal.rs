@@ -97,7 +97,7 @@ fn of_schema(said: &str) -> Vec<Complaint> {
             (Some(pointer), _) => json::pointer_keys(pointer.as_str()).collect(),
             (_, dotted) => dotted
                 .iter()
-                .flat_map(|own| own.as_str().split('.'))
+                .flat_map(|found| found.as_str().split('.'))
                 .filter(|key| *key != "(root)")
                 .map(str::to_owned)
                 .collect(),

@@ -121,7 +121,7 @@ impl Renderer {
             text: Some(text.to_owned()),
         };
         let mut documents: Vec<CachedDocument> =
-            documents::split(&output, &job.archive.facts.own_sources)
+            documents::split(&output, &job.archive.facts.source_look_alikes)
                 .into_iter()
                 .map(document)
                 .collect();

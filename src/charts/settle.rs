@@ -34,8 +34,8 @@ impl Round {
         let mut apis = Apis::default();
         for (position, render) in self.renders.iter().enumerate() {
             let objects = render.iter().flat_map(|render| render.iter());
-            let crds = objects.filter(|own| pick(position, own));
-            crds.filter_map(|own| own.manifest.defines.as_ref()).for_each(|crd| apis.add_crd(crd));
+            let crds = objects.filter(|object| pick(position, object));
+            crds.filter_map(|crd| crd.manifest.defines.as_ref()).for_each(|crd| apis.add_crd(crd));
         }
         apis
     }
@@ -46,7 +46,7 @@ impl Round {
         let is_unswayed = |job: &RenderJob| job.answers(known) == job.answers(&self.apis);
         let unswayed: Vec<bool> = jobs.iter().map(is_unswayed).collect();
         let sure =
-            self.found(|position, own| unswayed[position] || own.role == HelmRole::CrdFolder);
+            self.found(|position, object| unswayed[position] || object.role == HelmRole::CrdFolder);
         self.is_complete()
             && self.holds_among(jobs, &known.with(&sure))
             && self.holds_among(jobs, &known.with(&self.found(|_, _| true)))
@@ -80,9 +80,9 @@ impl Round {
             }
             let untold = renderer.render_or_recall_refusal(&job.among(&brought)).ok()?;
             let is_new = |crd: &CustomKind| crd.apis().any(|api| !brought.has(&api));
-            let mut manifests = untold.iter().map(|own| &own.manifest);
+            let mut manifests = untold.iter().map(|object| &object.manifest);
             manifests
-                .find(|own| own.defines.as_deref().is_some_and(is_new))
+                .find(|step| step.defines.as_deref().is_some_and(is_new))
                 .map(|crd| crd.id.clone())
         };
         jobs.iter().map(lost).collect()

@@ -6,7 +6,7 @@ use super::archives::{Archive, Archives};
 use super::local;
 use super::lock::{Address, LockFile, Locked};
 use crate::base::{Code, Diagnostic, Diagnostics, Located, OnceMap, Span};
-use crate::model::{Chart, ChartFiles, Release, ReleaseSpec};
+use crate::model::{Chart, ChartFiles, ReleaseSpec};
 use crate::project::Project;
 
 /// What to do about a chart that the lock file lacks.
@@ -139,13 +139,13 @@ impl<'a> ChartSources<'a> {
     pub fn check_helm(&self, span: &Span) -> Result<(), Diagnostic> {
         let Some(locked) = self.lock.as_ref().and_then(|lock| lock.helm) else { return Ok(()) };
         match self.archives.helm.major()? {
-            own if own == locked => Ok(()),
-            own => Err(Diagnostic::error(format!(
-                "{} says to hydrate with Helm {locked}, but this is Helm {own}",
+            major if major == locked => Ok(()),
+            major => Err(Diagnostic::error(format!(
+                "{} says to hydrate with Helm {locked}, but this is Helm {major}",
                 self.project.lock_file.value.display()
             ))
             .at(span)
-            .hint(format!("name Helm {locked} in HELMSYNTH_HELM; or, to move the project to Helm {own}, run `helmsynth lock`"))
+            .hint(format!("name Helm {locked} in HELMSYNTH_HELM; or, to move the project to Helm {major}, run `helmsynth lock`"))
             .ending_the_run()),
         }
     }
@@ -156,12 +156,12 @@ impl<'a> ChartSources<'a> {
             return self.archives.open_local(files);
         }
         let address = Address::of(&release.chart);
-        let own = release
+        let in_bundle = release
             .chart
             .digest
             .clone()
             .map(|digest| Locked { version: address.version.clone(), digest });
-        let locked = own.or_else(|| self.locked(&address).cloned());
+        let locked = in_bundle.or_else(|| self.locked(&address).cloned());
         self.archives.open(&address, &locked.map_or_else(|| self.archives.resolve(&address), Ok)?)
     }
 }

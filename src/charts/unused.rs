@@ -102,14 +102,17 @@ fn renders_the_same(
         Err(HelmFailure::Refused(_)) => Ok(None),
         Err(HelmFailure::Broken(error)) => Err(error),
     };
-    let (Some(own), Some(other)) = (render(job)?, render(other)?) else { return Ok(false) };
-    let are_equal = |own: &[ChartObject]| {
-        own.iter().zip(other.iter()).all(|(own, other)| volatile::is_same(own, &other.manifest))
+    let (Some(first), Some(other)) = (render(job)?, render(other)?) else { return Ok(false) };
+    let are_equal = |objects: &[ChartObject]| {
+        objects
+            .iter()
+            .zip(other.iter())
+            .all(|(object, other)| volatile::is_same(object, &other.manifest))
     };
-    if own.len() != other.len() || are_equal(&own) {
-        return Ok(own.len() == other.len());
+    if first.len() != other.len() || are_equal(&first) {
+        return Ok(first.len() == other.len());
     }
-    let mut own = own.to_vec();
-    volatile::mark(&mut own, &render(&job.repeated())?.unwrap_or_default());
-    Ok(are_equal(&own))
+    let mut marked = first.to_vec();
+    volatile::mark(&mut marked, &render(&job.repeated())?.unwrap_or_default());
+    Ok(are_equal(&marked))
 }

@@ -10,8 +10,8 @@ use crate::yaml::{Node, Path};
 
 /// Notes in each of `objects` what its twin in a second render has otherwise.
 pub fn mark(objects: &mut [ChartObject], second: &[ChartObject]) {
-    let is_twin = |own: &ChartObject, twin: &ChartObject| {
-        own.file == twin.file && own.manifest.id.kind == twin.manifest.id.kind
+    let is_twin = |object: &ChartObject, twin: &ChartObject| {
+        object.file == twin.file && object.manifest.id.kind == twin.manifest.id.kind
     };
     // Helm's order is stable, and a name may be volatile itself.
     let mut twins = second.iter();
@@ -40,13 +40,15 @@ fn steadied(object: &Object, twin: &Object, volatile: &[Path]) -> Object {
     let mut id = object.id.clone();
     if id.name != twin.id.name {
         let parts = id.name.split_inclusive('-').zip(twin.id.name.split_inclusive('-'));
-        id.name =
-            parts.take_while(|(own, other)| own == other).map(|(own, _)| own).collect::<String>()
-                + "*";
+        id.name = parts
+            .take_while(|(part, other)| part == other)
+            .map(|(part, _)| part)
+            .collect::<String>()
+            + "*";
     }
     let blank = |node: Node, path: &Path| {
         let texts = [object, twin].map(|side| side.node.at_path(path).and_then(Node::as_str));
-        let by_line = texts[0].zip(texts[1]).and_then(|(own, twin)| steady_lines(own, twin));
+        let by_line = texts[0].zip(texts[1]).and_then(|(text, twin)| steady_lines(text, twin));
         node.replaced(path, Some(&by_line.as_deref().unwrap_or(VOLATILE).into()))
     };
     Object { id, node: volatile.iter().fold(object.node.clone(), blank) }
@@ -54,11 +56,14 @@ fn steadied(object: &Object, twin: &Object, volatile: &[Path]) -> Object {
 
 /// An embedded file with [`VOLATILE`] for just the lines that differ, so that a change to another
 /// line shows. Not for a key or certificate, whose lines may agree by chance.
-fn steady_lines(own: &str, twin: &str) -> Option<String> {
-    let [own, twin] = [own, twin].map(|text| text.split('\n').collect::<Vec<_>>());
-    let is_pem = own.iter().any(|line| line.contains("-----BEGIN"));
-    let lines = own.iter().zip(&twin).map(|(own, twin)| if own == twin { *own } else { VOLATILE });
-    (own.len() == twin.len() && !is_pem).then(|| lines.collect::<Vec<_>>().join("\n"))
+fn steady_lines(first: &str, twin: &str) -> Option<String> {
+    let [first_lines, twin] = [first, twin].map(|text| text.split('\n').collect::<Vec<_>>());
+    let is_pem = first_lines.iter().any(|line| line.contains("-----BEGIN"));
+    let lines = first_lines
+        .iter()
+        .zip(&twin)
+        .map(|(line, twin)| if line == twin { *line } else { VOLATILE });
+    (first_lines.len() == twin.len() && !is_pem).then(|| lines.collect::<Vec<_>>().join("\n"))
 }
 
 /// Whether `other` is `object` but for its volatile parts.
@@ -69,7 +74,7 @@ pub fn is_same(object: &ChartObject, other: &Object) -> bool {
             .map(|side| side.at_path(path).and_then(Node::as_str));
         let [steady, other] = [steady.unwrap_or(VOLATILE), other.unwrap_or("")]
             .map(|text| text.split('\n').collect::<Vec<_>>());
-        let is_alike = |(own, other): (&&str, &&str)| *own == VOLATILE || own == other;
+        let is_alike = |(line, other): (&&str, &&str)| *line == VOLATILE || line == other;
         object.volatile.contains(path)
             && (steady == [VOLATILE]
                 || steady.len() == other.len() && steady.iter().zip(&other).all(is_alike))

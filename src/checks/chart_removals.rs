@@ -21,19 +21,20 @@ pub fn check(context: &CheckContext, faults: &mut Diagnostics) {
         .removals
         .switched_off
         .iter()
-        .map(|own| (&own.id, own.span(), "a template that is off"));
+        .map(|object| (&object.id, object.span(), "a template that is off"));
     let unwanted: HashMap<_, _> =
         removed.chain(off).map(|(id, span, what)| (kinds.identity(id), (span, what))).collect();
     let hydrated = deployment.hydrated.iter().flat_map(|release| {
         let steps =
-            deployment.manifests().filter(|own| own.origin.release() == Some(&release.name));
+            deployment.manifests().filter(|step| step.origin.release() == Some(&release.name));
         // Its Namespace may be ours, and not the chart's. None is ever pruned.
         steps
-            .flat_map(|own| &own.objects)
-            .filter(|own| !own.id.is("", "Namespace"))
-            .map(move |own| (release, &own.id))
+            .flat_map(|step| &step.objects)
+            .filter(|object| !object.id.is("", "Namespace"))
+            .map(move |object| (release, &object.id))
     });
-    let installed = deployment.chart_objects().map(|(release, own)| (release, &own.manifest.id));
+    let installed =
+        deployment.chart_objects().map(|(release, object)| (release, &object.manifest.id));
     for (release, id) in installed.chain(hydrated).filter(|_| !unwanted.is_empty()) {
         if let Some((span, what)) = unwanted.get(&kinds.identity(id)) {
             let error = format!("{what} names {id}, but the release `{}` renders it", release.name);

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use super::context::CheckContext;
 use crate::kube::schema::{Doubt, Ruling, StandIns};
 use crate::kube::{Kinds, ValueDisplay, schema};
-use crate::model::{Deployment, Manifest, Release};
-use crate::project::Settings;
+use crate::model::{Manifest, Release};
 
 /// What its CRD's rules say of `object`, which `release` renders if it is a chart's.
 /// The object remembers it, for the other clusters that have it and its CRD.
@@ -21,7 +20,8 @@ pub fn ruling(
     };
     let contents = release.and_then(|release| release.contents.as_ref());
     let none = StandIns::default();
-    let judge = || crd.ruling(object, contents.map_or(&none, |own| &own.stand_ins), values);
+    let judge =
+        || crd.ruling(object, contents.map_or(&none, |contents| &contents.stand_ins), values);
     let (under, known) = object.ruled.get_or_init(|| (crd.clone(), judge()));
     if Arc::ptr_eq(under, crd) { known.clone() } else { judge() }
 }
@@ -32,7 +32,8 @@ pub fn undecided<'a>(
 ) -> impl Iterator<Item = (&'a Arc<Manifest>, String, Doubt)> {
     let deployment = context.deployment;
     let ours = deployment.objects().map(|object| (object, None));
-    let theirs = deployment.chart_objects().map(|(release, own)| (&own.manifest, Some(release)));
+    let theirs =
+        deployment.chart_objects().map(|(release, object)| (&object.manifest, Some(release)));
     ours.chain(theirs).filter(|(object, _)| !context.is_exempt(object)).filter_map(
         |(object, release)| {
             let (path, doubt) =

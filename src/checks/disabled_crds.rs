@@ -13,19 +13,19 @@ pub fn check(context: &CheckContext, faults: &mut Diagnostics) {
         return;
     }
     let brought: HashSet<_> =
-        deployment.all_objects().filter_map(|own| references::defined_by(own)).collect();
+        deployment.all_objects().filter_map(|object| references::defined_by(object)).collect();
     let mut gone = HashMap::new();
     for release in &deployment.disabled {
         let kinds =
-            release.objects().iter().filter_map(|own| references::defined_by(&own.manifest));
+            release.objects().iter().filter_map(|object| references::defined_by(&object.manifest));
         gone.extend(kinds.filter(|kind| !brought.contains(kind)).map(|kind| (kind, release)));
     }
-    let ours = deployment
-        .manifests()
-        .flat_map(|all| all.objects.iter().map(|own| (own, Item::Object(own, &all.origin))));
+    let ours = deployment.manifests().flat_map(|all| {
+        all.objects.iter().map(|object| (object, Item::Object(object, &all.origin)))
+    });
     let theirs = deployment
         .chart_objects()
-        .map(|(release, own)| (&own.manifest, Item::ChartObject(own, release)));
+        .map(|(release, object)| (&object.manifest, Item::ChartObject(object, release)));
     for (object, item) in ours.chain(theirs).filter(|(object, _)| !context.is_exempt(object)) {
         let (id, with_kind) = (&object.id, format!("{}/{}", object.id.api_version, object.id.kind));
         let is_anothers = deployment.is_given_api_of(id);

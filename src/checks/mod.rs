@@ -21,11 +21,3 @@ pub use context::{CheckContext, Finalizing};
 pub use custom::undecided;
 pub use list::run;
 pub use schemas::unchecked;
-
-use crate::base::Diagnostics;
-use crate::kube::Object;
-use crate::model::Deployment;
-use crate::project::{Inputs, Settings};
-use crate::redact::{self, Secrecy};
-use crate::template::Tokens;
-use crate::yaml::Node;

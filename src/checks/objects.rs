@@ -6,8 +6,6 @@ use super::context::CheckContext;
 use super::{embedded, unresolved, urls};
 use crate::base::{Code, Diagnostic, Diagnostics};
 use crate::kube::{IdGlob, Object};
-use crate::model::{Deployment, Manifest};
-use crate::project::Settings;
 use crate::{redact, yaml};
 
 pub fn check(context: &CheckContext, faults: &mut Diagnostics) {

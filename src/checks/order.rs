@@ -4,7 +4,7 @@ use super::context::CheckContext;
 use crate::base::{Diagnostic, Diagnostics};
 use crate::kube::names::STANDARD_NAMESPACES;
 use crate::kube::references::Relation;
-use crate::model::{Deployment, HelmRole, Item, Origin, Providers};
+use crate::model::{HelmRole, Item, Origin, Providers};
 
 pub fn check(context: &CheckContext, faults: &mut Diagnostics) {
     let deployment = context.deployment;
@@ -13,7 +13,7 @@ pub fn check(context: &CheckContext, faults: &mut Diagnostics) {
         for (relation, at) in providers.needed_by(*item) {
             let provider = providers.items[at];
             let is_anothers = relation == Relation::Crd
-                && item.object().is_some_and(|own| deployment.is_given_api_of(&own.id));
+                && item.object().is_some_and(|object| deployment.is_given_api_of(&object.id));
             if is_anothers || !comes_too_late(*item, provider, relation, at > position) {
                 continue;
             }
@@ -83,7 +83,7 @@ fn way_out(item: Item, provider: Item, relation: Relation) -> String {
         (_, Item::Object(_, Origin::Group { name }), _) => {
             format!("move the group `{name}` up: without `after` it comes before all releases")
         }
-        (Item::Object(_, own), Item::Object(_, other), _) if own == other => {
+        (Item::Object(_, origin), Item::Object(_, other), _) if origin == other => {
             "move that object up in the file".to_owned()
         }
         (_, Item::Object(_, other), None) => {
@@ -92,23 +92,23 @@ fn way_out(item: Item, provider: Item, relation: Relation) -> String {
                 other.name()
             )
         }
-        (Item::Object(_, own), ..) if relation == Relation::Crd => {
-            format!("rename the template to post-helm-{}", own.name())
+        (Item::Object(_, origin), ..) if relation == Relation::Crd => {
+            format!("rename the template to post-helm-{}", origin.name())
         }
-        (Item::Object(_, own), ..) => {
+        (Item::Object(_, origin), ..) => {
             format!(
                 "rename the template to post-helm-{}, or define the Namespace before it",
-                own.name()
+                origin.name()
             )
         }
-        (Item::ChartObject(_, own), _, Some(other)) if own.name == other => {
+        (Item::ChartObject(_, release), _, Some(other)) if release.name == other => {
             "Helm cannot install both at once: make the object a `post-helm-*` template".to_owned()
         }
         (Item::Release(_), _, other) => {
             format!("set `create_namespace: true`, or `needs: [{}]`", other.unwrap_or(""))
         }
-        (Item::ChartObject(_, own), _, other) => {
-            format!("give the release `{}` `needs: [{}]`", own.name, other.unwrap_or(""))
+        (Item::ChartObject(_, release), _, other) => {
+            format!("give the release `{}` `needs: [{}]`", release.name, other.unwrap_or(""))
         }
     }
 }

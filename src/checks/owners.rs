@@ -19,11 +19,11 @@ pub fn check(context: &CheckContext, faults: &mut Diagnostics) {
         let items = manifests
             .objects
             .iter()
-            .map(|own| (kinds.identity(&own.id), Item::Object(own, &manifests.origin)));
+            .map(|object| (kinds.identity(&object.id), Item::Object(object, &manifests.origin)));
         owners.extend(items);
     }
-    let managed = deployment.chart_objects().filter(|(_, own)| own.role == HelmRole::Managed);
-    for (release, object) in managed.filter(|(_, own)| !context.is_exempt(&own.manifest)) {
+    let managed = deployment.chart_objects().filter(|(_, object)| object.role == HelmRole::Managed);
+    for (release, object) in managed.filter(|(_, object)| !context.is_exempt(&object.manifest)) {
         let id = &object.manifest.id;
         let Some(first) = owners.insert(kinds.identity(id), Item::ChartObject(object, release))
         else {

@@ -1,14 +1,9 @@
 //! Holds a cluster's pods to the Pod Security level of their Namespace.
 
-use std::collections::HashMap;
-
 use super::context::CheckContext;
 use super::schemas::of_chart;
-use crate::base::{Diagnostic, Diagnostics};
-use crate::kube::Object;
-use crate::kube::pod_security::Policy;
-use crate::model::{Deployment, PodSecurityLevels};
-use crate::project::Settings;
+use crate::base::Diagnostics;
+use crate::model::PodSecurityLevels;
 
 pub fn check(context: &CheckContext, faults: &mut Diagnostics) {
     let deployment = context.deployment;
@@ -16,14 +11,14 @@ pub fn check(context: &CheckContext, faults: &mut Diagnostics) {
     if policies.is_empty() {
         return;
     }
-    for object in deployment.objects().filter(|own| !context.is_exempt(own)) {
+    for object in deployment.objects().filter(|object| !context.is_exempt(object)) {
         policies
             .faults(object, &object.id.namespace)
             .into_iter()
             .for_each(|fault| faults.push(fault));
     }
     for (release, object) in
-        deployment.chart_objects().filter(|(_, own)| !context.is_exempt(&own.manifest))
+        deployment.chart_objects().filter(|(_, object)| !context.is_exempt(&object.manifest))
     {
         for fault in policies.faults(&object.manifest, &object.manifest.id.namespace) {
             faults.push(of_chart(fault, release, object, deployment.cluster.version()));

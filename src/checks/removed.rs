@@ -3,8 +3,7 @@
 use super::context::CheckContext;
 use crate::base::Diagnostics;
 use crate::kube::{kinds, versions};
-use crate::model::Deployment;
-use crate::project::{Removal, Settings};
+use crate::project::Removal;
 
 /// An object that is named in an API that the cluster lacks would never be deleted. If the cluster
 /// has no API for its kind at all, there is nothing to delete.

@@ -9,8 +9,7 @@ use super::{custom, objects};
 use crate::base::{Code, Diagnostic, Diagnostics, words};
 use crate::kube::schema::Sender;
 use crate::kube::{Kinds, KubeVersion, Object, ValueDisplay, schema, versions};
-use crate::model::{ChartObject, Deployment, Manifest, Release};
-use crate::project::Settings;
+use crate::model::{ChartObject, Manifest, Release};
 use crate::redact;
 use crate::redact::Secrecy;
 use crate::yaml::Node;
@@ -53,7 +52,7 @@ pub fn check(context: &CheckContext, faults: &mut Diagnostics) {
         faults.extend(Diagnostics::from_iter(misspelt_kind(object, &deployment.kinds)));
     }
     for (release, object) in
-        deployment.chart_objects().filter(|(_, own)| !context.is_exempt(&own.manifest))
+        deployment.chart_objects().filter(|(_, object)| !context.is_exempt(&object.manifest))
     {
         let misspelt = misspelt_kind(&object.manifest, &deployment.kinds);
         for fault in validator.with_rules(&object.manifest, Some(release)).iter().chain(&misspelt) {

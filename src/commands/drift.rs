@@ -10,9 +10,7 @@ use super::session::Session;
 use super::shared::Format;
 use crate::base::{Diagnostic, Diagnostics, Progress, Result, timeout_seconds};
 use crate::bundle::{BundleReader, Folder};
-use crate::commands::drift::drift::watch::watch;
-use crate::live::{ClusterAccess, DriftSettings, DriftSubject, WatchEvent, drift};
-use crate::model::Deployment;
+use crate::live::{ClusterAccess, DriftSettings, DriftSubject, WatchEvent};
 use crate::redact::{Deferred, Secrecy};
 use crate::yaml::Node;
 use crate::{deliver, live};
@@ -136,10 +134,10 @@ let deferred = committed.deferred();
             let mut literals = secrets.clone();
             let trees = committed
                 .objects()
-                .map(|own| &own.node)
-                .chain(committed.releases().map(|own| &own.values.merged));
+                .map(|object| &object.node)
+                .chain(committed.releases().map(|release| &release.values.merged));
             trees.for_each(|tree| literals.add_found_in(Secrecy::Public, tree));
-            let closed = committed.releases().find(|own| own.contents.is_none());
+            let closed = committed.releases().find(|release| release.contents.is_none());
             if let Some(release) = closed.filter(|_| deliver::controller_of(&committed).is_some() && !faults.has_errors()) {
                 let error = format!("under Argo CD, only its objects can tell the state of {}, but there is no lock file", release.id());
                 faults.push(Diagnostic::error(error).hint("run `helmsynth lock`"));
@@ -152,7 +150,7 @@ filled.add_secrets_of_values(&mut secrets);
             faults.censor(&secrets);
             filled
                 .chart_objects()
-                .for_each(|(_, own)| literals.add_found_in(Secrecy::Public, &own.manifest.node));
+                .for_each(|(_, object)| literals.add_found_in(Secrecy::Public, &object.manifest.node));
             Some(DriftSubject {
                 committed,
                 filled,

@@ -175,8 +175,9 @@ fn check_destination(project: &Project, to: &Path) -> Result<(), Diagnostic> {
 /// Whether `folder` is some environment's output folder.
 fn holds_committed_bundles(folder: &Path) -> bool {
     files::list(folder).unwrap_or_default().iter().any(|entry| {
-        let index =
-            files::read(&entry.path().join(INDEX)).ok().and_then(|own| Index::parse(&own.text));
+        let index = files::read(&entry.path().join(INDEX))
+            .ok()
+            .and_then(|source| Index::parse(&source.text));
         index
             .is_some_and(|index| index.is_committed() && entry.file_name() == *index.cluster().name)
     })

@@ -17,7 +17,9 @@ use crate::{model, print};
 
 pub fn run(session: &Session) -> Result<Outcome> {
     let graphs = session.run(|pipeline, faults| {
-        Some(pipeline.each(faults, |own, _| Some((own.config.cluster, Graph::of(&own.deployment)))))
+        Some(pipeline.each(faults, |rendered, _| {
+            Some((rendered.config.cluster, Graph::of(&rendered.deployment)))
+        }))
     })?;
     output::text(&match session.format {
         Format::Json => {
@@ -62,7 +64,7 @@ impl Graph {
                 Step::Helm(release) => GraphStep {
                     name: format!("helm {} {}", release.chart.chart, release.chart.version),
                     nodes: std::iter::once(release.id().to_string())
-                        .chain(release.objects().iter().map(|own| own.steady.id.to_string()))
+                        .chain(release.objects().iter().map(|object| object.steady.id.to_string()))
                         .collect(),
                 },
             })
@@ -98,12 +100,12 @@ impl Graph {
                 clusters
                     .extend(needs.map(|need| (Relation::Needs, ResourceId::Release(need.clone()))));
             }
-            let own = clusters.into_iter().map(|(relation, to)| Edge {
+            let needs = clusters.into_iter().map(|(relation, to)| Edge {
                 from: item.id().to_string(),
                 to: to.to_string(),
                 relation,
             });
-            edges.extend(own.filter(|edge| edge.from != edge.to));
+            edges.extend(needs.filter(|edge| edge.from != edge.to));
         }
         Self { steps, edges }
     }

@@ -8,7 +8,7 @@ use super::pipeline::Pipeline;
 use super::session::Session;
 use crate::base::{Diagnostic, Diagnostics, Result, Source, files};
 use crate::fence;
-use crate::fence::{LintSettings, Tenant, lint};
+use crate::fence::{LintSettings, Tenant};
 use crate::print::Verdict;
 
 /// The arguments of `lint`.

@@ -4,8 +4,15 @@ use std::ffi::OsString;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use super::outcome::Outcome;
+use super::session::Session;
 use super::shared::{Format, SharedFlags};
-use super::{cache, completions, diff, drift, explain, finalize, init, lint, lock, show, synth};
+use super::synth::write::WriteMode;
+use super::{
+    cache, check, completions, diff, drift, explain, finalize, graph, init, lint, lock, schema,
+    show, synth,
+};
+use crate::base::Result;
 
 /// Turns one config into one reviewable Helm and Kubernetes bundle per cluster.
 #[derive(Parser)]
@@ -118,6 +125,28 @@ impl Cli {
                 Self::try_parse_from(arguments)
             }
             _ => Self::from_arg_matches(&matches),
+        }
+    }
+}
+
+pub fn dispatch(session: &Session, command: Command) -> Result<Outcome> {
+    match command {
+        Command::Init(args) => init::run(session, &args),
+        Command::Synth => synth::run(session, WriteMode::Write),
+        Command::Validate(_) => synth::run(session, WriteMode::Validate),
+        Command::Check => check::run(session),
+        Command::Diff(args) => diff::run(session, &args),
+        Command::Finalize(args) => finalize::run(session, &args),
+        Command::Explain(args) => explain::run(session, &args),
+        Command::Lint(args) => lint::run(session, &args),
+        Command::Drift(args) => drift::run(session, &args),
+        Command::Lock(args) => lock::run(session, &args),
+        Command::Show(args) => show::run(session, &args),
+        Command::Cache(args) => cache::run(&args),
+        Command::Graph => graph::run(session),
+        Command::Schema => schema::run(),
+        Command::Completions(args) => {
+            completions::run(&args, <Cli as clap::CommandFactory>::command())
         }
     }
 }

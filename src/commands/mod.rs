@@ -30,9 +30,9 @@ use std::process::ExitCode;
 use list::{Cli, Command};
 use outcome::Outcome;
 use session::Session;
-use synth::write::WriteMode;
 
-use crate::base::{Diagnostic, Diagnostics, Result};
+use crate::base::{Diagnostic, Diagnostics};
+use crate::commands::list::dispatch;
 use crate::redact::Secrets;
 
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
@@ -66,26 +66,4 @@ fn run_in(session: &Session, command: Command) -> Outcome {
 fn fail(faults: &Diagnostics, secrets: &Secrets) -> Outcome {
     output::diagnostics(faults, secrets);
     Outcome::Failure
-}
-
-fn dispatch(session: &Session, command: Command) -> Result<Outcome> {
-    match command {
-        Command::Init(args) => init::run(session, &args),
-        Command::Synth => synth::run(session, WriteMode::Write),
-        Command::Validate(_) => synth::run(session, WriteMode::Validate),
-        Command::Check => check::run(session),
-        Command::Diff(args) => diff::run(session, &args),
-        Command::Finalize(args) => finalize::run(session, &args),
-        Command::Explain(args) => explain::run(session, &args),
-        Command::Lint(args) => lint::run(session, &args),
-        Command::Drift(args) => drift::run(session, &args),
-        Command::Lock(args) => lock::run(session, &args),
-        Command::Show(args) => show::run(session, &args),
-        Command::Cache(args) => cache::run(&args),
-        Command::Graph => graph::run(session),
-        Command::Schema => schema::run(),
-        Command::Completions(args) => {
-            completions::run(&args, <Cli as clap::CommandFactory>::command())
-        }
-    }
 }

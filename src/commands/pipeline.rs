@@ -10,7 +10,7 @@ use crate::checks::CheckContext;
 use crate::deliver::{DeliveryInputs, FleetNames};
 use crate::model::{Cluster, Deployment};
 use crate::project::{ClusterConfig, Project};
-use crate::render::{Planner, Rendered, open as charts};
+use crate::render::{Planner, Rendered};
 use crate::{checks, render};
 
 /// Clusters to work on between two looks at their errors and results, which bounds both.
@@ -132,21 +132,21 @@ impl<'a> Pipeline<'a> {
             let prepared =
                 prepare(&batch.iter().map(|at| &fleet.clusters[*at]).collect::<Vec<_>>());
             let one = |position: &usize| {
-                let mut own = Diagnostics::default();
+                let mut found = Diagnostics::default();
                 if stopped() {
-                    return (None, own);
+                    return (None, found);
                 }
-                let config = self.project.cluster(*position, &mut own);
+                let config = self.project.cluster(*position, &mut found);
                 let profile = config.profile.clone();
-                let result = work(&prepared, config, &mut own);
-                own.allow(|warning| profile.settings.allow.covers(warning));
-                stop.fetch_or(own.ends_the_run(), Ordering::Relaxed);
-                progress.count((result, own))
+                let result = work(&prepared, config, &mut found);
+                found.allow(|warning| profile.settings.allow.covers(warning));
+                stop.fetch_or(found.ends_the_run(), Ordering::Relaxed);
+                progress.count((result, found))
             };
             let outcomes: Vec<_> = batch.par_iter().map(one).collect();
-            for (position, (result, own)) in batch.iter().zip(outcomes) {
+            for (position, (result, cluster_faults)) in batch.iter().zip(outcomes) {
                 results.extend(result);
-                found.add(&fleet.clusters[*position].name, own);
+                found.add(&fleet.clusters[*position].name, cluster_faults);
             }
             done += batch.len();
         }

@@ -27,7 +27,9 @@ pub struct ShowArgs {
 pub fn run(session: &Session, args: &ShowArgs) -> Result<Outcome> {
     let all = session.run(|pipeline, faults| collect(pipeline, args.release.as_deref(), faults))?;
     output::text(&match session.format {
-        Format::Json => output::json_by_region(all.iter().map(|own| (&*own.cluster.name, own))),
+        Format::Json => {
+            output::json_by_region(all.iter().map(|shown| (&*shown.cluster.name, shown)))
+        }
         _ => ShownObjects::yaml(&all),
     })?;
     Ok(Outcome::Success)
@@ -45,8 +47,10 @@ pub fn collect(
     let is_shown = |spec: &ReleaseSpec| release.is_none_or(|name| spec.name == name);
     let shown = pipeline.each_rendering_twice(&is_shown, faults, |rendered, faults| {
         let can_open = |spec: &ReleaseSpec| pipeline.charts.sources.can_open(spec);
-        if let Some(closed) =
-            rendered.deployment.releases().find(|own| release == Some(&own.name) && !can_open(own))
+        if let Some(closed) = rendered
+            .deployment
+            .releases()
+            .find(|other| release == Some(&other.name) && !can_open(other))
         {
             let error = format!(
                 "showing {} needs to open its chart, but there is no lock file",
@@ -92,12 +96,17 @@ impl ShownObjects {
         };
         for step in &rendered.deployment.steps {
             match step {
-                Step::Apply(own) if release.is_none() || own.origin.release() == release => {
-                    own.objects.iter().for_each(|object| add(object, model::path_of(&own.origin)));
+                Step::Apply(manifests)
+                    if release.is_none() || manifests.origin.release() == release =>
+                {
+                    manifests
+                        .objects
+                        .iter()
+                        .for_each(|object| add(object, model::path_of(&manifests.origin)));
                 }
-                Step::Helm(own) if release.is_none_or(|name| own.name == name) => {
-                    own.objects().iter().for_each(|object| {
-                        add(&object.steady, format!("{}: {}", own.id(), object.file))
+                Step::Helm(installed) if release.is_none_or(|name| installed.name == name) => {
+                    installed.objects().iter().for_each(|object| {
+                        add(&object.steady, format!("{}: {}", installed.id(), object.file))
                     });
                 }
                 _ => {}
@@ -108,8 +117,8 @@ impl ShownObjects {
 
     /// Clusters that get the same are printed once.
     pub fn yaml(all: &[Self]) -> String {
-        let names = ClusterNames::new(all.iter().map(|own| &own.cluster));
-        let documents = |own: &Self| {
+        let names = ClusterNames::new(all.iter().map(|shown| &shown.cluster));
+        let documents = |shown: &Self| {
             let document = |(object, source): (&Redacted<Node>, &String)| {
                 format!(
                     "---\n# {}\n{}",
@@ -117,9 +126,9 @@ impl ShownObjects {
                     Writer::default().document(object)
                 )
             };
-            own.objects.iter().zip(&own.sources).map(document).collect::<String>()
+            shown.objects.iter().zip(&shown.sources).map(document).collect::<String>()
         };
-        let groups = group(all.iter().map(|own| (documents(own), own.cluster.name.clone())));
+        let groups = group(all.iter().map(|shown| (documents(shown), shown.cluster.name.clone())));
         let part = |(documents, clusters): (String, Vec<Arc<str>>)| {
             let remark = if documents.is_empty() { ": no objects" } else { "" };
             format!("# In {}{remark}\n{documents}", names.name(&clusters))

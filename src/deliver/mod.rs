@@ -10,10 +10,8 @@ mod inputs;
 mod method;
 
 pub use action::Action;
-pub use argocd::applications::{Application, Applications, Pruning};
-pub use argocd::files::hub_root;
+pub use argocd::applications::Application;
 pub use argocd::overlay::read_overlay;
-pub use argocd::settings::{ArgoCdSettings, Topology};
 pub use controller::Controller;
 pub use forecast::{DeliverySetting, Fate, Forecast};
 pub use inputs::{Component, DeliveryInputs, FleetNames};

@@ -16,24 +16,26 @@ impl Changes<'_> {
     pub fn additions(&mut self, sides: [&mut Vec<Placed>; 2], new: &Deployment) {
         let scopes = &new.scopes;
         let [(_, was), (of_charts, is)] = sides.map(|side| {
-            let owned = side.iter().filter(|own| own.owner().is_some());
+            let owned = side.iter().filter(|placed| placed.owner().is_some());
             let owned: HashMap<_, _> =
-                owned.map(|own| (scopes.identity(&own.object.id), own.object)).collect();
-            let is_addition = |own: &mut Placed| {
-                own.by_helm.is_none() && owned.contains_key(&scopes.identity(&own.object.id))
+                owned.map(|placed| (scopes.identity(&placed.object.id), placed.object)).collect();
+            let is_addition = |placed: &mut Placed| {
+                placed.by_helm.is_none() && owned.contains_key(&scopes.identity(&placed.object.id))
             };
             let additions: Vec<_> =
-                side.extract_if(.., is_addition).map(|own| own.object).collect();
+                side.extract_if(.., is_addition).map(|placed| placed.object).collect();
             (owned, additions)
         });
         let mut before: HashMap<_, _> =
-            was.iter().map(|own| (scopes.identity(&own.id), *own)).collect();
+            was.iter().map(|object| (scopes.identity(&object.id), *object)).collect();
         for now in is {
             // Only the whole object tells what the server would refuse.
             let identity = scopes.identity(&now.id);
             let Some(charts) = of_charts.get(&identity) else { continue };
-            let with =
-                |own: &Manifest| Object { id: own.id.clone(), node: charts.node.merged(&own.node) };
+            let with = |addition: &Manifest| Object {
+                id: addition.id.clone(),
+                node: charts.node.merged(&addition.node),
+            };
             let then = before.remove(&identity).unwrap_or(charts);
             self.object(&with(then), &with(now), new);
         }

@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
-
 use crate::deliver::Action;
 use crate::model::{Cluster, ResourceId};
-use crate::print::{Block, Difference, Finding, Impact, Label, Unopened};
+use crate::print::{Block, Difference, Finding, Unopened};
 use crate::redact::Redacted;
 
 /// What a deploy would do to one resource.

@@ -3,7 +3,7 @@
 use super::change::Change;
 use super::crds::CrdDifferences;
 use crate::deliver::{Action, Fate};
-use crate::kube::{IdGlob, Object, immutable};
+use crate::kube::{Object, immutable};
 use crate::model::{Deployment, IgnoreRule, ResourceId, without_ignored};
 use crate::print::{Difference, Impact};
 use crate::redact::{Secrecy, Secrets};
@@ -48,12 +48,13 @@ impl Changes<'_> {
         let notes = |old: &Node, now: &Node| {
             let bundle = deployment.all_objects().map(|object| &***object);
             let obstacles = immutable::obstacles(&new.id, [old, now], crd, bundle);
-            let mut ways_out: Vec<_> = obstacles.iter().map(|own| own.way_out.to_owned()).collect();
+            let mut ways_out: Vec<_> =
+                obstacles.iter().map(|obstacle| obstacle.way_out.to_owned()).collect();
             ways_out.dedup();
             let takes_claims = old.str_at("spec.persistentVolumeClaimRetentionPolicy.whenDeleted")
                 == Some("Delete");
-            let is_ours = || can_recreate && deployment.objects().any(|own| own.id == new.id);
-            if obstacles.iter().any(|own| own.is_immutable)
+            let is_ours = || can_recreate && deployment.objects().any(|object| object.id == new.id);
+            if obstacles.iter().any(|obstacle| obstacle.is_immutable)
                 && !new.id.holds_data()
                 && !takes_claims
                 && is_ours()
@@ -64,7 +65,7 @@ impl Changes<'_> {
                     false => ways_out.push(format!("to have the deploy delete it and create it anew, add {id:?} to `helmsynth.recreate`")),
                 }
             }
-            obstacles.into_iter().map(|own| own.reason).chain(ways_out).collect()
+            obstacles.into_iter().map(|obstacle| obstacle.reason).chain(ways_out).collect()
         };
         self.record((&new.id).into(), [&old.node, &new.node], Secrecy::Public, notes);
     }

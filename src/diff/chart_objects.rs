@@ -8,7 +8,7 @@ use super::changes::Changes;
 use super::crds;
 use super::crds::Compared;
 use crate::deliver::{Action, Fate, Forecast};
-use crate::model::{Deployment, HelmRole, Manifest, Placed, Release, without_ignored};
+use crate::model::{Deployment, HelmRole, Manifest, Placed, without_ignored};
 use crate::print::Block;
 use crate::redact::{Redacted, Secrecy};
 use crate::yaml::Node;
@@ -105,7 +105,7 @@ impl Changes<'_> {
         let Some(release) = sides.iter().rev().flatten().find_map(|side| side.release) else {
             return Some(change);
         };
-        let nodes = sides.map(|side| side.map(|own| &own.object.node));
+        let nodes = sides.map(|side| side.map(|placed| &placed.object.node));
         let is_crd = latest.object.id.is_crd();
         let shown = |image: Option<&&str>| image.map(|image| (self.secrets)().text(image));
         let both = nodes.map(|node| node.filter(|_| !is_crd).cloned().unwrap_or_default());

@@ -68,21 +68,24 @@ const RULES: [&str; 12] = [
 pub fn summary(sides: [Option<&Node>; 2]) -> Block {
     let [old, new] = sides.map(|crd| {
         let versions = crd.iter().flat_map(|crd| crd.items_at("spec.versions"));
-        versions.filter_map(|own| Some((own.str_at("name")?, own))).collect::<BTreeMap<_, _>>()
+        versions
+            .filter_map(|version| Some((version.str_at("name")?, version)))
+            .collect::<BTreeMap<_, _>>()
     });
     let mut block = Block::default();
     let mut fields = Vec::new();
     for name in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
-        let states = [&old, &new].map(|versions| versions.get(name).map(|own| state(name, own)));
+        let states =
+            [&old, &new].map(|versions| versions.get(name).map(|version| state(name, version)));
         if states[0] != states[1] {
             ['-', '+']
                 .into_iter()
                 .zip(&states)
-                .for_each(|(sign, own)| own.iter().for_each(|own| block.names(sign, own)));
+                .for_each(|(sign, lines)| lines.iter().for_each(|line| block.names(sign, line)));
         }
         if let Some((old, new)) = old.get(name).zip(new.get(name)) {
-            let [old, new] =
-                [old, new].map(|own| own.at("schema.openAPIV3Schema").cloned().unwrap_or_default());
+            let [old, new] = [old, new]
+                .map(|version| version.at("schema.openAPIV3Schema").cloned().unwrap_or_default());
             compare_fields(&old, &new, &format!("{name}: "), &mut fields);
         }
     }
@@ -132,7 +135,7 @@ fn compare_fields(old: &Node, new: &Node, path: &str, found: &mut Vec<(char, Str
     let required =
         new.items_at("required").iter().filter(|key| !old.items_at("required").contains(key));
     found.extend(required.map(|key| ('~', format!("{path}{dot}{}: now required", key.text()))));
-    let dropped = old.items_at("enum").iter().filter(|own| !new.items_at("enum").contains(own));
+    let dropped = old.items_at("enum").iter().filter(|item| !new.items_at("enum").contains(item));
     let dropped: Vec<String> =
         dropped.filter(|_| new.get("enum").is_some()).map(Node::text).collect();
     if !dropped.is_empty() {

@@ -58,10 +58,13 @@ impl ClusterDiff {
     }
 
     fn each(&self) -> Vec<Finding> {
-        let of_charts =
-            group(self.changes.iter().filter_map(|own| Some((&*own.chart.as_ref()?.release, own))));
+        let of_charts = group(
+            self.changes
+                .iter()
+                .filter_map(|change| Some((&*change.chart.as_ref()?.release, change))),
+        );
         let (mut findings, mut releases) = (Vec::new(), HashMap::new());
-        for change in self.changes.iter().filter(|own| own.chart.is_none()) {
+        for change in self.changes.iter().filter(|change| change.chart.is_none()) {
             let blocks =
                 notes(change).chain(change.difference.edits.iter().map(Block::of)).collect();
             let mut finding = self.finding(change.action, change.id.to_string(), 1, blocks);
@@ -78,7 +81,12 @@ impl ClusterDiff {
     }
 
     /// `own` is what happens to the release itself.
-    fn of_release(&self, name: &str, own: Option<Action>, changes: &[&Change]) -> Vec<Finding> {
+    fn of_release(
+        &self,
+        name: &str,
+        release_action: Option<Action>,
+        changes: &[&Change],
+    ) -> Vec<Finding> {
         let release = ResourceId::Release(name.to_owned()).to_string();
         let mut findings = Vec::new();
         let mut add = |action, subject: String, rank, weight, blocks| {
@@ -91,17 +99,17 @@ impl ClusterDiff {
         }
         // If the release comes or goes as a whole, so do its objects, and their names will do.
         let is_whole = |change: &Change| {
-            own.is_some_and(|own| own != Action::Updated)
+            release_action.is_some_and(|action| action != Action::Updated)
                 && ![Action::Updated, Action::Replaced].contains(&change.action)
         };
         let (whole, single): (Vec<&Change>, Vec<&Change>) =
-            changes.iter().partition(|own| is_whole(own));
-        for (_, all) in group(whole.into_iter().map(|own| (own.action.label(), own))) {
+            changes.iter().partition(|change| is_whole(change));
+        for (_, all) in group(whole.into_iter().map(|change| (change.action.label(), change))) {
             let (action, mut block) = (all[0].action, Block::default());
             let sign = if action == Action::Created { '+' } else { '-' };
-            all.iter().for_each(|own| block.names(sign, &subject(own)));
-            let losses = all.iter().filter(|own| loses_data(own)).flat_map(|own| {
-                own.notes.iter().map(|note| Block::note(&format!("{}: {note}", own.id)))
+            all.iter().for_each(|change| block.names(sign, &subject(change)));
+            let losses = all.iter().filter(|change| loses_data(change)).flat_map(|change| {
+                change.notes.iter().map(|note| Block::note(&format!("{}: {note}", change.id)))
             });
             let blocks = losses.chain([block]).collect();
             add(action, "objects".to_owned(), rank(action, false), all.len(), blocks);
@@ -128,11 +136,13 @@ impl ClusterDiff {
             }
         }
         if !relabelled.is_empty() {
-            let restarts =
-                relabelled.iter().filter(|own| restarts_pods(own)).map(|own| subject(own));
+            let restarts = relabelled
+                .iter()
+                .filter(|change| restarts_pods(change))
+                .map(|change| subject(change));
             let blocks = restarts.map(|id| Block::note(&format!("{id} restarts its pods for it")));
             let has_checksums =
-                relabelled.iter().any(|own| own.difference.edits.iter().any(is_checksum));
+                relabelled.iter().any(|change| change.difference.edits.iter().any(is_checksum));
             let more = if has_checksums { " or checksums" } else { "" };
             let what = format!(
                 "only the version labels{more} in {}",
@@ -197,7 +207,7 @@ fn details(change: &Change, chart: &ChartChange) -> Vec<Block> {
     let is_listed_image = |edit: &Edit| {
         !chart.images.is_empty()
             && edit.pointer.ends_with("/image")
-            && matches!(&edit.kind, EditKind::Changed(_, new) if chart.images.iter().any(|[_, own]| own.as_deref().map(String::as_str) == new.as_str()))
+            && matches!(&edit.kind, EditKind::Changed(_, new) if chart.images.iter().any(|[_, image]| image.as_deref().map(String::as_str) == new.as_str()))
     };
     let is_said = |edit: &&Edit| {
         change.action == Action::Updated
@@ -228,7 +238,7 @@ fn images(changes: &[&Change]) -> Vec<Block> {
             let user =
                 format!("{} {}{}", id.kind, id.name, if chart.is_hook { " (hook)" } else { "" });
             let (_, all) = users
-                .entry(pair.each_ref().map(|own| own.as_deref()))
+                .entry(pair.each_ref().map(|image| image.as_deref()))
                 .or_insert((pair, Vec::new()));
             all.extend((!all.contains(&user)).then_some(user));
         }

@@ -13,7 +13,6 @@ mod releases;
 mod report;
 
 pub use change::ClusterDiff;
-pub use changes::Changes;
 pub use compare::{Comparer, dropped};
 pub use inputs::DeferredSource;
 pub use report::Diff;

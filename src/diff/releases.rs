@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::changes::Changes;
-use crate::deliver::{Action, Fate, Forecast, Pruning};
+use crate::deliver::{Action, Fate, Forecast};
 use crate::fence;
 use crate::model::{Deployment, Release};
-use crate::project::Settings;
 use crate::redact::Secrecy;
 use crate::yaml::Node;
 

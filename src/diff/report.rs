@@ -57,15 +57,15 @@ impl Diff {
     pub fn new_regions(&self) -> Vec<&str> {
         self.0
             .iter()
-            .filter(|own| own.presence == Presence::New)
-            .map(|own| &*own.cluster.name)
+            .filter(|diff| diff.presence == Presence::New)
+            .map(|diff| &*diff.cluster.name)
             .collect()
     }
 
     /// What could not be compared, each with the clusters that it concerns.
     pub fn notes(&self) -> Vec<String> {
         let notes =
-            self.0.iter().filter_map(|own| Some((own.note.as_ref()?, own.cluster.name.clone())));
+            self.0.iter().filter_map(|diff| Some((diff.note.as_ref()?, diff.cluster.name.clone())));
         let names = self.names();
         group(notes)
             .into_iter()
@@ -95,11 +95,11 @@ impl Diff {
     }
 
     pub fn names(&self) -> ClusterNames {
-        ClusterNames::new(self.0.iter().map(|own| &own.cluster))
+        ClusterNames::new(self.0.iter().map(|diff| &diff.cluster))
     }
 
     fn digest(&self) -> Digest {
-        Digest::new(&self.names(), self.0.iter().flat_map(|own| &own.findings))
+        Digest::new(&self.names(), self.0.iter().flat_map(|diff| &diff.findings))
     }
 
     fn headline(&self) -> String {

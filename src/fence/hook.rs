@@ -19,18 +19,18 @@ pub enum Treatment {
 
 impl Treatment {
     pub fn of(object: &Object) -> Self {
-        let own = object.annotation("argocd.argoproj.io/hook");
+        let argo_cds = object.annotation("argocd.argoproj.io/hook");
         let helms = object.annotation("helm.sh/hook").filter(|hook| *hook != "crd-install");
         let names = |list: Option<&str>, phases: &[&str]| {
             list.is_some_and(|list| list.split(',').any(|name| phases.contains(&name.trim())))
         };
-        if names(own, &ARGO_CD_PHASES) {
+        if names(argo_cds, &ARGO_CD_PHASES) {
             Self::Hook
-        } else if names(own, &["Skip"]) {
+        } else if names(argo_cds, &["Skip"]) {
             Self::Skipped
         } else if names(helms, &HELM_PHASES) {
             Self::Hook
-        } else if own.or(helms).is_some() {
+        } else if argo_cds.or(helms).is_some() {
             Self::Skipped
         } else {
             Self::Applied

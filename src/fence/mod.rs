@@ -17,6 +17,6 @@ pub use config::{FenceConfig, TOKENS};
 pub use hook::Treatment;
 pub use lint::tenant::Tenant;
 pub use lint::{LintSettings, verdict};
-pub use names::{NAMESPACE, OWN_CLUSTER, RELEASE};
+pub use names::{LOCAL_CLUSTER, NAMESPACE, RELEASE};
 pub use release::{how_to_reach_the_ui, note_on_upgrade, refuse_lost_values};
 pub use tenancy::{DEFAULT_PREFIX, Tenancy};

@@ -6,4 +6,4 @@ pub const RELEASE: &str = "argocd";
 pub const NAMESPACE: &str = "argocd";
 
 /// How Argo CD names the cluster that it runs in.
-pub const OWN_CLUSTER: &str = "https://kubernetes.default.svc";
+pub const LOCAL_CLUSTER: &str = "https://kubernetes.default.svc";

@@ -6,18 +6,18 @@ use crate::fence::names::NAMESPACE;
 use crate::yaml::Node;
 
 /// Refuses each of a project's `own` values that one which follows from settings replaces.
-pub fn refuse_lost_values(own: &Node, derived: &Node, faults: &mut Diagnostics) {
-    refuse_losses(own, derived, &format!("values.{RELEASE}"), faults);
+pub fn refuse_lost_values(written: &Node, derived: &Node, faults: &mut Diagnostics) {
+    refuse_losses(written, derived, &format!("values.{RELEASE}"), faults);
 }
 
-fn refuse_losses(own: &Node, derived: &Node, path: &str, faults: &mut Diagnostics) {
-    if own.is_map() && derived.is_map() {
+fn refuse_losses(written: &Node, derived: &Node, path: &str, faults: &mut Diagnostics) {
+    if written.is_map() && derived.is_map() {
         for entry in derived.entries() {
-            if let Some(own) = own.get(&entry.key) {
-                refuse_losses(own, &entry.value, &format!("{path}.{}", entry.key), faults);
+            if let Some(below) = written.get(&entry.key) {
+                refuse_losses(below, &entry.value, &format!("{path}.{}", entry.key), faults);
             }
         }
-    } else if own != derived {
+    } else if written != derived {
         let owner = if path.contains(".repoServer") {
             "set `helm.argocd.repo_server` instead"
         } else {
@@ -32,7 +32,7 @@ fn refuse_losses(own: &Node, derived: &Node, path: &str, faults: &mut Diagnostic
                 false => format!("`{path}` is ignored, because a derived value wins over it"),
             },
         );
-        faults.push(error.at(&own.span).hint(format!("remove it: {owner}")));
+        faults.push(error.at(&written.span).hint(format!("remove it: {owner}")));
     }
 }
 

@@ -36,7 +36,10 @@ pub(super) fn for_the_platform(rule: String) -> SyncRefusal {
 }
 
 fn has(rule: &Node, field: &str, wanted: &str) -> bool {
-    rule.items_at(field).iter().filter_map(Node::as_str).any(|own| own == "*" || own == wanted)
+    rule.items_at(field)
+        .iter()
+        .filter_map(Node::as_str)
+        .any(|listed| listed == "*" || listed == wanted)
 }
 
 fn glob_matches(pattern: Option<&str>, text: &str) -> bool {

@@ -4,11 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::names::OWN_CLUSTER;
+use super::names::LOCAL_CLUSTER;
 use super::pattern;
 use super::rights::{SyncRefusal, for_the_platform};
 use crate::base::{Diagnostic, Source};
-use crate::deliver::ArgoCdSettings;
 use crate::kube::ObjectId;
 use crate::yaml::{self, Dialect, Node};
 
@@ -43,7 +42,7 @@ impl Filter {
         }
         let globs = |entry, key| texts(entry, key).map(pattern::compile).collect::<Vec<_>>();
         list.iter()
-            .filter(|entry| admits(&globs(entry, "clusters"), OWN_CLUSTER))
+            .filter(|entry| admits(&globs(entry, "clusters"), LOCAL_CLUSTER))
             .map(|entry| Self {
                 groups: globs(entry, "apiGroups"),
                 kinds: texts(entry, "kinds").map(str::to_owned).collect(),
@@ -53,7 +52,8 @@ impl Filter {
 
     fn matches(&self, id: &ObjectId) -> bool {
         admits(&self.groups, id.group())
-            && (self.kinds.is_empty() || self.kinds.iter().any(|own| own == "*" || *own == id.kind))
+            && (self.kinds.is_empty()
+                || self.kinds.iter().any(|kind| kind == "*" || *kind == id.kind))
     }
 }
 
@@ -66,7 +66,7 @@ impl SyncLimits {
         let setting = |map: &str, key: &str| values.at(map).and_then(|map| map.get(key));
         let mut exclusions = Filter::all(EXCLUDED.items_at("always"));
         exclusions.extend(match setting("configs.cm", "resource.exclusions") {
-            Some(own) => filters(own)?,
+            Some(setting) => filters(setting)?,
             None => Filter::all(EXCLUDED.items_at("chart")),
         });
         let inclusions = setting("configs.cm", "resource.inclusions").map(filters).transpose()?;

@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 use serde::{Serialize, Serializer};
 
 use crate::base::{Source, settings_table};
-use crate::fence;
 use crate::fence::names::NAMESPACE;
 use crate::kube::{kinds, names};
 use crate::yaml::{self, Field};
@@ -88,7 +87,7 @@ fn prefix<'a>(field: &Field<'a>) -> Option<&'a str> {
     field.string_that(
         |prefix| {
             names::is_dns_label(prefix)
-                && UNPREFIXED.namespaces.iter().all(|own| suits(prefix, own))
+                && UNPREFIXED.namespaces.iter().all(|namespace| suits(prefix, namespace))
         },
         "a start for namespaces' names",
         "use at most 53 lower-case letters, digits and `-`, and not `kube`",
@@ -103,12 +102,13 @@ fn reads_as_string(label: &str) -> bool {
 impl Tenancy {
     fn defaults(prefix: Option<&str>) -> Self {
         let prefix = prefix.unwrap_or(DEFAULT_PREFIX);
-        let mut own = Self { prefix: prefix.to_owned(), ..UNPREFIXED.clone() };
-        let names = [&mut own.project, &mut own.root_application, &mut own.platform_namespace];
-        for name in names.into_iter().chain(&mut own.namespaces) {
+        let mut tenancy = Self { prefix: prefix.to_owned(), ..UNPREFIXED.clone() };
+        let names =
+            [&mut tenancy.project, &mut tenancy.root_application, &mut tenancy.platform_namespace];
+        for name in names.into_iter().chain(&mut tenancy.namespaces) {
             *name = format!("{prefix}-{name}");
         }
-        own
+        tenancy
     }
 
     pub fn read(field: Field) -> Self {
@@ -159,7 +159,7 @@ impl Tenancy {
 
     /// Whether `namespace` is a tenant's.
     pub fn has(&self, namespace: &str) -> bool {
-        self.namespaces.iter().any(|own| own == namespace)
+        self.namespaces.iter().any(|tenant| tenant == namespace)
     }
 
     fn extend(&mut self, group: &str, plurals: &Field) {

@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use super::kinds;
 use crate::yaml::Node;
 
 /// `apiVersion/kind/namespace/name`, with an empty namespace where there is none.

@@ -1,12 +1,7 @@
 //! The kinds that are built into Kubernetes.
 
-use std::sync::LazyLock;
-
-use foldhash::HashMap;
-
-use super::table::TypeDefinition;
 pub use super::table::{ALL, Kind, find};
-use super::{KubeVersion, ObjectId, table};
+use super::{KubeVersion, ObjectId};
 
 /// The API group of roles and their bindings.
 pub const RBAC: &str = "rbac.authorization.k8s.io";

@@ -42,7 +42,8 @@ impl KubeVersion {
         let rest = text.strip_prefix('v').unwrap_or(text).strip_prefix("1.")?;
         let (minor, patch) = rest.split_once('.').unwrap_or((rest, "0"));
         let patch = patch.split_once(['-', '+']).map_or(patch, |(number, _)| number);
-        let number = |text: &str| text.parse::<u16>().ok().filter(|own| own.to_string() == text);
+        let number =
+            |text: &str| text.parse::<u16>().ok().filter(|number| number.to_string() == text);
         number(patch).and(number(minor)).map(|minor| Self { minor })
     }
 }
@@ -141,7 +142,7 @@ impl Releases {
     /// Reads `33-35`, in which an end that is left out is the table's.
     pub(super) fn read(text: &str) -> Self {
         let (first, last) = text.split_once('-').expect("releases in the table have a dash");
-        let end = |text: &str, own| if text.is_empty() { own } else { release(text) };
+        let end = |text: &str, default| if text.is_empty() { default } else { release(text) };
         let known = Self::known();
         Self { first: end(first, known.first), last: end(last, known.last) }
     }

@@ -82,8 +82,8 @@ impl Object {
     pub fn defaulted_to(mut self, namespace: &str) -> Self {
         if self.id.namespace.is_empty() && kinds::is_namespaced(&self.id) != Some(false) {
             namespace.clone_into(&mut self.id.namespace);
-            let own = Node::from(namespace).with_span(self.span_of("metadata"));
-            let node = self.node.merged(&own.nested(&["metadata", "namespace"]));
+            let namespace_node = Node::from(namespace).with_span(self.span_of("metadata"));
+            let node = self.node.merged(&namespace_node.nested(&["metadata", "namespace"]));
             self.node = node.with_span(&self.node.span);
         }
         self

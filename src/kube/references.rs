@@ -35,7 +35,7 @@ impl Relation {
 
 /// The objects that `object` names in its fields, pod templates of custom kinds included.
 pub fn named_by(object: &Object) -> Vec<(Relation, Identity<'_>)> {
-    let own = object.id.namespace.as_str();
+    let home = object.id.namespace.as_str();
     let mut found = Vec::new();
     object.node.walk(&mut |keys, node: &Node| {
         let Some(name) = node.as_str() else { return };
@@ -51,20 +51,20 @@ pub fn named_by(object: &Object) -> Vec<(Relation, Identity<'_>)> {
             }
             _ => return,
         };
-        found.push((relation, Identity { group: "", kind, namespace: own, name }));
+        found.push((relation, Identity { group: "", kind, namespace: home, name }));
     });
     if object.id.group() == RBAC {
         if let Some((kind, name)) =
             object.node.str_at("roleRef.kind").zip(object.node.str_at("roleRef.name"))
         {
-            let namespace = if kind == "Role" { own } else { "" };
+            let namespace = if kind == "Role" { home } else { "" };
             found.push((Relation::Role, Identity { group: RBAC, kind, namespace, name }));
         }
         for subject in object.node.items_at("subjects") {
             if let (Some(kind @ "ServiceAccount"), Some(name)) =
                 (subject.str_at("kind"), subject.str_at("name"))
             {
-                let namespace = subject.str_at("namespace").unwrap_or(own);
+                let namespace = subject.str_at("namespace").unwrap_or(home);
                 found.push((
                     Relation::ServiceAccount,
                     Identity { group: "", kind, namespace, name },

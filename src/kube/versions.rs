@@ -79,14 +79,15 @@ pub fn fault(id: &ObjectId, version: KubeVersion) -> Option<Diagnostic> {
         Some(near) => error.hint(format!("did you mean `{near}`?")),
         None => error,
     };
-    let is_removed =
-        |(own, only, _): &&(&str, &str, &str)| own == api_version && ["", kind].contains(only);
+    let is_removed = |(removed_api, only, _): &&(&str, &str, &str)| {
+        removed_api == api_version && ["", kind].contains(only)
+    };
     if let Some((_, _, release)) = REMOVED.iter().find(is_removed) {
         return Some(suggest(gone(removed(release), id, version)));
     }
     let message = format!("Kubernetes {} has no `{api_version}` {kind}", version.nearest_known());
     // An API that we have never seen may be the successor of an alpha or beta one.
-    let error = match successor(id, version).filter(|own| own.is_stable()) {
+    let error = match successor(id, version).filter(|kind| kind.is_stable()) {
         Some(successor) => replaced(message, successor),
         None => suggest(
             Diagnostic::error(message)
@@ -102,7 +103,7 @@ pub fn off_by_default(id: &ObjectId, version: KubeVersion) -> Option<Diagnostic>
     let message =
         format!("`{}` {} is off by default in Kubernetes {version}", id.api_version, id.kind);
     let allow = "if the cluster has turned it on, add this warning to `helmsynth.allow`";
-    let hint = match successor(id, version).filter(|own| own.is_on_by_default()) {
+    let hint = match successor(id, version).filter(|kind| kind.is_on_by_default()) {
         Some(successor) => format!("use `{}`; or, {allow}", successor.api_version),
         None => allow.to_owned(),
     };
@@ -132,7 +133,7 @@ pub(super) fn perhaps_newer(error: Diagnostic, id: &ObjectId, version: KubeVersi
 fn successor(id: &ObjectId, version: KubeVersion) -> Option<&'static Kind> {
     let has_moved = kinds::find(id.group(), &id.kind).is_none();
     kinds::of_release(version)
-        .find(|own| own.name == id.kind && (has_moved || own.group == id.group()))
+        .find(|kind| kind.name == id.kind && (has_moved || kind.group == id.group()))
 }
 
 /// The error for an API that has been removed.

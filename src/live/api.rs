@@ -1,7 +1,6 @@
 //! Requests to one API server: reads and dry runs, discovery, and retries.
 
 use std::collections::HashMap;
-use std::fmt::Write;
 use std::sync::Arc;
 use std::time::Duration;
 

@@ -12,6 +12,7 @@ use rustls::sign::{Signer, SigningKey};
 use rustls::{SignatureAlgorithm, SignatureScheme};
 
 /// Makes every TLS client of this process load its keys that way.
+#[expect(deprecated, reason = "kube uses ring too, since it builds with no more than a C compiler")]
 pub fn install() {
     // This fails only if it has been done already.
     _ = CryptoProvider { key_provider: &OpaqueKeys, ..ring::default_provider() }.install_default();

@@ -11,7 +11,6 @@ use kube::{Client, Config};
 use serde_json::Value;
 
 use super::client_keys;
-use super::failure::describe;
 use crate::base::{Result, words};
 
 /// How to reach the clusters, as the flags say.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::kube::{KubeVersion, StatedVersion};
-use crate::yaml::{Field, Node};
+use crate::yaml::Node;
 
 /// A cluster's Kubernetes labels, by key.
 pub type Labels = BTreeMap<String, String>;

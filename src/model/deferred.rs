@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::deployment::Deployment;
 use super::manifest::Manifest;
 use super::plan::Plan;
 use super::release::Values;
@@ -24,7 +23,9 @@ impl Plan {
         for step in &mut self.steps {
             match step {
                 Step::Apply(manifests) => {
-                    for old in manifests.objects.iter_mut().filter(|own| !own.deferred.is_empty()) {
+                    for old in
+                        manifests.objects.iter_mut().filter(|object| !object.deferred.is_empty())
+                    {
                         let object = Object { id: old.id.clone(), node: fill(&old.node) };
                         *old = Manifest::written(object, &writer);
                     }

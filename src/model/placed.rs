@@ -28,11 +28,11 @@ impl<'a> Placed<'a> {
     /// Our own come first: where a chart has the same id, as in its `crds/`, ours counts.
     pub fn all(deployment: &'a Deployment, is_compared: impl Fn(&Release) -> bool) -> Vec<Self> {
         let (mut ours, mut helms) = (Vec::new(), Vec::new());
-        for (step, own) in deployment.steps.iter().enumerate() {
-            match own {
-                Step::Apply(own) => {
-                    let (release, origin) = (own.origin.release(), Some(&own.origin));
-                    ours.extend(own.objects.iter().map(|object| Self {
+        for (step, action) in deployment.steps.iter().enumerate() {
+            match action {
+                Step::Apply(manifests) => {
+                    let (release, origin) = (manifests.origin.release(), Some(&manifests.origin));
+                    ours.extend(manifests.objects.iter().map(|object| Self {
                         object,
                         release,
                         by_helm: None,
@@ -41,10 +41,10 @@ impl<'a> Placed<'a> {
                     }));
                 }
                 Step::Helm(release) if is_compared(release) => {
-                    helms.extend(release.objects().iter().map(|own| Self {
-                        object: &own.steady,
+                    helms.extend(release.objects().iter().map(|object| Self {
+                        object: &object.steady,
                         release: Some(&release.name),
-                        by_helm: Some((release, own)),
+                        by_helm: Some((release, object)),
                         origin: None,
                         step,
                     }))

@@ -17,7 +17,7 @@ impl<'a> PodSecurityLevels<'a> {
         let version = deployment.cluster.version();
         let policies = deployment
             .all_objects()
-            .filter_map(|own| Some((&*own.id.name, Policy::of(own, version)?)));
+            .filter_map(|object| Some((&*object.id.name, Policy::of(object, version)?)));
         Self { by_namespace: policies.collect() }
     }
 

@@ -33,9 +33,9 @@ impl<'p> Providers<'p> {
         let mut items = Vec::new();
         for step in &deployment.steps {
             match step {
-                Step::Apply(own) => {
-                    items.extend(own.objects.iter().map(|object| Item::Object(object, &own.origin)))
-                }
+                Step::Apply(manifests) => items.extend(
+                    manifests.objects.iter().map(|object| Item::Object(object, &manifests.origin)),
+                ),
                 Step::Helm(release) => {
                     items.push(Item::Release(release));
                     items.extend(

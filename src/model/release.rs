@@ -8,7 +8,7 @@ use super::chart_files::ChartFiles;
 use super::hydration::Hydration;
 use super::rendered_chart::{ChartObject, RenderedChart};
 use super::resource_id::ResourceId;
-use crate::base::{Diagnostics, Located, Span};
+use crate::base::{Diagnostics, Span};
 use crate::template;
 use crate::yaml::{Node, Writer};
 

@@ -79,8 +79,11 @@ impl ClusterNames {
 
     /// A label selector or a glob that picks these clusters and no others.
     fn shared_by(&self, some: &[Arc<str>]) -> Option<String> {
-        let members: Vec<&Cluster> =
-            some.iter().filter_map(|name| self.clusters.get(name)).map(|own| &**own).collect();
+        let members: Vec<&Cluster> = some
+            .iter()
+            .filter_map(|name| self.clusters.get(name))
+            .map(|cluster| &**cluster)
+            .collect();
         let first = members.first().filter(|first| first.is_named_cluster() && some.len() > 1)?;
         let having = |key: &str, value: &str| &self.labelled[&(key.to_owned(), value.to_owned())];
         let is_common = |(key, value): &(&String, &String)| {
@@ -102,7 +105,7 @@ impl ClusterNames {
         let by_two_labels = || {
             let mut pairs = common.iter().flat_map(|a| common.iter().map(move |b| (a, b)));
             let ((a, x), (b, y)) = pairs.find(|((a, x), (b, y))| {
-                let both = having(a, x).iter().filter(|own| own.labels.get(*b) == Some(y));
+                let both = having(a, x).iter().filter(|cluster| cluster.labels.get(*b) == Some(y));
                 a < b && both.take(some.len() + 1).count() == some.len()
             })?;
             Some(format!("{a}={x},{b}={y}"))
@@ -130,7 +133,9 @@ impl ClusterNames {
         // A family such as `eu-*` stands for its members if none of them is left out.
         let mut names = Vec::new();
         for (family, members) in group(some.iter().map(|name| (prefixes(name).next(), &**name))) {
-            match family.filter(|own| members.len() > 2 && self.prefixed[*own] == members.len()) {
+            match family
+                .filter(|prefix| members.len() > 2 && self.prefixed[*prefix] == members.len())
+            {
                 Some(family) => names.push(format!("{family}*")),
                 None => names.extend(members.into_iter().map(str::to_owned)),
             }

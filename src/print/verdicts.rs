@@ -193,7 +193,7 @@ pub fn markdown(command: &str, verdicts: &[Verdict]) -> String {
     const MOST_BYTES: usize = 20_000;
     let passed = verdicts.iter().filter(|verdict| verdict.success).count();
     let regions = names(verdicts).count(verdicts.len());
-    let heading = if verdicts.iter().any(|own| own.cluster.is_named_cluster()) {
+    let heading = if verdicts.iter().any(|verdict| verdict.cluster.is_named_cluster()) {
         "Clusters"
     } else {
         "Regions"

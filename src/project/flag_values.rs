@@ -2,7 +2,7 @@
 //! People pass secrets that way, so none of these is cached, and a secret one is not committed.
 
 use super::config::context::Context;
-use super::config::keys::own_names;
+use super::config::keys::reserved_names;
 use super::flags::ProjectFlags;
 use crate::redact::Secrets;
 use crate::yaml::Node;
@@ -45,6 +45,6 @@ impl FlagValues {
 /// Whether the keys lead to the user's own data, and not to a setting such as a chart's version.
 fn is_data(keys: &[&str]) -> bool {
     let holds_data = |key: &&str| ["tokens", "values", "patches", "context"].contains(key);
-    keys.first().is_some_and(|first| own_names().all(|name| name != *first))
+    keys.first().is_some_and(|first| reserved_names().all(|name| name != *first))
         || keys.iter().any(holds_data)
 }

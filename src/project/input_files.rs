@@ -18,6 +18,7 @@ struct ReadPaths {
     new: Vec<PathBuf>,
     ignored: BTreeSet<PathBuf>,
     first: Option<PathBuf>,
+    count: usize,
 }
 
 impl InputFiles {
@@ -25,10 +26,14 @@ impl InputFiles {
         let mut paths = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         paths.first.get_or_insert_with(|| path.to_owned());
         paths.new.push(path.to_owned());
+        paths.count += 1;
     }
 
     /// Makes a secret of each text in `tree` that comes from a file which Git ignores.
     pub fn add_ignored_values(&self, tree: &Node, secrets: &mut Secrets) {
+        if self.0.lock().unwrap_or_else(PoisonError::into_inner).count < 2 {
+            return;
+        }
         let ignored = self.ignored();
         // The first file is the config. Git has no say in a project that it ignores as a whole.
         if ignored.is_empty() || self.config().is_some_and(|config| ignored.contains(&config)) {

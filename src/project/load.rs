@@ -102,7 +102,7 @@ impl Project {
                 .default
                 .iter()
                 .filter(|_| token.is_secret)
-                .for_each(|own| secrets.add_places_of(own));
+                .for_each(|default| secrets.add_places_of(default));
         }
         for layer in definition.context.layers().chain(fleet.all_overlays()) {
             secret_sources.add_places_in(layer, secrets);
@@ -111,7 +111,7 @@ impl Project {
             faults.extend(definition.profile(&[]).faults);
         }
         let mut sharers: HashMap<&Vec<usize>, usize> = HashMap::new();
-        for position in selected.iter().filter(|at| fleet.own_context(**at).is_none()) {
+        for position in selected.iter().filter(|at| fleet.cluster_context(**at).is_none()) {
             *sharers.entry(&fleet.matching[*position]).or_default() += 1;
         }
         let shared = sharers.into_iter().filter(|(_, count)| *count > 1);

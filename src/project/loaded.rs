@@ -1,31 +1,23 @@
 //! A project once it has been read.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use super::config::catalog::Catalog;
 use super::config::cluster_config::ClusterConfig;
-use super::config::context::Context;
 use super::config::fleet::Fleet;
-use super::config::inputs::Inputs;
 use super::config::profile::{Definition, Profile};
 use super::config::registries::Registries;
-use super::config::settings::{Allowed, PathSettings};
-use super::config::{groups, profile};
+use super::config::settings::Allowed;
 use super::embedded::ProjectFiles;
 use super::flag_values::FlagValues;
-use super::flags::ProjectFlags;
 use super::name_uses::NameUses;
 use super::secret_sources::SecretSources;
 use super::templates::Templates;
-use super::{crds, unused_values_files, usage};
-use crate::base::files::read_argument;
-use crate::base::{Diagnostic, Diagnostics, Located, Source, Span, files};
-use crate::deliver::{ArgoCdSettings, DeployMethod};
+use crate::base::{Diagnostics, Located};
+use crate::deliver::DeployMethod;
 use crate::kube::schema::CustomKinds;
 use crate::model::Cluster;
-use crate::redact::Secrets;
 use crate::yaml::Field;
 
 /// A project as its files and the flags describe it: read and parsed, but with nothing rendered.
@@ -108,7 +100,7 @@ impl Project {
     pub fn cluster(&self, position: usize, faults: &mut Diagnostics) -> ClusterConfig {
         let make = || Arc::new(self.definition.profile(&self.fleet.overlays(position)));
         let shared = self.profiles.get(&self.fleet.matching[position]);
-        let profile = match shared.filter(|_| self.fleet.own_context(position).is_none()) {
+        let profile = match shared.filter(|_| self.fleet.cluster_context(position).is_none()) {
             Some(shared) => shared.get_or_init(make).clone(),
             None => make(),
         };

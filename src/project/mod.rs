@@ -22,7 +22,6 @@ mod values_files;
 pub use config::blanks::value_taken_for_comment;
 pub use config::catalog::Catalog;
 pub use config::cluster_config::ClusterConfig;
-pub use config::context::Context;
 pub use config::file;
 pub use config::groups::Group;
 pub use config::inputs::Inputs;

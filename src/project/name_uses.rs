@@ -23,11 +23,11 @@ pub struct NameUses {
 impl NameUses {
     pub fn new(definition: &Definition, templates: &Templates) -> Self {
         let manifests = templates.manifests.iter().chain(templates.groups.iter().flatten());
-        let manifests = manifests.filter_map(|own| own.template.tokens.get(TOKEN));
+        let manifests = manifests.filter_map(|step| step.template.tokens.get(TOKEN));
         let rules = definition.inputs.rules.iter().map(|rule| &rule.assert);
         let rules = rules.filter(|rule| rule.names().any(|name| name == TOKEN));
         let values = templates.values.iter();
-        let values = values.map(|(release, own)| (&**release, own.template.tokens.clone()));
+        let values = values.map(|(release, file)| (&**release, file.template.tokens.clone()));
         let by_release = values
             .chain(definition.catalog.tokens())
             .filter_map(|(release, mut tokens)| Some((release.to_owned(), tokens.remove(TOKEN)?)));
@@ -35,8 +35,8 @@ impl NameUses {
             everywhere: manifests.chain(rules.map(|rule| &rule.span)).next().cloned(),
             by_release: by_release.collect(),
             by_file: (templates.values_files.iter())
-                .filter_map(|(path, own)| {
-                    Some((path.clone(), own.template.tokens.get(TOKEN)?.clone()))
+                .filter_map(|(path, file)| {
+                    Some((path.clone(), file.template.tokens.get(TOKEN)?.clone()))
                 })
                 .collect(),
         }
@@ -51,7 +51,7 @@ impl NameUses {
             let pinned =
                 || template::tokens_in(&release.pinned_values.as_ref()?.values).remove(TOKEN);
             let in_file =
-                || release.values_files.iter().find_map(|own| self.by_file.get(&own.text));
+                || release.values_files.iter().find_map(|file| self.by_file.get(&file.text));
             self.by_release.get(&release.name).or_else(in_file).cloned().or_else(pinned)
         };
         let mut enabled = profile.releases.iter().filter(|release| release.enabled.value);

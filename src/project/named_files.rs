@@ -21,7 +21,7 @@ impl Templates {
         fleet: &Fleet,
         faults: &mut Diagnostics,
     ) {
-        let (readable, mut own) = (files.clone() as Arc<dyn FileReader>, Diagnostics::default());
+        let (readable, mut found) = (files.clone() as Arc<dyn FileReader>, Diagnostics::default());
         for group in &definition.groups {
             self.groups.push(groups::load(
                 root,
@@ -29,16 +29,16 @@ impl Templates {
                 out,
                 &readable,
                 &mut self.ignored,
-                &mut own,
+                &mut found,
             ));
         }
-        self.values_files = values_files::load(root, definition, fleet, &readable, &mut own);
+        self.values_files = values_files::load(root, definition, fleet, &readable, &mut found);
         let of_groups = self.groups.iter().flatten().map(|template| &template.span);
         let spans = of_groups.chain(self.values_files.values().map(|template| &template.span));
         for source in spans.filter_map(Span::source) {
             files.inputs.add(Path::new(&source.name));
         }
-        self.complete &= !own.has_errors();
-        faults.extend(own);
+        self.complete &= !found.has_errors();
+        faults.extend(found);
     }
 }

@@ -26,7 +26,7 @@ impl SecretSources {
     pub fn new(definition: &Definition, templates: &Templates) -> Self {
         // A Secret may hold the repository's URL, say, and no part of that is secret.
         let built_in = definition.context.built_ins().tokens();
-        let is_built_in = |name: &str| built_in.iter().any(|(own, _)| *own == name);
+        let is_built_in = |name: &str| built_in.iter().any(|(token, _)| *token == name);
         let mut sources = Self::default();
         for values in definition.catalog.values() {
             sources.add_holes(values);
@@ -58,7 +58,7 @@ impl SecretSources {
                 .default
                 .iter()
                 .filter(|_| token.deferred)
-                .for_each(|own| sources.defaults.add(own));
+                .for_each(|default| sources.defaults.add(default));
             // Beside the secret itself, other keys only say where to look it up.
             let reads_outputs =
                 token.from.iter().any(|from| from.names().any(|name| name == "outputs"));
@@ -92,8 +92,8 @@ impl SecretSources {
     pub fn secrecy_of(&self, context: &Node, path: &str) -> Secrecy {
         let mut above = path.match_indices('.').map(|(end, _)| &path[..end]).chain([path]);
         let token = path.strip_prefix("helmsynth.tokens.").and_then(|rest| rest.split('.').next());
-        if above.any(|own| self.paths.contains(own))
-            || token.is_some_and(|own| self.is_secret_token(own))
+        if above.any(|prefix| self.paths.contains(prefix))
+            || token.is_some_and(|token| self.is_secret_token(token))
         {
             return Secrecy::Data;
         }
@@ -128,7 +128,7 @@ impl SecretSources {
             secrets
         });
         let mut secrets = shared.clone();
-        self.add_tokens(&tokens.own, &mut secrets);
+        self.add_tokens(&tokens.of_cluster, &mut secrets);
         secrets
     }
 

@@ -86,8 +86,8 @@ impl Templates {
         built_ins: BuiltIns,
         faults: &mut Diagnostics,
     ) -> Self {
-        let mut own = Diagnostics::default();
-        let (mut sources, rest) = find(root, globs, out, &mut own);
+        let mut found = Diagnostics::default();
+        let (mut sources, rest) = find(root, globs, out, &mut found);
         sources.iter().for_each(|(_, source)| files.inputs.add(Path::new(&source.name)));
         let embedded = |(file, text): (&str, &str)| {
             (file.to_owned(), Source::new(format!("<built-in>/{file}"), text))
@@ -96,7 +96,7 @@ impl Templates {
         let kept = MANIFESTS
             .into_iter()
             .filter(|_| built_ins.argocd)
-            .filter(|(file, _)| !sources.iter().any(|(own, _)| name(own) == name(file)));
+            .filter(|(file, _)| !sources.iter().any(|(provided, _)| name(provided) == name(file)));
         let kept: Vec<_> = kept.map(embedded).collect();
         let has_fallback = kept.iter().any(|(file, _)| file == TENANT_NAMESPACES.0);
         sources.extend(kept);
@@ -105,10 +105,10 @@ impl Templates {
         let library = Library::new(
             sources.iter().filter(|(file, _)| is_jinja(file)).cloned().collect(),
             &files,
-            &mut own,
+            &mut found,
         );
         let derived = Template::jinja(
-            &Library::new(vec![embedded(DERIVED_VALUES)], &files, &mut own),
+            &Library::new(vec![embedded(DERIVED_VALUES)], &files, &mut found),
             DERIVED_VALUES.0,
         );
         let mut templates = Self {
@@ -118,7 +118,7 @@ impl Templates {
             values_files: BTreeMap::new(),
             derived_values: derived.expect("the built-in template compiles"),
             early_roles: empty_manifest("zz-argocd-roles.yaml"),
-            ignored: rest.iter().map(|path| ignored(path, &mut own)).collect(),
+            ignored: rest.iter().map(|path| ignored(path, &mut found)).collect(),
             complete: false,
         };
         let parse = |(file, source): &(String, Arc<Source>)| {
@@ -133,20 +133,20 @@ impl Templates {
                         file: source.name.clone(),
                         reason: "a partial that nothing includes",
                     });
-                    warn_if_manifest(file, &span, &mut own);
+                    warn_if_manifest(file, &span, &mut found);
                 }
                 continue;
             };
             let Some(template) =
-                plain.map_or_else(|| Template::jinja(&library, file), |plain| own.take(plain))
+                plain.map_or_else(|| Template::jinja(&library, file), |plain| found.take(plain))
             else {
                 continue;
             };
-            refuse_if_misnamed(name, &span, &mut own);
+            refuse_if_misnamed(name, &span, &mut found);
             match stem.strip_prefix("values-") {
                 Some(release) => {
                     let values = ValuesTemplate { name: name.to_owned(), span, template };
-                    own.take(templates.add_values(release, values));
+                    found.take(templates.add_values(release, values));
                 }
                 None => templates.manifests.push(ManifestTemplate {
                     name: name.to_owned(),
@@ -159,8 +159,8 @@ impl Templates {
             }
         }
         templates.manifests.sort_by(|a, b| (a.stage, &a.name).cmp(&(b.stage, &b.name)));
-        templates.complete = !own.has_errors();
-        faults.extend(own);
+        templates.complete = !found.has_errors();
+        faults.extend(found);
         templates
     }
 
@@ -176,8 +176,8 @@ impl Templates {
     pub fn all(&self) -> impl Iterator<Item = (&str, &Template)> {
         let manifests = self.manifests.iter().chain(self.groups.iter().flatten());
         let values = self.values.values().chain(self.values_files.values());
-        let manifests = manifests.map(|own| (&*own.name, &own.template));
-        manifests.chain(values.map(|own| (&*own.name, &own.template)))
+        let manifests = manifests.map(|step| (&*step.name, &step.template));
+        manifests.chain(values.map(|value| (&*value.name, &value.template)))
     }
 }
 

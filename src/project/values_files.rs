@@ -83,7 +83,7 @@ fn read(
         false => faults.take(Template::plain(&source))?,
     };
     // helmfile would have run or decrypted these, and we would hand them to the chart as they are.
-    let is_encrypted = template.plain_documents().any(|own| own.at("sops.mac").is_some());
+    let is_encrypted = template.plain_documents().any(|document| document.at("sops.mac").is_some());
     let refusal = match is_encrypted {
         true => Some((
             "is encrypted with SOPS",

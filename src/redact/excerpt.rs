@@ -29,8 +29,8 @@ fn in_secret(source: &Source, offset: usize) -> bool {
         let ends = text.match_indices("\n---").map(|(at, _)| at).chain([text.len()]);
         let documents = ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end));
         // Most files have neither word, and then the pattern need not be compiled.
-        let is_secret = |own: &str| {
-            (own.contains("Secret") || own.contains("stringData")) && KIND.is_match(own)
+        let is_secret = |line: &str| {
+            (line.contains("Secret") || line.contains("stringData")) && KIND.is_match(line)
         };
         documents.filter(|document| is_secret(&text[document.clone()])).collect()
     });
@@ -76,7 +76,7 @@ fn follows_secret_flag(text: &str, line: &Range<usize>) -> bool {
         Some(line.trim().strip_prefix("- ")?.trim_matches(['"', '\'']))
     }
     text[..line.start].lines().next_back().and_then(item).is_some_and(is_secret_flag)
-        && item(&text[line.clone()]).is_some_and(|own| !own.starts_with("--"))
+        && item(&text[line.clone()]).is_some_and(|argument| !argument.starts_with("--"))
 }
 
 fn is_in_private_key(text: &str, line: &Range<usize>) -> bool {

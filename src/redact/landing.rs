@@ -2,7 +2,6 @@
 
 use std::cell::LazyCell;
 use std::collections::HashSet;
-use std::ops::Range;
 
 use super::base64_words::SHORTEST;
 use super::names::is_secret_name;
@@ -10,7 +9,7 @@ use super::position::Secrecy;
 use super::secrets::{DISTINCTIVE, Secrets, ranges_of};
 use super::urls;
 use crate::redact::base64_words::{base64_runs, decoded};
-use crate::yaml::{self, Node};
+use crate::yaml::Node;
 
 /// The text of each value of each Secret in `tree`, decoded. A value that holds base64 itself, as
 /// Docker's config does, is followed by what that decodes to.

@@ -18,7 +18,7 @@ impl Deferred {
         for secrets in [self.0.get_or_insert_default(), secrets] {
             secrets.add(value);
             value.walk(&mut |_, node| {
-                node.entries().iter().for_each(|own| secrets.add_text(&own.key))
+                node.entries().iter().for_each(|entry| secrets.add_text(&entry.key))
             });
         }
     }
@@ -51,7 +51,7 @@ impl Deferred {
     }
 
     fn reveals(&self, text: &str) -> bool {
-        self.0.as_ref().is_some_and(|own| !own.known_ranges(text, DISTINCTIVE).is_empty())
+        self.0.as_ref().is_some_and(|secrets| !secrets.known_ranges(text, DISTINCTIVE).is_empty())
     }
 
     /// `node` masked, where `template` and `other` are what stands in its place in those trees.
@@ -92,12 +92,12 @@ impl Deferred {
             index += 1;
             let name = item.get("name");
             // Names can repeat: a volume may be mounted twice.
-            let is_namesake = |own: &&Node| name.is_some() && own.get("name") == name;
+            let is_namesake = |candidate: &&Node| name.is_some() && candidate.get("name") == name;
             let guide = all_holes(items.iter().filter(is_namesake))
-                .or_else(|| items.iter().find(|own| *own == item).cloned())
+                .or_else(|| items.iter().find(|other| *other == item).cloned())
                 .or(any_hole.clone());
             let in_place = others.get(index - 1);
-            let twin = (others.iter().find(|own| *own == item))
+            let twin = (others.iter().find(|candidate| *candidate == item))
                 .or(in_place.filter(is_namesake))
                 .or_else(|| others.iter().find(is_namesake))
                 .or(in_place);
@@ -113,8 +113,8 @@ fn all_holes<'a>(trees: impl Iterator<Item = &'a Node>) -> Option<Node> {
 /// A tree with a hole wherever `a` or `b` has one.
 fn holes_of(a: &Node, b: &Node) -> Node {
     if a.is_map() && b.is_map() {
-        return b.merged(&a.map_children(|key, own| {
-            Some(b.get(key?).map_or(own.clone(), |other| holes_of(own, other)))
+        return b.merged(&a.map_children(|key, child| {
+            Some(b.get(key?).map_or(child.clone(), |other| holes_of(child, other)))
         }));
     }
     if a.is_list() && b.is_list() {

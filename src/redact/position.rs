@@ -59,7 +59,7 @@ impl Secrecy {
 
     /// The secrecy of what the map `parent` has under `key`.
     pub fn under(self, parent: &Node, key: &str) -> Self {
-        let has = |sibling| parent.get(sibling).is_some_and(|own| own.as_str() != Some(""));
+        let has = |sibling| parent.get(sibling).is_some_and(|value| value.as_str() != Some(""));
         match key {
             _ if self == Self::Data || key.ends_with("/last-applied-configuration") => Self::Data,
             _ if self == Self::Schema => self,
@@ -78,7 +78,7 @@ impl Secrecy {
                 Self::Public if self > Self::Public && !names::describes_secret(key) => {
                     Self::Possible
                 }
-                own => own,
+                unchanged => unchanged,
             },
         }
     }
@@ -87,7 +87,7 @@ impl Secrecy {
     pub fn of_item(self, items: &[Node], index: usize) -> Self {
         let text = |at: usize| items.get(at).and_then(Node::as_str);
         let follows_flag = index.checked_sub(1).and_then(text).is_some_and(names::is_secret_flag);
-        let is_flag = text(index).is_some_and(|own| own.starts_with("--"));
+        let is_flag = text(index).is_some_and(|argument| argument.starts_with("--"));
         if follows_flag && !is_flag && self != Self::Schema { self.max(Self::Likely) } else { self }
     }
 

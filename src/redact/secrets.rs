@@ -255,7 +255,7 @@ impl Secrets {
         let has_known = new_lines.difference(&old_lines).any(|line| self.is_in(line));
         let kept: HashSet<&str> = shown_new.lines().collect();
         let old = shown_old.split_inclusive('\n').map(|line| match line.trim_end_matches('\n') {
-            own if has_known && !kept.contains(own) => format!("{MASK}\n"),
+            content if has_known && !kept.contains(content) => format!("{MASK}\n"),
             _ => line.replace(MASK, &format!("{MASK} (old)")),
         });
         [old.collect(), shown_new.clone()]

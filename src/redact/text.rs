@@ -46,7 +46,7 @@ fn value_after(text: &str, at: usize, separator: &str) -> Option<Range<usize>> {
     if separator == "=" {
         before = before.trim_end_matches(' ');
     }
-    let unquoted = before.strip_suffix(['"', '\'']).map(|own| own.trim_end_matches('\\'));
+    let unquoted = before.strip_suffix(['"', '\'']).map(|rest| rest.trim_end_matches('\\'));
     let before = unquoted.unwrap_or(before);
     let lead = before.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "_.-".contains(c));
     let key = &before[lead.len()..];

@@ -26,8 +26,8 @@ impl<'a> Planner<'a> {
             for (file, memos) in files.zip(&self.group_objects[position]) {
                 let off = file.template.off_tokens(&config.scope.tokens);
                 if is_on && off.is_empty() {
-                    let (own, bytes) = self.manifest(file, memos, namespace, config, faults);
-                    objects.extend(own);
+                    let (rendered, bytes) = self.manifest(file, memos, namespace, config, faults);
+                    objects.extend(rendered);
                     total += bytes;
                 } else {
                     switched_off

@@ -62,7 +62,7 @@ pub fn hydrated(deployment: Deployment, writer: &Writer, faults: &mut Diagnostic
         objects.extend(namespace(&release, &mut namespaces));
         sort(&mut objects);
         let bytes: usize =
-            objects.iter().map(|own| own.write_with(writer).len() + "---\n".len()).sum();
+            objects.iter().map(|object| object.write_with(writer).len() + "---\n".len()).sum();
         if bytes > limits::OUTPUT_BYTES {
             let most = limits::OUTPUT_BYTES / limits::MIB;
             let error = format!("{} is past the limit of {most} MiB for one file", release.id());
@@ -122,7 +122,7 @@ pub fn objects(release: &Release, faults: &mut Diagnostics) -> Vec<Arc<Manifest>
     for patch in &hydration.patches {
         faults.take(apply(patch, &mut objects, release));
     }
-    for object in objects.iter().filter(|own| !own.volatile.is_empty()) {
+    for object in objects.iter().filter(|object| !object.volatile.is_empty()) {
         // A patch may have replaced or removed the field.
         let places = object.manifest.node.places_unlike(&object.steady.node);
         let fields: Vec<String> =
@@ -178,8 +178,8 @@ fn settle_hooks(
     if hydration.hooks == Some(Hooks::Keep) {
         return;
     }
-    let hooks = objects.extract_if(.., |own| own.role == HelmRole::Hook);
-    let hooks: Vec<String> = hooks.map(|own| own.steady.id.to_string()).collect();
+    let hooks = objects.extract_if(.., |object| object.role == HelmRole::Hook);
+    let hooks: Vec<String> = hooks.map(|hook| hook.steady.id.to_string()).collect();
     if !hooks.is_empty() && hydration.hooks.is_none() {
         let error = format!(
             "{} cannot be hydrated: nothing would run its hooks, {}",
@@ -197,11 +197,11 @@ fn apply(
     release: &Release,
 ) -> Result<(), Diagnostics> {
     let target = PatchTarget::new(&patch.target);
-    if !objects.iter().any(|own| target.picks(&own.manifest.id)) {
+    if !objects.iter().any(|object| target.picks(&object.manifest.id)) {
         let error = format!("this patch matches no object of {}", release.id());
         let of_kind = objects
             .iter()
-            .map(|own| &own.steady.id)
+            .map(|object| &object.steady.id)
             .filter(|id| patch.target.str_at("kind").is_none_or(|kind| kind == id.kind));
         let error = Diagnostic::error(error)
             .at(&patch.target.span)
@@ -247,7 +247,7 @@ impl PatchTarget {
         let parts = [id.group(), id.version(), &id.kind, &id.namespace, &id.name];
         self.0.iter().zip(parts).all(|(wanted, part)| {
             wanted.as_ref().is_none_or(|(text, regex)| {
-                text == part || regex.as_ref().is_some_and(|own| own.is_match(part))
+                text == part || regex.as_ref().is_some_and(|regex| regex.is_match(part))
             })
         })
     }

@@ -1,17 +1,13 @@
 //! Renders a cluster's manifest templates.
 
-use std::collections::HashSet;
-use std::sync::Arc;
-
 use super::file::{RenderedFile, in_namespace};
-use super::memo::Memo;
 use super::off::SwitchedOff;
 use super::piece_memos::{PieceMemos, TemplateObjects};
 use super::planner::Planner;
 use crate::base::{Code, Diagnostic, Diagnostics, Span, limits};
 use crate::kube::{Object, aggregation};
-use crate::model::{Manifest, Manifests, Skipped};
-use crate::project::{ClusterConfig, Group, ManifestTemplate};
+use crate::model::{Manifest, Skipped};
+use crate::project::{ClusterConfig, ManifestTemplate};
 use crate::template::unfilled;
 use crate::yaml::{Budget, Node};
 
@@ -117,7 +113,7 @@ impl<'a> Planner<'a> {
                 break;
             }
         }
-        check_values(objects.iter().map(|own| &own.node), bytes, &manifest.span, faults);
+        check_values(objects.iter().map(|object| &object.node), bytes, &manifest.span, faults);
         if objects.is_empty() && manifest.template.is_static && !errors && !faults.has_errors() {
             let message =
                 format!("{} is empty, so its objects would leave the bundle", manifest.name);
@@ -139,17 +135,17 @@ pub fn off_manifest(
     off: &[String],
     faults: &mut Diagnostics,
 ) -> SwitchedOff {
-    let (mut all, mut own) = (SwitchedOff::default(), Diagnostics::default());
+    let (mut all, mut found) = (SwitchedOff::default(), Diagnostics::default());
     for (piece, memo) in manifest.template.pieces.iter().zip(memos) {
         let find = |reader: &_, faults: &mut _| SwitchedOff::of(piece, namespace, reader, faults);
-        all.extend(&memo.off.get(&config.scope, &[], &mut own, find));
-        if own.ends_the_run() {
+        all.extend(&memo.off.get(&config.scope, &[], &mut found, find));
+        if found.ends_the_run() {
             break;
         }
     }
     if let Some(token) = off.first()
         && all.is_empty()
-        && !own.has_errors()
+        && !found.has_errors()
         && !manifest.template.has_invalid_token(&config.scope.tokens)
     {
         let warning = Diagnostic::warning(
@@ -159,15 +155,15 @@ pub fn off_manifest(
                 manifest.name
             ),
         );
-        own.push(warning.at(&manifest.template.tokens[token]).hint(
+        found.push(warning.at(&manifest.template.tokens[token]).hint(
             "keep the objects out of conditions and loops on off tokens, or list them in \
              `helmsynth.removed`",
         ));
     }
-    if !own.iter().any(|fault| fault.code() == Some(Code::TokenInComment)) {
-        own.extend(Diagnostics::from_iter(switched_off_by_a_comment(manifest, off)));
+    if !found.iter().any(|fault| fault.code() == Some(Code::TokenInComment)) {
+        found.extend(Diagnostics::from_iter(switched_off_by_a_comment(manifest, off)));
     }
-    faults.extend(own);
+    faults.extend(found);
     all
 }
 

@@ -39,22 +39,22 @@ impl<T> Memo<T> {
     ) -> Arc<T> {
         let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
         let found = known.iter().position(|known| known.key == key && known.reads.hold_in(scope));
-        if let Some((value, own)) = found.and_then(|at| known[at].result.as_ref()) {
-            faults.extend(own);
+        if let Some((value, remembered_faults)) = found.and_then(|at| known[at].result.as_ref()) {
+            faults.extend(remembered_faults);
             return value.clone();
         }
         let has_room = known.len() < CAPACITY;
         drop(known);
-        let (reader, mut own) = (ScopeReader::new(scope), Diagnostics::default());
-        let value = Arc::new(render(&reader, &mut own));
-        faults.extend(&own);
+        let (reader, mut render_faults) = (ScopeReader::new(scope), Diagnostics::default());
+        let value = Arc::new(render(&reader, &mut render_faults));
+        faults.extend(&render_faults);
         let writable = || self.0.write().unwrap_or_else(PoisonError::into_inner);
         if let Some(at) = found {
-            writable()[at].result.get_or_insert((value.clone(), own));
+            writable()[at].result.get_or_insert((value.clone(), render_faults));
         } else if has_room {
             let (key, reads) = (key.to_vec(), std::mem::take(&mut *reader.reads()));
             let mut known = writable();
-            let result = (known.len() < KEPT_AT_ONCE).then(|| (value.clone(), own));
+            let result = (known.len() < KEPT_AT_ONCE).then(|| (value.clone(), render_faults));
             known.push(MemoEntry { key, reads, result });
         }
         value

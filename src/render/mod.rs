@@ -15,6 +15,8 @@ mod prune;
 mod releases;
 mod rendered;
 mod spellings;
+#[cfg(test)]
+mod tests;
 mod values;
 
 pub use components::components_of;

@@ -104,8 +104,9 @@ fn hole_in_id(document: &Node) -> Option<&Node> {
     let fields = ["apiVersion", "kind", "metadata", "metadata.name", "metadata.namespace"];
     let mut parts = fields.iter().filter_map(|path| document.at(path)).chain([document]);
     // An unknown key could be `namespace`.
-    let open =
-        document.get("metadata").filter(|own| own.has_key_hole() && own.get("namespace").is_none());
+    let open = document
+        .get("metadata")
+        .filter(|metadata| metadata.has_key_hole() && metadata.get("namespace").is_none());
     parts.find(|part| part.as_hole().is_some()).or(open)
 }
 

@@ -7,14 +7,13 @@ use std::sync::Arc;
 use super::file::RenderedFile;
 use super::memo::Memo;
 use super::piece_memos::PieceMemos;
-use super::{early_roles, file, manifests, prune};
+use super::{early_roles, file, prune};
 use crate::base::Diagnostics;
 use crate::charts::Charts;
 use crate::kube::Kinds;
 use crate::kube::schema::CustomKind;
 use crate::model::{
-    BundleMetadata, DeliveryAdditions, Deployment, Manifests, Origin, Plan, Release, ReleaseSpec,
-    Stage, Step, Values,
+    BundleMetadata, DeliveryAdditions, Manifests, Origin, Plan, ReleaseSpec, Stage, Step, Values,
 };
 use crate::project::{ClusterConfig, Group, ManifestTemplate, Project};
 use crate::template::TokenState;
@@ -128,7 +127,11 @@ fn in_order(
     steps.extend(roles.map(apply));
     let mut enabled = releases.into_iter().peekable();
     for name in config.profile.releases.iter().map(|release| &release.name) {
-        steps.extend(enabled.next_if(|own| own.name == *name).map(|own| Step::Helm(own.into())));
+        steps.extend(
+            enabled
+                .next_if(|release| release.name == *name)
+                .map(|release| Step::Helm(release.into())),
+        );
         steps.extend(followers.remove(&Some(name)).unwrap_or_default());
     }
     steps.extend(after.into_iter().map(apply));

@@ -20,7 +20,7 @@ pub fn removals(
 ) -> Removals {
     let (settings, releases) = (&config.profile.settings, &config.profile.releases);
     let (mut removed, mut unwanted) = (Vec::new(), HashSet::new());
-    let by_name: HashMap<_, _> = releases.iter().map(|own| (&own.name, own)).collect();
+    let by_name: HashMap<_, _> = releases.iter().map(|release| (&release.name, release)).collect();
     for removal in &settings.removed {
         let name = match &removal.value {
             Removal::Object(id) => {

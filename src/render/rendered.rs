@@ -40,8 +40,8 @@ impl Rendered {
             let deployment = &self.deployment;
             let objects = deployment
                 .objects()
-                .map(|own| &***own)
-                .chain(deployment.removals.switched_off.iter().map(|own| &**own));
+                .map(|object| &***object)
+                .chain(deployment.removals.switched_off.iter().map(|object| &**object));
             let data =
                 objects.filter(|object| object.id.is("", "Secret")).map(|secret| &secret.node);
             let values = deployment.all_releases().map(|release| &release.values.merged);
@@ -50,10 +50,10 @@ impl Rendered {
             let literals: HashSet<String> = literals.map(|(_, literal)| literal.text()).collect();
             // A template may have passed a token through a variable or a macro on its way there.
             let tokens = &self.config.scope.tokens;
-            let tokens = tokens.shared.values().chain(tokens.own.values());
-            let own = tokens.filter(|token| token.origin != TokenSource::BuiltIn);
-            let values =
-                own.filter_map(|token| token.state.value().filter(|value| !value.has_children()));
+            let tokens = tokens.shared.values().chain(tokens.of_cluster.values());
+            let declared = tokens.filter(|token| token.origin != TokenSource::BuiltIn);
+            let values = declared
+                .filter_map(|token| token.state.value().filter(|value| !value.has_children()));
             values
                 .filter(|value| literals.contains(&value.text()))
                 .for_each(|value| secrets.add(value));

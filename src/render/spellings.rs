@@ -5,7 +5,7 @@
 use super::planner::Planner;
 use crate::base::{Diagnostic, Diagnostics};
 use crate::charts::Charts;
-use crate::model::{Cluster, Release, ReleaseSpec, Values};
+use crate::model::{Cluster, ReleaseSpec, Values};
 use crate::yaml::Node;
 
 impl Planner<'_> {

@@ -6,7 +6,7 @@ use super::manifests::{check_size, check_values};
 use super::planner::Planner;
 use crate::base::{Code, Diagnostic, Diagnostics};
 use crate::fence;
-use crate::model::{Hydration, Release, ResourceId, Values, ValuesLayer};
+use crate::model::{Hydration, ResourceId, Values, ValuesLayer};
 use crate::project::{ClusterConfig, ReleaseConfig, ValuesTemplate};
 use crate::template::{self, Scope, ScopeReader, Template, TokenState, Uses, unfilled};
 use crate::yaml::{Budget, Node};
@@ -24,16 +24,18 @@ impl Planner<'_> {
     ) -> (Arc<Values>, Option<Hydration>) {
         let templates = self.values_templates(release, config);
         let has_code =
-            templates.iter().any(|(_, own)| own.template.plain_documents().next().is_none());
-        let own = (has_code || release.is_built_in_argocd).then(|| own_scope(release, config));
-        let scope = own.as_ref().unwrap_or(&config.scope);
+            templates.iter().any(|(_, file)| file.template.plain_documents().next().is_none());
+        let extended =
+            (has_code || release.is_built_in_argocd).then(|| release_scope(release, config));
+        let scope = extended.as_ref().unwrap_or(&config.scope);
         let render = |reader: &_, faults: &mut Diagnostics| {
             let id = ResourceId::Release(release.name.clone());
             faults.about(&id, |faults| self.values(release, &templates, reader, faults))
         };
         let mut key = pins_key(release);
-        key.extend(templates.iter().flat_map(|(_, own)| own.name.bytes().chain([0])));
-        let hydration = release.hydration.as_ref().map(|own| filled(own, release, scope, faults));
+        key.extend(templates.iter().flat_map(|(_, file)| file.name.bytes().chain([0])));
+        let hydration =
+            release.hydration.as_ref().map(|hydration| filled(hydration, release, scope, faults));
         (self.values[&*release.name].get(scope, &key, faults, render), hydration)
     }
 
@@ -45,11 +47,13 @@ impl Planner<'_> {
         config: &ClusterConfig,
     ) -> Vec<TemplateLayer<'_>> {
         let templates = &self.project.templates;
-        let paths = release.values_files.iter().filter_map(|own| own.path_for(&config.cluster));
+        let paths = release.values_files.iter().filter_map(|file| file.path_for(&config.cluster));
         let files =
             paths.filter_map(|path| Some(("values file", templates.values_files.get(&path)?)));
         files
-            .chain(templates.values.get(&release.name).map(|own| ("values template", own)))
+            .chain(
+                templates.values.get(&release.name).map(|template| ("values template", template)),
+            )
             .collect()
     }
 
@@ -68,18 +72,18 @@ impl Planner<'_> {
         };
         let mut layers: Vec<ValuesLayer> =
             release.catalog_values.iter().map(|layer| fill(layer, faults)).collect();
-        for (layer, own) in templates {
-            if refuse_off_tokens(&own.template.tokens, release, reader, faults) {
+        for (layer, file) in templates {
+            if refuse_off_tokens(&file.template.tokens, release, reader, faults) {
                 continue;
             }
-            let documents = template_layers(layer, &own.template, reader, faults);
+            let documents = template_layers(layer, &file.template, reader, faults);
             // An empty file for one environment is a common way to keep its place.
-            let may_be_empty = !own.template.is_static || *layer == "values file";
+            let may_be_empty = !file.template.is_static || *layer == "values file";
             if documents.is_empty() && !may_be_empty && !faults.has_errors() {
-                let message = format!("{} is empty, so it sets no values", own.name);
+                let message = format!("{} is empty, so it sets no values", file.name);
                 faults.push(
                     Diagnostic::refusal(Code::EmptyTemplate, message)
-                        .at(&own.span)
+                        .at(&file.span)
                         .hint("restore it, or delete it"),
                 );
             }
@@ -134,13 +138,15 @@ fn template_layers(
 }
 
 /// What a release's templates see: `release` too, and for Argo CD's derived values `repo_server`.
-fn own_scope(release: &ReleaseConfig, config: &ClusterConfig) -> Scope {
+fn release_scope(release: &ReleaseConfig, config: &ClusterConfig) -> Scope {
     let names = [("name", &release.name), ("namespace", &release.chart.namespace)];
-    let own = ("release", Node::map(names.map(|(key, text)| (key, text.as_str().into()))));
+    let release_variable =
+        ("release", Node::map(names.map(|(key, text)| (key, text.as_str().into()))));
     let size = release
         .is_built_in_argocd
         .then(|| ("repo_server", Node::of(&config.profile.argocd.repo_server)));
-    let variables = config.scope.variables.merged(&Node::map([own].into_iter().chain(size)));
+    let variables =
+        config.scope.variables.merged(&Node::map([release_variable].into_iter().chain(size)));
     Scope { tokens: config.scope.tokens.clone(), variables }
 }
 

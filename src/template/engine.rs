@@ -58,7 +58,7 @@ pub fn print(out: &mut Output, _: &mut State, value: &Jinja) -> Result<(), Error
             None => put_aside(Some(to_node(value)?))?,
             // The empty string keeps the result a string even if a lone marker follows.
             Some(hole) => hole.parts.iter().try_fold(data("")?, |text, part| match part {
-                HolePart::Text(own) => data(own).map(|marker| text + &marker),
+                HolePart::Text(literal) => data(literal).map(|marker| text + &marker),
                 HolePart::Name(name) => Ok(text + &hole::marker(name)),
             })?,
         },

@@ -107,8 +107,9 @@ impl Expression {
         let root = values::root(reader, |reader, name| {
             Some(reader.state(name)?.value().map_or(Jinja::from(()), to_jinja))
         });
-        let own = reader.clone();
-        let read_blank = Jinja::from_function(move || own.reads().find(is_blank).is_some());
+        let blank_reader = reader.clone();
+        let read_blank =
+            Jinja::from_function(move || blank_reader.reads().find(is_blank).is_some());
         let root = minijinja::value::merge_maps([
             root,
             Jinja::from_pairs([(switch::READ_BLANK, read_blank)]),

@@ -34,7 +34,7 @@ pub trait FileReader: Send + Sync {
 pub fn add_to(env: &mut Environment, files: &Arc<dyn FileReader>) {
     env.add_function(
         "__callee",
-        |own: Jinja, ours: Jinja| if may_be_macro(&own) { own } else { ours },
+        |theirs: Jinja, ours: Jinja| if may_be_macro(&theirs) { theirs } else { ours },
     );
     let source = files.clone();
     env.add_function("__file", move |path: Jinja| {

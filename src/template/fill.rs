@@ -141,8 +141,8 @@ impl Filler<'_> {
         let mut text = String::new();
         for part in &hole.parts {
             let value = match part {
-                HolePart::Text(own) => {
-                    text.push_str(own);
+                HolePart::Text(literal) => {
+                    text.push_str(literal);
                     continue;
                 }
                 HolePart::Name(name) => self.faults.take((self.lookup)(name, span)).flatten(),

@@ -121,7 +121,7 @@ fn add_format(env: &mut Environment) {
                 (ValueKind::Map, _) => {
                     texts.push((position, with_spelled_values(state, &value)?));
                     texts.extend(spelled(state, &value).map(|whole| (position, whole)));
-                    map_values(&value, |own| own)?
+                    map_values(&value, |child| child)?
                 }
                 _ => spelled(state, &with_values(value)?)?,
             });
@@ -182,7 +182,7 @@ fn take_attribute(arguments: &mut Vec<Jinja>) -> Result<Option<Jinja>, Error> {
         options.assert_all_used()?;
     }
     let second = (arguments.len() == 2).then(|| arguments.remove(1));
-    Ok(second.filter(|own| !own.is_none()).or(attribute))
+    Ok(second.filter(|argument| !argument.is_none()).or(attribute))
 }
 
 /// A map, or keyword arguments, with each value changed and without the `null`s.

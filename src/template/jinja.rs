@@ -47,8 +47,8 @@ impl JinjaTemplate {
     ) -> Vec<Node> {
         let Some(output) = faults.take(self.run(reader, RunMode::Plain)) else { return Vec::new() };
         let known = self.first.get().filter(|(first, _)| first.reads_like(&output));
-        let parsed =
-            known.map_or_else(|| self.parse(&output, &output.text), |(_, own)| Ok(own.clone()));
+        let parsed = known
+            .map_or_else(|| self.parse(&output, &output.text), |(_, parsed)| Ok(parsed.clone()));
         let Some(documents) = faults.take(parsed) else { return Vec::new() };
         let filled = output.fill(&documents, reader, budget);
         self.first.get_or_init(|| (output, documents));
@@ -251,7 +251,8 @@ impl Output {
             value => Ok(value.cloned()),
         };
         let mut faults = Diagnostics::default();
-        let filled = documents.iter().map(|own| fill(own, &lookup, budget, &mut faults)).collect();
+        let filled =
+            documents.iter().map(|document| fill(document, &lookup, budget, &mut faults)).collect();
         faults.or(filled)
     }
 

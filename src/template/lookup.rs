@@ -34,10 +34,11 @@ pub fn get<'a>(map: &'a Node, key: &str) -> Option<&'a Node> {
         return map.get(key);
     }
     KNOWN.with_borrow_mut(|all| {
-        let mut known = match all.iter().position(|own| std::ptr::eq(own.map.entries(), entries)) {
-            Some(at) => all.remove(at),
-            None => Known { map: map.clone(), lookups: 0, positions: None },
-        };
+        let mut known =
+            match all.iter().position(|indexed| std::ptr::eq(indexed.map.entries(), entries)) {
+                Some(at) => all.remove(at),
+                None => Known { map: map.clone(), lookups: 0, positions: None },
+            };
         known.lookups += 1;
         let found = if known.lookups <= LOOKUPS_BEFORE_INDEX {
             map.get(key)

@@ -77,10 +77,12 @@ impl Template {
         let mut tokens = Uses::new();
         let mut pieces = Vec::new();
         for document in documents {
-            let own = tokens_in(&document);
-            pieces
-                .push(Piece { tokens: own.keys().cloned().collect(), body: Body::Plain(document) });
-            for (name, span) in own {
+            let uses = tokens_in(&document);
+            pieces.push(Piece {
+                tokens: uses.keys().cloned().collect(),
+                body: Body::Plain(document),
+            });
+            for (name, span) in uses {
                 tokens.entry(name).or_insert(span);
             }
         }
@@ -111,8 +113,8 @@ impl Template {
             }
         }
         let tokens: Uses = raw.into_iter().chain(variables.clone()).collect();
-        let own = files.first()?;
-        let (start, is_static) = (own.source.span(0..0), own.outline.tags.is_empty());
+        let main_file = files.first()?;
+        let (start, is_static) = (main_file.source.span(0..0), main_file.outline.tags.is_empty());
         let body = JinjaTemplate {
             library: library.clone(),
             name: name.to_owned(),
@@ -157,15 +159,17 @@ impl Piece {
         budget: &mut Budget,
         faults: &mut Diagnostics,
     ) -> Vec<Node> {
-        let mut own = Diagnostics::default();
+        let mut piece_faults = Diagnostics::default();
         let invalid = self.has_invalid_token(reader);
         let documents = match &self.body {
-            Body::Plain(document) => vec![fill_tokens(document, reader, false, budget, &mut own)],
+            Body::Plain(document) => {
+                vec![fill_tokens(document, reader, false, budget, &mut piece_faults)]
+            }
             Body::Jinja(_) if invalid => Vec::new(),
-            Body::Jinja(template) => template.render(reader, budget, &mut own),
+            Body::Jinja(template) => template.render(reader, budget, &mut piece_faults),
         };
-        let failed = invalid || own.has_errors();
-        faults.extend(own);
+        let failed = invalid || piece_faults.has_errors();
+        faults.extend(piece_faults);
         if failed { Vec::new() } else { documents }
     }
 
@@ -180,9 +184,10 @@ impl Piece {
             _ if self.has_invalid_token(reader) => Ok(Vec::new()),
             Body::Jinja(template) => template.render_off(reader, faults),
             Body::Plain(document) => {
-                let mut own = Diagnostics::default();
-                let filled = fill_tokens(document, reader, true, &mut Budget::default(), &mut own);
-                own.or(vec![vec![filled]])
+                let mut found = Diagnostics::default();
+                let filled =
+                    fill_tokens(document, reader, true, &mut Budget::default(), &mut found);
+                found.or(vec![vec![filled]])
             }
         }
     }

@@ -134,7 +134,9 @@ fn fork(state: &State, site: u32, end: u32) -> bool {
 fn depends(state: &State, named: Rest<Jinja>) -> bool {
     let reaches_unknown = |pair: &[Jinja]| {
         let Some(keys) = built_parts(&pair[1]).filter(|_| !pair[1].is_none()) else {
-            return pair[0].downcast_object_ref::<Unknown>().is_some_and(|own| !own.is_token);
+            return pair[0]
+                .downcast_object_ref::<Unknown>()
+                .is_some_and(|stand_in| !stand_in.is_token);
         };
         let found =
             keys.iter().fold(pair[0].clone(), |value, key| value.get_item(key).unwrap_or_default());

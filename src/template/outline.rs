@@ -102,7 +102,8 @@ impl Outline {
             SyntaxEvent::Value(value, purpose) => {
                 let functions = syntax::callees(value, &files::FUNCTIONS);
                 syntax::key_paths(value, &mut |keys, path| {
-                    let is_function = functions.iter().any(|(_, own)| std::ptr::eq(*own, path));
+                    let is_function =
+                        functions.iter().any(|(_, function)| std::ptr::eq(*function, path));
                     if !is_function && !scopes.iter().any(|names| names.contains(&keys[0])) {
                         self.paths.push((keys.join("."), first_name(path)));
                     }

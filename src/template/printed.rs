@@ -64,7 +64,7 @@ pub fn with_values(value: Jinja) -> Result<Jinja, Error> {
         let mut text = String::new();
         for part in &hole.parts {
             match part {
-                HolePart::Text(own) => text += own,
+                HolePart::Text(literal) => text += literal,
                 HolePart::Name(name) => {
                     let value = value_of(name, &printed.values).ok_or_else(|| unreadable(name))?;
                     text += &escaped(&value.text());

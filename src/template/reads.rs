@@ -92,7 +92,7 @@ impl ScopeReader {
 
     pub fn token(&self, name: &str) -> Option<&Token> {
         let (token, mut reads) = (self.scope.tokens.get(name), self.reads());
-        let is_shared = token.is_some() && !self.scope.tokens.own.contains_key(name);
+        let is_shared = token.is_some() && !self.scope.tokens.of_cluster.contains_key(name);
         let tokens = if is_shared { &mut reads.shared_tokens } else { &mut reads.own_tokens };
         if !tokens.contains_key(name) {
             tokens.insert(name.to_owned(), token.map(|token| token.state.clone()));

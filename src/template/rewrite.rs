@@ -37,7 +37,7 @@ impl Rewritten {
             rewriter.event(event);
             // These come last, so that they are inside every other call that opens at their place.
             for (name, callee) in
-                value.iter().flat_map(|own| syntax::callees(own, &files::FUNCTIONS))
+                value.iter().flat_map(|expression| syntax::callees(expression, &files::FUNCTIONS))
             {
                 rewriter.wrap(callee, "__callee(", &format!(", __{name})"), |_| {});
             }
@@ -305,15 +305,15 @@ impl<'s> Rewriter<'s> {
     }
 
     fn first_token(&self, value: &Expr) -> Option<usize> {
-        let own = value.span().start_offset as usize;
+        let value_start = value.span().start_offset as usize;
         match value {
-            Expr::Var(_) | Expr::Const(_) | Expr::List(_) | Expr::Map(_) => Some(own),
+            Expr::Var(_) | Expr::Const(_) | Expr::List(_) | Expr::Map(_) => Some(value_start),
             Expr::Filter(filter) => self.first_token(filter.expr.as_ref()?),
             Expr::UnaryOp(unary) if self.is_infix_not(&unary.expr) => self.first_token(&unary.expr),
             Expr::UnaryOp(_) | Expr::Tuple(_) => {
                 let first =
                     syntax::operands(value).first().and_then(|(part, _)| self.first_token(part));
-                Some(first.map_or(own, |first| first.min(own)))
+                Some(first.map_or(value_start, |first| first.min(value_start)))
             }
             _ => self.first_token(syntax::operands(value).first()?.0),
         }

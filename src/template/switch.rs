@@ -165,23 +165,23 @@ fn check_comparison(test: &str, left: &Jinja, right: &Jinja) -> Result<(), Error
         let mut doubtful = items.iter().filter(|_| !is_provided_for);
         return doubtful.try_for_each(|item| check_comparison("eq", left, item));
     }
-    for (own, other) in [(left, right), (right, left)] {
-        let text = own.as_str().map(str::trim);
-        let is_ordered = test == "lt" && own.kind() != other.kind();
+    for (side, other) in [(left, right), (right, left)] {
+        let text = side.as_str().map(str::trim);
+        let is_ordered = test == "lt" && side.kind() != other.kind();
         match other.kind() {
             ValueKind::Bool
-                if own.is_none() || text.is_some_and(|text| text.is_empty() || is_word(text)) =>
+                if side.is_none() || text.is_some_and(|text| text.is_empty() || is_word(text)) =>
             {
-                return Err(doubt(own, "a boolean"));
+                return Err(doubt(side, "a boolean"));
             }
             ValueKind::Number
                 if is_ordered
                     || text.is_some_and(|text| text.is_empty() || text.parse::<f64>().is_ok()) =>
             {
-                return Err(doubt(own, "a number"));
+                return Err(doubt(side, "a number"));
             }
-            ValueKind::String if is_ordered && own.kind() != ValueKind::Number => {
-                return Err(doubt(own, "a string"));
+            ValueKind::String if is_ordered && side.kind() != ValueKind::Number => {
+                return Err(doubt(side, "a string"));
             }
             _ => {}
         }

@@ -109,11 +109,12 @@ pub fn walk<'t>(statement: &'t Stmt<'t>, visit: &mut impl FnMut(SyntaxEvent<'t>)
         }
         Stmt::CallBlock(block) => {
             arguments(&block.call.args)
-                .for_each(|own| visit(SyntaxEvent::Value(own, Purpose::Pass)));
+                .for_each(|argument| visit(SyntaxEvent::Value(argument, Purpose::Pass)));
             macro_body(&block.macro_decl, visit);
         }
         Stmt::Do(run) => {
-            arguments(&run.call.args).for_each(|own| visit(SyntaxEvent::Value(own, Purpose::Pass)));
+            arguments(&run.call.args)
+                .for_each(|argument| visit(SyntaxEvent::Value(argument, Purpose::Pass)));
         }
     }
     visit(SyntaxEvent::After(statement));

@@ -86,12 +86,12 @@ pub type TokensByName = foldhash::HashMap<String, Token>;
 #[derive(Debug, Default)]
 pub struct Tokens {
     pub shared: Arc<TokensByName>,
-    pub own: TokensByName,
+    pub of_cluster: TokensByName,
 }
 
 impl Tokens {
     pub fn get(&self, name: &str) -> Option<&Token> {
-        self.own.get(name).or_else(|| self.shared.get(name))
+        self.of_cluster.get(name).or_else(|| self.shared.get(name))
     }
 
     pub fn state(&self, name: &str) -> Option<&TokenState> {
@@ -100,7 +100,11 @@ impl Tokens {
 
     /// All tokens, by name.
     pub fn all(&self) -> BTreeMap<&str, &Token> {
-        self.shared.iter().chain(&self.own).map(|(name, token)| (name.as_str(), token)).collect()
+        self.shared
+            .iter()
+            .chain(&self.of_cluster)
+            .map(|(name, token)| (name.as_str(), token))
+            .collect()
     }
 
     pub fn undeclared(&self, name: &str, span: &Span) -> Diagnostic {

@@ -27,7 +27,7 @@ pub struct Turns {
 impl Turns {
     /// Notes a fork of the statement that ends at `end`, and tells whether it is flipped.
     pub fn enter(&mut self, fork: Fork, end: Fork) -> bool {
-        let open = self.inside.values().flatten().filter(|own| self.flipped.contains(own));
+        let open = self.inside.values().flatten().filter(|fork| self.flipped.contains(fork));
         self.met.insert((fork.clone(), open.cloned().collect()));
         self.inside.entry(end).or_default().push(fork.clone());
         self.flipped.contains(&fork)
@@ -36,7 +36,7 @@ impl Turns {
     /// A statement in a macro can run inside itself, and then only the inner one ends.
     pub fn leave(&mut self, end: &Fork) {
         let Some(forks) = self.inside.get_mut(end) else { return };
-        match forks.iter().rposition(|own| *own == forks[0]) {
+        match forks.iter().rposition(|fork| *fork == forks[0]) {
             Some(inner @ 1..) => forks.truncate(inner),
             _ => _ = self.inside.remove(end),
         }

@@ -30,17 +30,17 @@ impl Node {
 
     /// The deepest places in this tree at which `other` has something else, or nothing.
     pub fn places_unlike(&self, other: &Node) -> Vec<Path> {
-        fn compare(own: &Node, other: Option<&Node>, path: &mut Path, found: &mut Vec<Path>) {
-            let mut descend = |step: String, own: &Node, other: Option<&Node>| {
+        fn compare(node: &Node, other: Option<&Node>, path: &mut Path, found: &mut Vec<Path>) {
+            let mut descend = |step: String, child: &Node, other: Option<&Node>| {
                 path.push(step);
-                compare(own, other, path, found);
+                compare(child, other, path, found);
                 path.pop();
             };
             match other {
-                Some(other) if own == other => {}
-                Some(other) if own.is_map() && other.is_map() => {
+                Some(other) if node == other => {}
+                Some(other) if node.is_map() && other.is_map() => {
                     let others = other.index();
-                    for entry in own.entries() {
+                    for entry in node.entries() {
                         descend(
                             entry.key.to_string(),
                             &entry.value,
@@ -49,14 +49,14 @@ impl Node {
                     }
                 }
                 Some(other)
-                    if own.is_list()
-                        && own.items().len() == other.items().len()
+                    if node.is_list()
+                        && node.items().len() == other.items().len()
                         && other.is_list() =>
                 {
-                    for (position, (own, other)) in
-                        own.items().iter().zip(other.items()).enumerate()
+                    for (position, (item, other)) in
+                        node.items().iter().zip(other.items()).enumerate()
                     {
-                        descend(position.to_string(), own, Some(other));
+                        descend(position.to_string(), item, Some(other));
                     }
                 }
                 _ => found.push(path.clone()),

@@ -186,9 +186,9 @@ impl Builder<'_> {
                 let span = (self.locate)(range);
                 self.budget.spend(depth, 0).map_err(|fault| fault.at(&span))?;
                 let is_map = matches!(event, Event::MappingStart { .. });
-                let own = if is_map { "map" } else { "seq" };
+                let collection = if is_map { "map" } else { "seq" };
                 if self.dialect != Dialect::Helm
-                    && tag.as_ref().is_some_and(|tag| tag.core_suffix() != Some(own))
+                    && tag.as_ref().is_some_and(|tag| tag.core_suffix() != Some(collection))
                 {
                     self.faults.push(unknown_tag().at(&span));
                 }

@@ -125,7 +125,7 @@ codes! {
 
 #[cfg(test)]
 mod tests {
-    use Code;
+    use super::Code;
 
     const HEADING: &str = "| Code | Reported as | Meaning |\n|---|---|---|\n";
 

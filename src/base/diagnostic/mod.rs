@@ -287,9 +287,9 @@ impl Diagnostics {
 
     /// Runs `find`, and records what it finds as being about the object or release `id`.
     pub fn about<T>(&mut self, id: &impl Display, find: impl FnOnce(&mut Self) -> T) -> T {
-        let mut own = Self::default();
-        let result = find(&mut own);
-        own.all.into_iter().for_each(|fault| self.push(fault.about(id)));
+        let mut found = Self::default();
+        let result = find(&mut found);
+        found.all.into_iter().for_each(|fault| self.push(fault.about(id)));
         result
     }
 

@@ -1,8 +1,6 @@
 //! A diagnostic as people, scripts and GitHub Actions read it.
 
-use std::ops::Range;
 use std::path::Path;
-use std::sync::Arc;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use serde::Serialize;
@@ -10,7 +8,7 @@ use serde::Serialize;
 use super::code::Code;
 use super::{Diagnostic, Severity};
 use crate::base::censor::Censor;
-use crate::base::source::{Source, Span};
+use crate::base::source::Span;
 use crate::base::words;
 
 /// Characters of a long line to keep on either side of a fault.

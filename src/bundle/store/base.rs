@@ -67,7 +67,7 @@ impl Base {
     /// or has those of other regions. Else a moved output folder would pass any gate.
     pub fn prove_empty(&mut self, place: &str) -> Result<(), Diagnostic> {
         for name in self.bundles(|_| false)? {
-            if self.open(&[&name])?.cluster(&name).is_ok_and(|own| own.is_some()) {
+            if self.open(&[&name])?.cluster(&name).is_ok_and(|cluster| cluster.is_some()) {
                 return Ok(());
             }
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::Arc;
 
-use crate::base::{Diagnostic, digest, limits, real_path};
+use crate::base::{Diagnostic, limits, real_path};
 use crate::bundle::store::cat_file::real_path::real_path;
 
 /// A commit, tree or file, as Git stores it.

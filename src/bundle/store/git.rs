@@ -128,7 +128,8 @@ impl Revision {
     /// The file that the revision has at `path` of the work tree, if it has one.
     pub fn file(&mut self, path: &Path) -> Option<Arc<[u8]>> {
         let path = real_path(path);
-        let shared = self.folder.iter().zip(&path).take_while(|(own, other)| own == other).count();
+        let shared =
+            self.folder.iter().zip(&path).take_while(|(part, other)| part == other).count();
         let up = "../".repeat(self.folder.iter().count() - shared);
         let down: Vec<_> = path.iter().skip(shared).map(|part| part.to_string_lossy()).collect();
         let name = format!("{}:./{up}{}", self.commit, down.join("/"));

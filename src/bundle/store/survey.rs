@@ -1,11 +1,9 @@
 //! Compares one bundle's folder with what it should hold, and decides which files are ours.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::{File, FileType};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
-
-use walkdir::FileType;
 
 use crate::base::{Diagnostic, Source, files, limits};
 use crate::bundle::bundle_files::Bundle;
@@ -165,7 +163,7 @@ impl Survey {
         name: &str,
         wanted: Option<FileContent>,
     ) -> Result<Self, Diagnostic> {
-        let kind = folder.join(name).symlink_metadata().ok().map(|own| own.file_type());
+        let kind = folder.join(name).symlink_metadata().ok().map(|metadata| metadata.file_type());
         let is_ours =
             || text_of(&folder.join(name)).is_some_and(|text| ownership::is_generated(&text));
         let mut owner = Owner { folder, has_index: false, is_committed: true, ownership: None };
@@ -174,7 +172,7 @@ impl Survey {
             None => is_ours().then_some(FileStatus::Stale),
         };
         let unchanged = usize::from(wanted.is_some() && finding.is_none());
-        let mut findings = Vec::from_iter(finding.map(|own| (name.to_owned(), own)));
+        let mut findings = Vec::from_iter(finding.map(|status| (name.to_owned(), status)));
         // A killed run may have left the file under its temporary name.
         let staged = (0..).map(temporary).take_while(|name| folder.join(name).is_file());
         findings.extend(staged.map(|name| (name, FileStatus::Stale)));
@@ -230,14 +228,22 @@ pub(super) fn holds_bundle(folder: &Path) -> bool {
 
 /// Everything below `folder`, by relative path. No symlink is followed.
 fn list(folder: &Path) -> Result<BTreeMap<String, FileType>, Diagnostic> {
-    let entries =
-        walkdir::WalkDir::new(folder).min_depth(1).max_depth(limits::NESTING).into_iter().map(
-            |entry| {
-                let entry = entry.map_err(|error| Diagnostic::io("read", folder, &error.into()))?;
-                Ok((files::slashed(&files::from_root(folder, entry.path())), entry.file_type()))
-            },
-        );
-    entries.collect()
+    let fail = |error| Diagnostic::io("read", folder, &error);
+    let (mut found, mut prefixes) = (BTreeMap::new(), vec![String::new()]);
+    while let Some(prefix) = prefixes.pop() {
+        for entry in std::fs::read_dir(folder.join(&prefix)).map_err(fail)? {
+            let entry = entry.map_err(fail)?;
+            let (path, kind) = (
+                format!("{prefix}{}", entry.file_name().to_string_lossy()),
+                entry.file_type().map_err(fail)?,
+            );
+            if kind.is_dir() && path.matches('/').count() < limits::NESTING {
+                prefixes.push(format!("{path}/"));
+            }
+            found.insert(path, kind);
+        }
+    }
+    Ok(found)
 }
 
 pub(super) fn read(path: &Path, expected: usize) -> Result<Vec<u8>, Diagnostic> {

@@ -210,7 +210,7 @@ impl Check {
     pub fn text(self, out: &Path) -> String {
         let out = out.to_string_lossy();
         let names = ClusterNames::new(
-            self.clusters.iter().chain(self.problems.iter().map(|own| &own.cluster)),
+            self.clusters.iter().chain(self.problems.iter().map(|problem| &problem.cluster)),
         );
         let (out, checked) = (words::printable(&out), names.count(self.clusters.len()));
         if self.success {

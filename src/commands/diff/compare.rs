@@ -133,7 +133,7 @@ fn compare(
         let name = &cluster.name;
         let old = match (faults.take(read(reader, batch, name, like))?, old_name(cluster)) {
             (None, Some(old_name)) => faults.take(read(reader, batch, old_name, like))?,
-            (own, _) => own,
+            (plan, _) => plan,
         };
         if old.is_none() && request.is_gate() && batch.has_files(name) {
             let error =
@@ -267,7 +267,9 @@ fn changed_but_closed<'a>(
             && then.chart.digest == now.chart.digest
             && old.cluster.kube_version == new.cluster.kube_version;
         !is_same
-            && [then, now].iter().any(|own| own.contents.is_none() && charts.sources.can_open(own))
+            && [then, now]
+                .iter()
+                .any(|release| release.contents.is_none() && charts.sources.can_open(release))
     });
     found.map(|(_, now)| now)
 }
@@ -277,7 +279,8 @@ fn pairs<'a, 'b>(
     old: &'a Deployment,
     new: &'b Deployment,
 ) -> impl Iterator<Item = (&'a Release, &'b Release)> {
-    let before: HashMap<&str, &Release> = old.releases().map(|own| (&*own.name, own)).collect();
+    let before: HashMap<&str, &Release> =
+        old.releases().map(|release| (&*release.name, release)).collect();
     new.releases().filter_map(move |now| Some((*before.get(&*now.name)?, now)))
 }
 

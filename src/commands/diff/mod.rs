@@ -12,7 +12,6 @@ use super::session::Session;
 use super::shared::Format;
 use crate::base::{Diagnostic, Result, words};
 use crate::deliver::Action;
-use crate::yaml::Value;
 
 /// The arguments of `diff`.
 #[derive(clap::Args)]

@@ -17,7 +17,7 @@ pub fn run(session: &Session, args: &ExplainArgs) -> Result<Outcome> {
             Some(traces)
         })?;
         if as_json {
-            output::json_by_region(traces.iter().map(|own| (&*own.cluster.name, own)))
+            output::json_by_region(traces.iter().map(|trace| (&*trace.cluster.name, trace)))
         } else {
             Trace::text(name, &traces)
         }
@@ -26,7 +26,7 @@ pub fn run(session: &Session, args: &ExplainArgs) -> Result<Outcome> {
             Some(pipeline.each(faults, |rendered, _| Some(Overview::of(&rendered))))
         })?;
         if as_json {
-            output::json_by_region(all.iter().map(|own| (&*own.cluster.name, own)))
+            output::json_by_region(all.iter().map(|overview| (&*overview.cluster.name, overview)))
         } else {
             Overview::text(&all)
         }

@@ -76,7 +76,7 @@ impl Overview {
                 .profile
                 .releases
                 .iter()
-                .any(|own| own.is_built_in_argocd)
+                .any(|release| release.is_built_in_argocd)
                 .then(|| config.profile.argocd.clone()),
             tokens: tokens.collect(),
             releases: releases.collect(),
@@ -86,13 +86,13 @@ impl Overview {
     }
 
     pub fn text(all: &[Self]) -> String {
-        let names = ClusterNames::new(all.iter().map(|own| &own.cluster));
+        let names = ClusterNames::new(all.iter().map(|overview| &overview.cluster));
         let place = |regions: &[Arc<str>]| {
             if regions.len() < all.len() { names.name(regions) } else { String::new() }
         };
         let ui = all
             .iter()
-            .find(|own| own.argocd.as_ref().is_some_and(|own| own.enabled))
+            .find(|overview| overview.argocd.as_ref().is_some_and(|fence| fence.enabled))
             .map(Self::how_to_reach_the_ui);
         let heading = format!("{}S", names.noun().to_uppercase());
         [
@@ -119,9 +119,9 @@ fn on_or_off(enabled: bool) -> String {
 }
 
 fn cluster_table(all: &[Overview]) -> String {
-    let has_clusters = all.iter().any(|own| own.cluster.is_named_cluster());
-    let rows = all.iter().map(|own| {
-        let Cluster { region, cluster_name, labels, kube_version, .. } = &*own.cluster;
+    let has_clusters = all.iter().any(|overview| overview.cluster.is_named_cluster());
+    let rows = all.iter().map(|overview| {
+        let Cluster { region, cluster_name, labels, kube_version, .. } = &*overview.cluster;
         let names = if has_clusters { [cluster_name, region] } else { [region, cluster_name] };
         let labels: Vec<String> =
             labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
@@ -130,9 +130,9 @@ fn cluster_table(all: &[Overview]) -> String {
             names[1].to_string(),
             labels.join(","),
             kube_version.as_ref().map(|version| version.to_string()).unwrap_or_default(),
-            own.argocd.as_ref().map(|block| on_or_off(block.enabled)).unwrap_or_default(),
-            own.releases.iter().filter(|release| release.enabled).count().to_string(),
-            own.objects.to_string(),
+            overview.argocd.as_ref().map(|block| on_or_off(block.enabled)).unwrap_or_default(),
+            overview.releases.iter().filter(|release| release.enabled).count().to_string(),
+            overview.objects.to_string(),
         ]
     });
     let [first, second] = if has_clusters { ["CLUSTER", "REGION"] } else { ["REGION", "CLUSTER"] };
@@ -140,14 +140,14 @@ fn cluster_table(all: &[Overview]) -> String {
 }
 
 fn release_table(all: &[Overview], heading: &str, place: &ClusterRow) -> String {
-    let releases = all
-        .iter()
-        .flat_map(|own| own.releases.iter().map(move |release| (&release.name, (release, own))));
+    let releases = all.iter().flat_map(|overview| {
+        overview.releases.iter().map(move |release| (&release.name, (release, overview)))
+    });
     let mut rows = Vec::new();
     for (name, variants) in group(releases) {
-        let cells = variants.into_iter().map(|(release, own)| {
+        let cells = variants.into_iter().map(|(release, sharers)| {
             let chart = format!("{} {}", release.chart, release.version);
-            ((release.enabled, chart, &release.namespace), own.cluster.name.clone())
+            ((release.enabled, chart, &release.namespace), sharers.cluster.name.clone())
         });
         for ((enabled, chart, namespace), regions) in group(cells) {
             rows.push([
@@ -163,20 +163,23 @@ fn release_table(all: &[Overview], heading: &str, place: &ClusterRow) -> String 
 }
 
 fn token_table(all: &[Overview], heading: &str, place: &ClusterRow) -> String {
-    let tokens =
-        all.iter().flat_map(|own| own.tokens.iter().map(move |(name, token)| (name, (token, own))));
+    let tokens = all.iter().flat_map(|overview| {
+        overview.tokens.iter().map(move |(name, token)| (name, (token, overview)))
+    });
     let mut tokens = group(tokens);
     tokens.sort_by_key(|(name, _)| *name);
     let mut rows = Vec::new();
     for (name, variants) in tokens {
         let varies = variants.iter().any(|(token, _)| token.value != variants[0].0.value);
-        let cells = variants.into_iter().map(|(token, own)| {
+        let cells = variants.into_iter().map(|(token, sharers)| {
             let value = token.value.as_deref().map_or(format!("({})", token.state), Node::typed);
-            let form = if varies { with_placeholders(&own.cluster, &value) } else { value.clone() };
+            let form =
+                if varies { with_placeholders(&sharers.cluster, &value) } else { value.clone() };
             // Each cluster's own lines would give each a row, which the first table has already.
-            let is_listed = own.variable.is_some() && ["CLUSTER_NAME", "REGION"].contains(&&**name);
+            let is_listed =
+                sharers.variable.is_some() && ["CLUSTER_NAME", "REGION"].contains(&&**name);
             let source = if is_listed { "built in" } else { &token.source };
-            ((form, source), (own.cluster.name.clone(), value))
+            ((form, source), (sharers.cluster.name.clone(), value))
         });
         for ((form, source), members) in group(cells) {
             let (regions, values): (Vec<_>, Vec<_>) = members.into_iter().unzip();
@@ -188,8 +191,11 @@ fn token_table(all: &[Overview], heading: &str, place: &ClusterRow) -> String {
 }
 
 fn skipped_table(all: &[Overview], heading: &str, place: &ClusterRow) -> String {
-    let skipped = all.iter().flat_map(|own| {
-        own.skipped.iter().map(|file| ((&file.template, file.why()), own.cluster.name.clone()))
+    let skipped = all.iter().flat_map(|overview| {
+        overview
+            .skipped
+            .iter()
+            .map(|file| ((&file.template, file.why()), overview.cluster.name.clone()))
     });
     let rows = group(skipped).into_iter();
     let rows = rows.map(|((file, why), regions)| [file.clone(), why, place(&regions)]);

@@ -46,7 +46,7 @@ impl ExplainedName<'_> {
         trace.value = token::value(name, token, rendered);
         trace.source = Some(token::source(token));
         let setting =
-            self.built_in_tokens().find(|(own, _)| *own == name).map(|(_, setting)| setting);
+            self.built_in_tokens().find(|(token, _)| *token == name).map(|(_, setting)| setting);
         let mut paths: Vec<&str> = setting.into_iter().collect();
         if token.origin == TokenSource::BuiltIn
             && name.starts_with("ARGOCD_")
@@ -77,8 +77,8 @@ impl ExplainedName<'_> {
                 paths.extend(expression.paths.iter().map(String::as_str));
             }
         }
-        let own = format!("helmsynth.tokens.{name}");
-        for path in paths.into_iter().chain([&*own]) {
+        let setting_path = format!("helmsynth.tokens.{name}");
+        for path in paths.into_iter().chain([&*setting_path]) {
             let setters = context_layers(rendered, path).into_iter();
             trace.layers.extend(
                 setters
@@ -225,8 +225,11 @@ fn context_layers(rendered: &Rendered, path: &str) -> Vec<Setter> {
 }
 
 fn with_defaults(release: &Release) -> Node {
-    let own = &release.values.merged;
-    release.contents.as_ref().map_or_else(|| own.clone(), |contents| contents.defaults.merged(own))
+    let merged = &release.values.merged;
+    release
+        .contents
+        .as_ref()
+        .map_or_else(|| merged.clone(), |contents| contents.defaults.merged(merged))
 }
 
 /// `path` is a release's name, and then a path in its values.
@@ -234,7 +237,7 @@ fn values(path: &str, rendered: &Rendered, trace: &mut Trace) {
     // Masked whole, since what is secret depends on the keys above a value and beside it.
     let masked = |tree: Node| rendered.secrets().value(Secrecy::Public, &tree);
     let releases = rendered.deployment.all_releases();
-    let all = masked(Node::map(releases.map(|own| (&*own.name, with_defaults(own)))));
+    let all = masked(Node::map(releases.map(|release| (&*release.name, with_defaults(release)))));
     let Some(value) = all.part(|all| lookup(all, path)) else {
         trace.neighbours = Some(neighbours(&all, "values.", path));
         return;
@@ -242,15 +245,15 @@ fn values(path: &str, rendered: &Rendered, trace: &mut Trace) {
     trace.state = "set";
     trace.value = Some(value);
     for release in rendered.deployment.all_releases() {
-        let defaults = release
-            .contents
-            .iter()
-            .map(|own| ValuesLayer { name: "chart default", values: own.defaults.clone() });
+        let defaults = release.contents.iter().map(|contents| ValuesLayer {
+            name: "chart default",
+            values: contents.defaults.clone(),
+        });
         for layer in defaults.chain(release.values.layers.iter().cloned()) {
             let tree = Node::map([(&*release.name, layer.values.clone())]);
-            if let Some(own) = lookup(&tree, path) {
+            if let Some(value) = lookup(&tree, path) {
                 let shown = masked(tree.clone()).part(|tree| lookup(tree, path));
-                trace.layers.push(Setter::new(layer.name, &own.span, shown));
+                trace.layers.push(Setter::new(layer.name, &value.span, shown));
                 let file = match release.hydration {
                     Some(_) => model::path_of(&Origin::Hydrated { release: release.name.clone() }),
                     None => model::values_path(&release.name),

@@ -71,10 +71,10 @@ pub fn run(session: &Session, args: &InitArgs) -> Result<Outcome> {
             true => Starter::with_clusters(&config)?,
             false => Starter::with_regions(&config)?,
         };
-        let own = ["manifests", "rendered"]
+        let written = ["manifests", "rendered"]
             .into_iter()
             .chain(["charts.yaml", "values"].into_iter().filter(|_| args.clusters));
-        let is_fresh = !own.into_iter().any(|path| exists(&root.join(path)));
+        let is_fresh = !written.into_iter().any(|path| exists(&root.join(path)));
         // The config comes last: a run that fails before it can simply be repeated.
         let files = files.into_iter().map(|(path, text)| (root.join(path), text));
         for (path, text) in files.chain([(config.clone(), &*text)]) {

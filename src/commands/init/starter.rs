@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::base::{Diagnostic, Source, files, real_path, settings_table};
 use crate::commands::init::starter::real_path::real_path;
-use crate::commands::{output, schema};
+use crate::commands::output;
 use crate::project::file;
 use crate::yaml::{Node, Writer, json};
 
@@ -74,9 +74,9 @@ fn starter() -> Result<Node, Diagnostic> {
 
 /// The starter's settings that the config at `path` lacks, in that file's format.
 pub fn missing_settings(path: &Path) -> Result<Option<String>, Diagnostic> {
-    let own =
+    let existing =
         file::read_document(&files::read(path)?).map(|document| document.root).unwrap_or_default();
-    let context = own.get("context").unwrap_or(&own);
+    let context = existing.get("context").unwrap_or(&existing);
     // Clusters stand in place of the regions, and need no Argo CD.
     if context.at("helmsynth.clusters").is_some() {
         return Ok(None);
@@ -89,7 +89,7 @@ pub fn missing_settings(path: &Path) -> Result<Option<String>, Diagnostic> {
     });
     let missing = missing.reduce(|all, setting| all.merged(&setting));
     Ok(missing.map(|settings: Node| {
-        let wrapper: &[&str] = if own.get("context").is_some() { &["context"] } else { &[] };
+        let wrapper: &[&str] = if existing.get("context").is_some() { &["context"] } else { &[] };
         let settings = settings.nested(wrapper);
         match file::is_yaml(path) {
             true => Writer::default().document(&settings),

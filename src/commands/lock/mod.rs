@@ -83,8 +83,8 @@ impl LockSummary<'_> {
         let removed = self.removed.iter().map(|entry| ("Dropped", entry));
         let added = self.charts.iter().filter(|entry| entry.changed).map(|entry| ("Locked", entry));
         let mut lines: Vec<String> = (removed.chain(added))
-            .map(|(verb, own)| {
-                format!("{verb} {} {} from {}", own.chart, own.version, own.repo_url)
+            .map(|(verb, entry)| {
+                format!("{verb} {} {} from {}", entry.chart, entry.version, entry.repo_url)
             })
             .collect();
         lines.extend(self.helm.map(|major| format!("Releases are hydrated with Helm {major}")));

@@ -10,7 +10,6 @@ use crate::charts::{Address, Archives, DEFAULT_CONTEXT, LockFile, Locked, local}
 use crate::commands::lock::resolve::real_path::real_path;
 use crate::commands::pipeline::Pipeline;
 use crate::project::Project;
-use crate::render::open as charts;
 
 /// The lock file as it is, if there is one, and as it should be. With `update`, ranges are
 /// resolved afresh.

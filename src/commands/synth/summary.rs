@@ -15,7 +15,6 @@ use crate::kube::schema::Doubt;
 use crate::model::{Cluster, Skipped};
 use crate::print::{ClusterNames, Unopened, group};
 use crate::project::Ignored;
-use crate::render::Rendered;
 
 /// The report of `synth` and `validate`.
 #[derive(Serialize)]
@@ -99,29 +98,30 @@ impl ClusterSummary {
 impl<'a> SynthSummary<'a> {
     /// `files` is `None` if nothing was to be written.
     pub fn new(facts: &[ClusterSummary], files: Option<Counts>, ignored: &'a [Ignored]) -> Self {
-        let skipped = facts
-            .iter()
-            .flat_map(|own| own.skipped.iter().map(|file| (file, own.cluster.name.clone())));
-        let unchecked = group(facts.iter().flat_map(|own| &own.unchecked).map(|kind| (kind, ())));
+        let skipped = facts.iter().flat_map(|summary| {
+            summary.skipped.iter().map(|file| (file, summary.cluster.name.clone()))
+        });
+        let unchecked =
+            group(facts.iter().flat_map(|summary| &summary.unchecked).map(|kind| (kind, ())));
         Self {
-            regions: facts.iter().map(|own| own.cluster.name.clone()).collect(),
-            objects: facts.iter().map(|own| own.objects).sum(),
-            releases: facts.iter().map(|own| own.releases).sum(),
-            chart_objects: Some(facts.iter().map(|own| own.chart_objects).sum())
+            regions: facts.iter().map(|summary| summary.cluster.name.clone()).collect(),
+            objects: facts.iter().map(|summary| summary.objects).sum(),
+            releases: facts.iter().map(|summary| summary.releases).sum(),
+            chart_objects: Some(facts.iter().map(|summary| summary.chart_objects).sum())
                 .filter(|count| *count > 0),
             unopened: facts.iter().map(|facts| facts.unopened.clone()).collect(),
             unchecked: unchecked
                 .into_iter()
                 .map(|(kind, objects)| (kind.clone(), objects.len()))
                 .collect(),
-            undecided: facts.iter().flat_map(|own| &own.undecided).cloned().collect(),
+            undecided: facts.iter().flat_map(|summary| &summary.undecided).cloned().collect(),
             files,
             skipped: group(skipped)
                 .into_iter()
                 .map(|(file, regions)| SkippedIn { file: file.clone(), regions })
                 .collect(),
             ignored,
-            names: ClusterNames::new(facts.iter().map(|own| &own.cluster)),
+            names: ClusterNames::new(facts.iter().map(|summary| &summary.cluster)),
         }
     }
 
@@ -166,12 +166,12 @@ impl<'a> SynthSummary<'a> {
             lines.push(format!("  and {more} more, which `--format json` lists"));
         }
         let skipped = self.skipped.iter();
-        lines.extend(skipped.map(|own| {
+        lines.extend(skipped.map(|skipped| {
             format!(
                 "Skipped {}{}: {}",
-                own.file.template,
-                self.names.unless_all(&own.regions),
-                own.file.why()
+                skipped.file.template,
+                self.names.unless_all(&skipped.regions),
+                skipped.file.why()
             )
         }));
         lines.extend(

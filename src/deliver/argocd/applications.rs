@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::settings::ArgoCdSettings;
-use crate::model::{Origin, Part};
+use crate::model::Part;
 use crate::yaml::Node;
 
 /// The Applications of one cluster.
@@ -38,6 +38,6 @@ pub enum Pruning {
 
 impl Applications {
     pub fn of_part(&self, part: &Part) -> Option<&Application> {
-        self.applications.iter().find(|own| own.part == *part)
+        self.applications.iter().find(|application| application.part == *part)
     }
 }

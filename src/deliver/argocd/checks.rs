@@ -67,11 +67,14 @@ fn claim_names_in_hub(
 }
 
 fn refuse_deferred(deployment: &Deployment, setting: &Span, faults: &mut Diagnostics) {
-    let objects = deployment.objects().filter(|own| !own.deferred.is_empty()).map(|own| &own.node);
+    let objects = deployment
+        .objects()
+        .filter(|object| !object.deferred.is_empty())
+        .map(|object| &object.node);
     let values = deployment
         .releases()
-        .filter(|own| !own.values.deferred.is_empty())
-        .map(|own| &own.values.merged);
+        .filter(|release| !release.values.deferred.is_empty())
+        .map(|release| &release.values.merged);
     for (name, span) in objects.chain(values).flat_map(template::tokens_in) {
         let error = format!(
             "the token `{name}` is deferred, and Argo CD would deploy the text `{{{{{name}}}}}`"
@@ -85,11 +88,14 @@ fn refuse_deferred(deployment: &Deployment, setting: &Span, faults: &mut Diagnos
 
 fn check_names(delivery: &Applications, faults: &mut Diagnostics) {
     let mut seen = HashMap::new();
-    for own in &delivery.applications {
-        if let Some(first) = seen.insert(&own.name, own) {
-            let named = own.overlay.at("metadata.name").or(first.overlay.at("metadata.name"));
-            let error =
-                Diagnostic::error(format!("two Applications would be named `{}`", own.name));
+    for application in &delivery.applications {
+        if let Some(first) = seen.insert(&application.name, application) {
+            let named =
+                application.overlay.at("metadata.name").or(first.overlay.at("metadata.name"));
+            let error = Diagnostic::error(format!(
+                "two Applications would be named `{}`",
+                application.name
+            ));
             let error = error.at(named.map_or(&delivery.settings.span, |name| &name.span));
             faults.push(error.hint("give one of them another `application.metadata.name`"));
         }
@@ -98,14 +104,15 @@ fn check_names(delivery: &Applications, faults: &mut Diagnostics) {
 
 /// Each would take the object from the other, and prune it on leaving. Argo CD tracks no CRD.
 fn check_owners(deployment: &Deployment, faults: &mut Diagnostics) {
-    let ours = deployment
-        .manifests()
-        .flat_map(|all| all.objects.iter().map(|own| (own, Part::of(&all.origin), own.span())));
-    let managed = deployment.chart_objects().filter(|(_, own)| own.role == HelmRole::Managed);
-    let theirs = managed
-        .map(|(release, own)| (&own.manifest, Part::Release(release.name.clone()), &release.span));
+    let ours = deployment.manifests().flat_map(|all| {
+        all.objects.iter().map(|object| (object, Part::of(&all.origin), object.span()))
+    });
+    let managed = deployment.chart_objects().filter(|(_, object)| object.role == HelmRole::Managed);
+    let theirs = managed.map(|(release, object)| {
+        (&object.manifest, Part::Release(release.name.clone()), &release.span)
+    });
     let mut owners = HashMap::new();
-    for (object, part, span) in ours.chain(theirs).filter(|(own, ..)| !own.id.is_crd()) {
+    for (object, part, span) in ours.chain(theirs).filter(|(object, ..)| !object.id.is_crd()) {
         let (first, place) =
             owners.entry(deployment.scopes.identity(&object.id)).or_insert((part.clone(), span));
         if *first != part {
@@ -124,20 +131,23 @@ fn check_owners(deployment: &Deployment, faults: &mut Diagnostics) {
 fn check_sizes(deployment: &Deployment, delivery: &Applications, faults: &mut Diagnostics) {
     let mut sizes: HashMap<Part, usize> = HashMap::new();
     for manifests in deployment.manifests() {
-        let bytes: usize = manifests.objects.iter().map(|own| own.text().len()).sum();
+        let bytes: usize = manifests.objects.iter().map(|object| object.text().len()).sum();
         *sizes.entry(Part::of(&manifests.origin)).or_default() += bytes;
     }
-    for own in delivery.applications.iter().filter(|own| sizes.get(&own.part) > Some(&FOLDER_BYTES))
+    for application in delivery
+        .applications
+        .iter()
+        .filter(|application| sizes.get(&application.part) > Some(&FOLDER_BYTES))
     {
         let message = format!(
             "the Application for `{}` has over 10 MB, which Argo CD refuses by default",
-            own.part.name()
+            application.part.name()
         );
         let hint = "split it, or raise `reposerver.max.combined.directory.manifests.size` and allow this warning";
         faults.push(
             Diagnostic::warning(Code::LargeApplication, message)
                 .at(&delivery.settings.span)
-                .about(&own.part.name())
+                .about(&application.part.name())
                 .hint(hint),
         );
     }
@@ -145,11 +155,12 @@ fn check_sizes(deployment: &Deployment, delivery: &Applications, faults: &mut Di
 
 fn warn_of_volatile(deployment: &Deployment, faults: &mut Diagnostics) {
     for release in deployment.releases() {
-        let objects = release.objects().iter().filter(|own| own.role != HelmRole::Hook);
-        let fields = objects.flat_map(|own| {
-            own.volatile
+        let objects = release.objects().iter().filter(|object| object.role != HelmRole::Hook);
+        let fields = objects.flat_map(|object| {
+            object
+                .volatile
                 .iter()
-                .map(move |path| format!("`{}` of {}", path.join("."), own.steady.id))
+                .map(move |path| format!("`{}` of {}", path.join("."), object.steady.id))
         });
         let fields: Vec<String> = fields.collect();
         if !fields.is_empty() {

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::applications::{Application, Applications, Pruning};
 use super::overlay;
 use super::settings::{ArgoCdSettings, SyncMode, Topology};
-use crate::fence::OWN_CLUSTER;
+use crate::fence::LOCAL_CLUSTER;
 use crate::model::{
     APPLICATIONS, ARGOCD_ROOT, ChartObject, Deployment, HEADER, HelmRole, PLACEHOLDER, Part,
     Release, application_path, chart_path, source_path, values_path, yaml_file,
@@ -23,16 +23,16 @@ use crate::yaml::{Node, Writer};
 pub fn files(deployment: &Deployment, delivery: &Applications) -> BTreeMap<String, String> {
     let (settings, cluster) = (&delivery.settings, &deployment.cluster);
     let mut files = BTreeMap::new();
-    for (wave, own) in delivery.applications.iter().enumerate() {
-        let release = deployment
-            .releases()
-            .find(|release| matches!(&own.part, Part::Release(name) if *name == release.name));
-        let node = child(deployment, settings, own, release, wave);
-        files.insert(application_path(&own.part), text(&node));
+    for (wave, application) in delivery.applications.iter().enumerate() {
+        let release = deployment.releases().find(
+            |release| matches!(&application.part, Part::Release(name) if *name == release.name),
+        );
+        let node = child(deployment, settings, application, release, wave);
+        files.insert(application_path(&application.part), text(&node));
         if release.is_none()
-            && !deployment.manifests().any(|step| Part::of(&step.origin) == own.part)
+            && !deployment.manifests().any(|step| Part::of(&step.origin) == application.part)
         {
-            files.insert(format!("{}/{PLACEHOLDER}", source_path(own)), HEADER.to_owned());
+            files.insert(format!("{}/{PLACEHOLDER}", source_path(application)), HEADER.to_owned());
         }
     }
     if settings.mode == Topology::InCluster {
@@ -63,7 +63,7 @@ fn root(settings: &ArgoCdSettings, owner: &str, source: Value) -> String {
     let spec = json!({
         "project": settings.project,
         "source": source,
-        "destination": {"server": OWN_CLUSTER, "namespace": settings.namespace},
+        "destination": {"server": LOCAL_CLUSTER, "namespace": settings.namespace},
         "syncPolicy": policy(SyncMode::Automated, &[]),
     });
     text(&Node::from(&object(settings, &overlay::name(owner, "helmsynth-root"), spec)))
@@ -72,22 +72,23 @@ fn root(settings: &ArgoCdSettings, owner: &str, source: Value) -> String {
 fn child(
     deployment: &Deployment,
     settings: &ArgoCdSettings,
-    own: &Application,
+    application: &Application,
     release: Option<&Release>,
     wave: usize,
 ) -> Node {
     let destination_name = settings.destination_of(&deployment.cluster.cluster_name);
     let mut destination =
         json!({if destination_name.contains("://") { "server" } else { "name" }: destination_name});
-    if let Some(namespace) = release.map(|own| &own.chart.namespace).or(own.uninstalls_in.as_ref())
+    if let Some(namespace) =
+        release.map(|release| &release.chart.namespace).or(application.uninstalls_in.as_ref())
     {
         destination["namespace"] = json!(namespace);
     }
     let ignored: Vec<Value> =
-        release.iter().flat_map(|own| own.objects()).filter_map(ignore_rule).collect();
+        release.iter().flat_map(|release| release.objects()).filter_map(ignore_rule).collect();
     let options = [
-        (release.is_some_and(|own| own.chart.create_namespace), "CreateNamespace=true"),
-        (own.pruning == Pruning::Confirm, "Prune=confirm"),
+        (release.is_some_and(|release| release.chart.create_namespace), "CreateNamespace=true"),
+        (application.pruning == Pruning::Confirm, "Prune=confirm"),
         (!ignored.is_empty(), "RespectIgnoreDifferences=true"),
     ];
     let options: Vec<&str> =
@@ -95,7 +96,7 @@ fn child(
     let bundle = &deployment.cluster.name;
     let source = match release {
         Some(release) => chart(settings, bundle, release),
-        None => folder(settings, &format!("{bundle}/{}", source_path(own))),
+        None => folder(settings, &format!("{bundle}/{}", source_path(application))),
     };
     let mut spec = json!({
         "project": settings.project,
@@ -106,10 +107,10 @@ fn child(
     if !ignored.is_empty() {
         spec["ignoreDifferences"] = ignored.into();
     }
-    let mut child = object(settings, &own.name, spec);
+    let mut child = object(settings, &application.name, spec);
     child["metadata"]["annotations"] = json!({"argocd.argoproj.io/sync-wave": wave.to_string()});
     // What holds a cluster back wins, and only a chart has Helm's settings.
-    let mut overlay = own.overlay.clone();
+    let mut overlay = application.overlay.clone();
     if settings.sync == SyncMode::Manual {
         overlay = overlay.without(&["spec", "syncPolicy", "automated"]);
     }

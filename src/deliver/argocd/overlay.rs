@@ -21,7 +21,7 @@ pub fn read_overlay(field: Field) -> Option<Node> {
     let metadata = field.get("metadata").object(&["name", "labels", "annotations"]);
     let is_literal = |field: &Field| field.node.is_some_and(|node| node.as_hole().is_none());
     let maps = ["labels", "annotations"].into_iter().flat_map(|key| metadata.get(key).entries());
-    for text in maps.map(|(_, own)| own).chain([metadata.get("name")]).filter(is_literal) {
+    for text in maps.map(|(_, value)| value).chain([metadata.get("name")]).filter(is_literal) {
         text.nullable().string();
     }
     let spec = field.get("spec").object(&[
@@ -42,7 +42,7 @@ pub fn read_overlay(field: Field) -> Option<Node> {
     ]);
     policy.get("automated").object(&["enabled", "prune", "selfHeal", "allowEmpty"]);
     policy.get("retry").object(&["limit", "backoff", "refresh"]);
-    for option in policy.get("syncOptions").items().iter().filter(|own| is_literal(own)) {
+    for option in policy.get("syncOptions").items().iter().filter(|item| is_literal(item)) {
         option.string_that(
             |text| text.contains('='),
             "`Option=value`",
@@ -66,7 +66,7 @@ pub fn read_overlay(field: Field) -> Option<Node> {
         .entries()
         .into_iter()
         .chain(spec.get("source").get("helm").entries());
-    for (_, switch) in switches.filter(|(_, own)| is_literal(own)) {
+    for (_, switch) in switches.filter(|(_, value)| is_literal(value)) {
         switch.boolean();
     }
     for (_, label) in metadata.get("labels").entries() {
@@ -111,9 +111,10 @@ pub fn overlaid(application: &Node, overlay: &Node) -> Node {
     let name = |item: &Node| Some(item.as_str()?.split_once('=')?.0.to_owned());
     for path in ["spec.ignoreDifferences", "spec.syncPolicy.syncOptions"] {
         let theirs = overlay.items_at(path);
-        let is_replaced =
-            |own: &Node| name(own).is_some() && theirs.iter().any(|other| name(other) == name(own));
-        let ours = application.items_at(path).iter().filter(|own| !is_replaced(own));
+        let is_replaced = |option: &Node| {
+            name(option).is_some() && theirs.iter().any(|other| name(other) == name(option))
+        };
+        let ours = application.items_at(path).iter().filter(|option| !is_replaced(option));
         let all: Node = Value::List(ours.chain(theirs).cloned().collect()).into();
         if all.has_children() {
             merged = merged.merged(&all.nested(&path.split('.').collect::<Vec<_>>()));

@@ -1,18 +1,16 @@
 //! Plans the Applications by which Argo CD deploys a deployment, once its charts are open.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use super::applications::{Application, Applications, Pruning};
 use super::overlay;
-use super::overlay::{COMPARE_OPTIONS, SYNC_OPTIONS};
 use super::settings::ArgoCdSettings;
 use crate::base::{Diagnostic, Diagnostics};
 use crate::deliver::inputs::{Component, DeliveryInputs};
-use crate::kube::{Object, names, secret};
-use crate::model::{ChartObject, Cluster, Deployment, HelmRole, Manifest, Part, Uninstall};
+use crate::kube::names;
+use crate::model::{ChartObject, Cluster, Deployment, HelmRole, Part, Uninstall};
 use crate::template::{self, Scope, ScopeReader};
-use crate::yaml::{Budget, Node, Writer};
+use crate::yaml::{Budget, Node};
 
 /// One Application for each part of the config, even if that has no object: its last one must be
 /// pruned too. A disabled release has none, so Argo CD leaves it alone.
@@ -71,41 +69,42 @@ impl ApplicationList<'_> {
     fn add(&mut self, part: Part, overlay: Option<&Node>, usual: Pruning) -> &mut Application {
         let reader = ScopeReader::new(self.scope);
         let fill =
-            |own| template::fill_tokens(own, &reader, false, &mut Budget::default(), self.faults);
+            |tree| template::fill_tokens(tree, &reader, false, &mut Budget::default(), self.faults);
         let overlay = overlay.map_or_else(|| Node::map([]), fill);
         for (name, span) in template::tokens_in(&overlay) {
             let error =
                 Diagnostic::error(format!("the token `{name}` has no value for this Application"));
             self.faults.push(error.at(&span).hint("use one that is set: neither off nor deferred"));
         }
-        let name = match overlay.at("metadata.name").filter(|own| !own.is_null()) {
+        let name = match overlay.at("metadata.name").filter(|name| !name.is_null()) {
             None => overlay::name(&self.cluster.cluster_name, &part.name()),
-            Some(own) => {
-                if !own
+            Some(given) => {
+                if !given
                     .as_str()
                     .is_some_and(|name| name.len() <= 63 && names::is_dns_subdomain(name))
                 {
                     let error =
-                        Diagnostic::error("this is not a name for an Application").at(&own.span);
+                        Diagnostic::error("this is not a name for an Application").at(&given.span);
                     self.faults
                         .push(error.hint("use at most 63 lower-case letters, digits, `-` and `.`"));
                 }
-                own.text()
+                given.text()
             }
         };
         let options = overlay.items_at("spec.syncPolicy.syncOptions").iter();
-        let pruning = match options.filter_map(|own| own.as_str()?.strip_prefix("Prune=")).next() {
-            _ if overlay
-                .at("spec.syncPolicy.automated.prune")
-                .is_some_and(|own| own.as_bool() != Some(true)) =>
-            {
-                Pruning::Never
-            }
-            Some("false") => Pruning::Never,
-            Some("confirm") => Pruning::Confirm,
-            Some(_) => Pruning::Always,
-            None => usual,
-        };
+        let pruning =
+            match options.filter_map(|option| option.as_str()?.strip_prefix("Prune=")).next() {
+                _ if overlay
+                    .at("spec.syncPolicy.automated.prune")
+                    .is_some_and(|prune| prune.as_bool() != Some(true)) =>
+                {
+                    Pruning::Never
+                }
+                Some("false") => Pruning::Never,
+                Some("confirm") => Pruning::Confirm,
+                Some(_) => Pruning::Always,
+                None => usual,
+            };
         self.applications.push(Application { name, part, pruning, overlay, uninstalls_in: None });
         self.applications.last_mut().expect("one was just added")
     }
@@ -114,13 +113,13 @@ impl ApplicationList<'_> {
 /// Whether its chart has nothing that we would have marked, whatever values it ran with.
 /// Argo CD prunes no CRD.
 fn is_safe_to_uninstall(release: &str, deployment: &Deployment) -> bool {
-    let is_at_risk = |own: &ChartObject| {
-        own.role == HelmRole::Managed
-            && !own.manifest.id.is_crd()
-            && deployment.spares(&own.manifest)
+    let is_at_risk = |object: &ChartObject| {
+        object.role == HelmRole::Managed
+            && !object.manifest.id.is_crd()
+            && deployment.spares(&object.manifest)
     };
-    let opened = deployment.disabled.iter().find(|own| {
-        own.name == release && own.contents.as_ref().is_some_and(|chart| !chart.may_hold_data)
+    let opened = deployment.disabled.iter().find(|other| {
+        other.name == release && other.contents.as_ref().is_some_and(|chart| !chart.may_hold_data)
     });
-    opened.is_some_and(|own| !own.objects().iter().any(is_at_risk))
+    opened.is_some_and(|release| !release.objects().iter().any(is_at_risk))
 }

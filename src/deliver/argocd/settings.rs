@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Span, settings_table};
-use crate::fence::OWN_CLUSTER;
+use crate::fence::LOCAL_CLUSTER;
 use crate::kube::names;
 use crate::yaml::Field;
 use crate::{fence, redact};
@@ -62,7 +62,7 @@ impl ArgoCdSettings {
         let choice = |key: &str, choices: [&str; 2]| {
             let wanted = format!("`{}` or `{}`", choices[0], choices[1]);
             word(key, &|text| choices.contains(&text), &wanted, "write one of the two")
-                .is_some_and(|own| own == choices[1])
+                .is_some_and(|chosen| chosen == choices[1])
         };
         field
             .get("repo_url")
@@ -127,9 +127,10 @@ impl ArgoCdSettings {
                 .join("/"),
         };
         if settings.mode == Topology::InCluster && settings.destination.is_some() {
-            let own = field.get("destination");
-            own.report(
-                own.key_error("means nothing with `mode: in-cluster`")
+            let destination = field.get("destination");
+            destination.report(
+                destination
+                    .key_error("means nothing with `mode: in-cluster`")
                     .hint("remove it: each Argo CD deploys to its own cluster"),
             );
         }
@@ -140,7 +141,7 @@ impl ArgoCdSettings {
     pub fn destination_of<'a>(&'a self, cluster_name: &'a str) -> &'a str {
         match self.mode {
             Topology::Hub => self.destination.as_deref().unwrap_or(cluster_name),
-            Topology::InCluster => OWN_CLUSTER,
+            Topology::InCluster => LOCAL_CLUSTER,
         }
     }
 }

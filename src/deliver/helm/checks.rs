@@ -7,8 +7,8 @@ use crate::model::Deployment;
 pub fn refuse_hooks_for_leaving(deployment: &Deployment, faults: &mut Diagnostics) {
     for release in &deployment.hydrated {
         let steps =
-            deployment.manifests().filter(|own| own.origin.release() == Some(&release.name));
-        for object in steps.flat_map(|own| &own.objects) {
+            deployment.manifests().filter(|step| step.origin.release() == Some(&release.name));
+        for object in steps.flat_map(|step| &step.objects) {
             let Some(events) = object.annotation("helm.sh/hook") else { continue };
             if !events.contains("install") && !events.contains("upgrade") {
                 let error = format!(

@@ -72,7 +72,8 @@ fn read_yaml(source: &Arc<Source>, documents: &mut Vec<Node>) -> Result<(), Diag
 }
 
 fn document(source: &Arc<Source>, piece: Range<usize>) -> Result<Option<Node>, Diagnostics> {
-    let locate = |own: Range<usize>| source.span(piece.start + own.start..piece.start + own.end);
+    let locate =
+        |range: Range<usize>| source.span(piece.start + range.start..piece.start + range.end);
     let found = yaml::read_marked(
         &source.text[piece.clone()],
         &locate,

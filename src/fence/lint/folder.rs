@@ -60,10 +60,10 @@ impl FolderReader<'_> {
                 ));
                 return Err(error.hint("move what is no manifest out of the folder").into());
             }
-            let mut own = Diagnostics::default();
-            objects.extend(file::objects(&source, &mut own));
-            if own.has_errors() || !is_source_file(&name) {
-                faults.extend(own);
+            let mut file_faults = Diagnostics::default();
+            objects.extend(file::objects(&source, &mut file_faults));
+            if file_faults.has_errors() || !is_source_file(&name) {
+                faults.extend(file_faults);
             }
         }
         if objects.is_empty() && !found.unread.is_empty() {

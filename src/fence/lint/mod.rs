@@ -24,7 +24,6 @@ use crate::kube::schema::CustomKind;
 use crate::kube::{IdGlob, Object, ObjectId, kinds, versions};
 use crate::model::{Deployment, PodSecurityLevels};
 use crate::print::{Impact, Resource, Status, Verdict};
-use crate::render::Rendered;
 use crate::yaml::Node;
 
 const ALLOWED: Status = Status { name: "allowed", impact: None };

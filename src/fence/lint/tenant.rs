@@ -80,12 +80,12 @@ impl Tenant {
             reader.most_bytes,
         );
         let slot = folders.slot(key);
-        let (objects, own) = slot.get_or_init(|| {
-            let mut own = Diagnostics::default();
-            let objects = reader.read(&folder, &mut own);
-            (Arc::new(own.take(objects).unwrap_or_default()), own)
+        let (objects, read_faults) = slot.get_or_init(|| {
+            let mut found = Diagnostics::default();
+            let objects = reader.read(&folder, &mut found);
+            (Arc::new(found.take(objects).unwrap_or_default()), found)
         });
-        faults.extend(own);
+        faults.extend(read_faults);
         Ok(objects.clone())
     }
 }

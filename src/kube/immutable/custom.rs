@@ -102,7 +102,9 @@ fn forbids_change(validation: &Node) -> bool {
 /// The name and schema of a map's value. A free key is data, so its name is `*`.
 fn child<'a>(schema: &'a Node, key: &'a str) -> Option<(&'a str, &'a Node)> {
     let named = schema.get("properties").and_then(|properties| properties.get(key));
-    named.map(|own| (key, own)).or_else(|| Some(("*", schema.get("additionalProperties")?)))
+    named
+        .map(|property| (key, property))
+        .or_else(|| Some(("*", schema.get("additionalProperties")?)))
 }
 
 /// `node` as a rule sees it: with defaults, without `null`s, and with no order in its sets.
@@ -117,8 +119,12 @@ fn defaulted(node: &Node, schema: &Node) -> Node {
         node = node.merged(&Node::map(defaults));
     }
     let node = node.map_children(|key, value| {
-        let own = key.map_or_else(|| schema.get("items"), |key| Some(child(schema, key)?.1));
-        Some(own.map_or_else(|| value.clone(), |own| defaulted(value, own)))
+        let child_schema =
+            key.map_or_else(|| schema.get("items"), |key| Some(child(schema, key)?.1));
+        Some(
+            child_schema
+                .map_or_else(|| value.clone(), |child_schema| defaulted(value, child_schema)),
+        )
     });
     match schema.str_at("x-kubernetes-list-type") {
         Some("set" | "map") => stored::sorted(&node),

@@ -55,7 +55,7 @@ const FIXED: &[(&[&str], &[&str])] = &[
 ];
 
 pub fn fields(update: &Update) -> Vec<Obstacle> {
-    let own = FIXED.iter().filter(|(kinds, _)| kinds.contains(&update.id.kind.as_str()));
-    let fields = own.flat_map(|(_, fields)| *fields);
+    let rows = FIXED.iter().filter(|(kinds, _)| kinds.contains(&update.id.kind.as_str()));
+    let fields = rows.flat_map(|(_, fields)| *fields);
     update.immutable(fields.map(|field| (*field, update.changes(field))))
 }

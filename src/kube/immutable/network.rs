@@ -57,7 +57,7 @@ pub fn service(update: &Update) -> Vec<Obstacle> {
 
 /// A ServiceCIDR may only gain a range.
 pub fn service_ranges(update: &Update) -> Vec<Obstacle> {
-    let [old, new] = [update.old, update.new].map(|own| own.items_at("spec.cidrs"));
+    let [old, new] = [update.old, update.new].map(|object| object.items_at("spec.cidrs"));
     update.immutable([("spec.cidrs", !new.starts_with(old))])
 }
 

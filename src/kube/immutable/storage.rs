@@ -27,8 +27,8 @@ pub fn claim<'a>(update: &Update, bundle: impl Iterator<Item = &'a Object>) -> V
 /// A class that the bundle does not have gets the benefit of the doubt.
 fn can_grow<'a>(claim: &Node, mut bundle: impl Iterator<Item = &'a Object>) -> bool {
     let Some(name) = claim.str_at("spec.storageClassName") else { return true };
-    let class =
-        bundle.find(|own| own.id.is("storage.k8s.io", "StorageClass") && own.id.name == name);
+    let class = bundle
+        .find(|object| object.id.is("storage.k8s.io", "StorageClass") && object.id.name == name);
     let expands = |class: &Object| {
         let flag = class.node.get("allowVolumeExpansion");
         flag.is_some_and(|flag| flag.as_bool() == Some(true) || flag.as_hole().is_some())

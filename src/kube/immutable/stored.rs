@@ -131,8 +131,8 @@ fn is_default(name: &str, parent: &Node, key: &str, value: &Node) -> bool {
         }
         // The server drops these from a claim template.
         ("PersistentVolumeClaim", "apiVersion" | "kind") => true,
-        _ => DEFAULTS.iter().any(|(own, field, json)| {
-            (*own, *field) == (name, key)
+        _ => DEFAULTS.iter().any(|(parent, field, json)| {
+            (*parent, *field) == (name, key)
                 && serde_json::from_str::<Json>(json).is_ok_and(|json| Node::from(&json) == *value)
         }),
     }

@@ -11,7 +11,7 @@ mod strategic;
 mod tests;
 
 use super::Object;
-use crate::base::{Diagnostic, Span};
+use crate::base::Diagnostic;
 use crate::kube::patch::refusal::refusal;
 use crate::yaml::{Node, Value};
 

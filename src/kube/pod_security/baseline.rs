@@ -57,7 +57,7 @@ pub fn check(pod: &mut Pod) {
     let added = pod.settings("capabilities.add").into_iter().flat_map(Node::items);
     pod.allow_only(added, "an added capability", &CAPABILITIES);
     let sysctls =
-        pod.spec.items_at("securityContext.sysctls").iter().filter_map(|own| own.get("name"));
+        pod.spec.items_at("securityContext.sysctls").iter().filter_map(|item| item.get("name"));
     pod.allow_only(sysctls, "a sysctl", &of_version(&SYSCTLS));
     pod.allow_only(
         pod.settings("seLinuxOptions.type"),
@@ -75,9 +75,9 @@ pub fn check(pod: &mut Pod) {
     }
     pod.allow_only(pod.settings("appArmorProfile.type"), "`appArmorProfile.type`", &PROFILES);
     let annotations = pod.template.entries_at("metadata.annotations").iter();
-    for entry in annotations
-        .filter(|own| own.key.starts_with("container.apparmor.security.beta.kubernetes.io/"))
-    {
+    for entry in annotations.filter(|annotation| {
+        annotation.key.starts_with("container.apparmor.security.beta.kubernetes.io/")
+    }) {
         if !entry.value.as_str().is_some_and(|text| text.starts_with("localhost/")) {
             pod.allow_only(
                 [&entry.value],
@@ -98,20 +98,22 @@ fn host(pod: &mut Pod) {
         .spec
         .items_at("volumes")
         .iter()
-        .filter_map(|own| own.get("hostPath"))
-        .filter(|own| own.is_map())
+        .filter_map(|item| item.get("hostPath"))
+        .filter(|host_path| host_path.is_map())
     {
         pod.breach(path, "a volume must not be a `hostPath`");
     }
     for container in pod.containers() {
         let ports = container.items_at("ports").iter().filter_map(|port| port.get("hostPort"));
-        for port in ports.filter(|port| port.as_number().is_some_and(|own| own.as_u64() != Some(0)))
+        for port in
+            ports.filter(|port| port.as_number().is_some_and(|number| number.as_u64() != Some(0)))
         {
             pod.breach(port, "`hostPort` must not be set");
         }
         let handlers = HANDLERS.iter().filter_map(|path| container.at(path));
-        let hosts =
-            handlers.flat_map(|own| [own.at("httpGet.host"), own.at("tcpSocket.host")]).flatten();
+        let hosts = handlers
+            .flat_map(|handler| [handler.at("httpGet.host"), handler.at("tcpSocket.host")])
+            .flatten();
         if pod.minor >= 34 {
             pod.allow_only(hosts, "the `host` of a probe or hook", &[""]);
         }

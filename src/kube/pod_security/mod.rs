@@ -31,14 +31,14 @@ impl Policy {
             namespace.node.at("metadata.labels").filter(|_| namespace.id.is("", "Namespace"))?;
         let level = labels
             .get(ENFORCE)
-            .filter(|own| matches!(own.as_str(), Some("baseline" | "restricted")))?;
+            .filter(|label| matches!(label.as_str(), Some("baseline" | "restricted")))?;
         let pinned = match labels.get(&format!("{ENFORCE}-version")) {
             Some(version) => KubeVersion::parse(version.as_str()?),
             None => None,
         };
         Some(Self {
             is_restricted: level.as_str() == Some("restricted"),
-            minor: pinned.map_or(cluster, |own| own.min(cluster)).minor,
+            minor: pinned.map_or(cluster, |version| version.min(cluster)).minor,
             span: level.span.clone(),
         })
     }

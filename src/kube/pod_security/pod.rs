@@ -49,15 +49,16 @@ impl<'a> Pod<'a> {
     }
 
     pub(super) fn forbid_true(&mut self, values: impl IntoIterator<Item = &'a Node>, what: &str) {
-        for value in values.into_iter().filter(|own| own.as_bool() == Some(true)) {
+        for value in values.into_iter().filter(|value| value.as_bool() == Some(true)) {
             self.breach(value, format!("{what} must not be true"));
         }
     }
 
     /// Since 1.35, some controls do not hold for a pod in a user namespace of its own.
     pub(super) fn is_relaxed(&self) -> bool {
-        let own = self.spec.get("hostUsers");
+        let host_users = self.spec.get("hostUsers");
         self.minor >= 35
-            && own.is_some_and(|own| own.as_bool() == Some(false) || own.as_hole().is_some())
+            && host_users
+                .is_some_and(|value| value.as_bool() == Some(false) || value.as_hole().is_some())
     }
 }

@@ -35,17 +35,21 @@ pub fn check(pod: &mut Pod) {
         return;
     }
     for container in pod.containers() {
-        let is_false = |own: &Node| own.as_bool() == Some(false);
+        let is_false = |value: &Node| value.as_bool() == Some(false);
         if pod.minor >= 8 && !may_have(container, "allowPrivilegeEscalation", is_false) {
             lacks(pod, container, "`allowPrivilegeEscalation: false`");
         }
-        let has_profile = |owner| may_have(owner, "seccompProfile.type", |own| !own.is_null());
+        let has_profile = |owner| may_have(owner, "seccompProfile.type", |value| !value.is_null());
         if pod.minor >= 19 && !has_profile(container) && !has_profile(pod.spec) {
             lacks(pod, container, "`seccompProfile: {type: RuntimeDefault}`, or its pod's");
         }
-        let is_all = |own: &Node| own.as_str() == Some("ALL") || own.as_hole().is_some();
+        let is_all = |capability: &Node| {
+            capability.as_str() == Some("ALL") || capability.as_hole().is_some()
+        };
         if pod.minor >= 22
-            && !may_have(container, "capabilities.drop", |own| own.items().iter().any(is_all))
+            && !may_have(container, "capabilities.drop", |dropped| {
+                dropped.items().iter().any(is_all)
+            })
         {
             lacks(pod, container, "`capabilities: {drop: [ALL]}`");
         }
@@ -58,18 +62,18 @@ pub fn check(pod: &mut Pod) {
 
 fn as_non_root(pod: &mut Pod) {
     for setting in
-        pod.settings("runAsNonRoot").into_iter().filter(|own| own.as_bool() == Some(false))
+        pod.settings("runAsNonRoot").into_iter().filter(|value| value.as_bool() == Some(false))
     {
         pod.breach(setting, "`runAsNonRoot` must not be false");
     }
-    let has_it = |owner| may_have(owner, "runAsNonRoot", |own| !own.is_null());
+    let has_it = |owner| may_have(owner, "runAsNonRoot", |value| !value.is_null());
     for container in pod.containers() {
         if !has_it(container) && !has_it(pod.spec) {
             lacks(pod, container, "`runAsNonRoot: true`, or its pod's");
         }
     }
     for user in pod.settings("runAsUser") {
-        if pod.minor >= 23 && user.as_number().is_some_and(|own| own.as_u64() == Some(0)) {
+        if pod.minor >= 23 && user.as_number().is_some_and(|number| number.as_u64() == Some(0)) {
             pod.breach(user, "`runAsUser` must not be 0");
         }
     }

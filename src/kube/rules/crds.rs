@@ -80,8 +80,8 @@ fn names(crd: ObjectField) {
         list_kind.must_be("different from `kind`");
     }
     let is_protected = |group: &str| {
-        ["k8s.io", "kubernetes.io"].iter().any(|own| {
-            group.strip_suffix(own).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+        ["k8s.io", "kubernetes.io"].iter().any(|domain| {
+            group.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
         })
     };
     if group.is_some_and(is_protected) {

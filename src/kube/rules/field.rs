@@ -163,7 +163,7 @@ impl<'a> ObjectField<'a> {
     }
 
     pub fn is_not(self, text: &str) -> bool {
-        self.text().is_some_and(|own| own != text)
+        self.text().is_some_and(|found| found != text)
     }
 
     pub fn flag(self) -> Option<bool> {
@@ -203,7 +203,7 @@ impl<'a> ObjectField<'a> {
     pub fn exceeds(self, other: Self) -> bool {
         self.milli()
             .zip(other.milli())
-            .is_some_and(|(own, other)| own - other > own.abs() * ROUNDING)
+            .is_some_and(|(amount, other)| amount - other > amount.abs() * ROUNDING)
     }
 
     /// Whether it is written as `null`, which in a map of quantities the server reads as zero.

@@ -83,13 +83,13 @@ pub fn expressions_match<'a>(selector: ObjectField<'a>, labels: ObjectField<'a>)
     for expression in selector.get("matchExpressions").items() {
         let Some(label) = expression.get("key").text().map(|key| labels.key(key)) else { continue };
         let values = expression.get("values");
-        let Some(own) = label.text().filter(|_| !values.is_deferred()) else {
+        let Some(label_value) = label.text().filter(|_| !values.is_deferred()) else {
             continue;
         };
         let is_absent = label.is_absent();
         let misses = match expression.get("operator").text() {
-            Some("In") => is_absent || values.items().all(|value| value.is_not(own)),
-            Some("NotIn") => label.is_set() && values.items().any(|value| value.is(own)),
+            Some("In") => is_absent || values.items().all(|value| value.is_not(label_value)),
+            Some("NotIn") => label.is_set() && values.items().any(|value| value.is(label_value)),
             Some("Exists") => is_absent,
             Some("DoesNotExist") => label.is_set(),
             _ => false,

@@ -162,8 +162,10 @@ fn host_ports(spec: ObjectField) {
     {
         let host_port = port.get("hostPort");
         let Some(number) = host_port.int().filter(|number| *number != 0) else { continue };
-        let own = port.get("containerPort").int();
-        if spec.get("hostNetwork").is_true() && own.is_some_and(|own| own != number) {
+        let container_port = port.get("containerPort").int();
+        if spec.get("hostNetwork").is_true()
+            && container_port.is_some_and(|port_number| port_number != number)
+        {
             host_port.must_be("the same as `containerPort` with `hostNetwork`");
         }
         let address = port.get("protocol").text_or("TCP").zip(port.get("hostIP").text());

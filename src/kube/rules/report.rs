@@ -1,10 +1,7 @@
 //! Gathers one object's faults, and words them.
 
-use std::cell::RefCell;
-
 use super::ObjectField;
-use crate::base::{Diagnostic, Diagnostics};
-use crate::kube::Object;
+use crate::base::Diagnostic;
 use crate::kube::value_display::ValueDisplay;
 use crate::yaml::Node;
 

@@ -100,18 +100,18 @@ pub fn of_pod(resources: ObjectField) {
 
 /// A pod's own requests and limits leave room for those of its containers.
 pub fn within_pod(spec: ObjectField) {
-    let own = spec.get("resources");
-    if !own.is_set() {
+    let pod_resources = spec.get("resources");
+    if !pod_resources.is_set() {
         return;
     }
     let containers = spec.get("containers").items().map(|container| container.get("resources"));
     for (name, limit) in containers.clone().flat_map(|container| container.get("limits").entries())
     {
-        if limit.exceeds(own.get("limits").key(name)) {
+        if limit.exceeds(pod_resources.get("limits").key(name)) {
             limit.must_be("at most the pod's limit");
         }
     }
-    for (name, request) in own.get("requests").entries() {
+    for (name, request) in pod_resources.get("requests").entries() {
         let asked = containers.clone().filter_map(|each| each.get("requests").key(name).milli());
         let sum: f64 = asked.sum();
         // Each amount may have been rounded up by less than a thousandth.

@@ -133,8 +133,8 @@ pub fn annotations(annotations: ObjectField, spec: ObjectField) {
         match key.split_once('/') {
             Some(("container.apparmor.security.beta.kubernetes.io", name)) => {
                 value.has_form(APP_ARMOR);
-                let is_own = |container: &ObjectField| container.get("name").is(name);
-                if let Some(container) = all_containers(spec).find(is_own) {
+                let is_of_cluster = |container: &ObjectField| container.get("name").is(name);
+                if let Some(container) = all_containers(spec).find(is_of_cluster) {
                     same_profile(value, container.get("securityContext.appArmorProfile.type"));
                 }
                 let lacks =

@@ -84,8 +84,8 @@ fn ports(ports: ObjectField) {
         port.get("name").require("when there are several ports");
         for key in ["port", "nodePort"] {
             let number = port.get(key).int().filter(|number| *number != 0);
-            let own = number.zip(port.get("protocol").text_or("TCP"));
-            if own.is_some_and(|own| !taken.insert((key, own))) {
+            let endpoint = number.zip(port.get("protocol").text_or("TCP"));
+            if endpoint.is_some_and(|endpoint| !taken.insert((key, endpoint))) {
                 port.get(key).must_be("different from the earlier ones of its protocol");
             }
         }

@@ -2,7 +2,7 @@
 
 use super::forms::{self, Form, LABEL, NAME, NO_BACKSTEP, QUALIFIED, form};
 use super::table::ValueRule::{self, *};
-use super::{ObjectField, Table, metadata, resources, scheduling, volume_sources, volumes};
+use super::{ObjectField, Table, metadata, resources, scheduling, volume_sources};
 
 const VOLUME_MODE: ValueRule = Strict(&OneOf(&["Filesystem", "Block"]));
 

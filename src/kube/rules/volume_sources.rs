@@ -3,8 +3,8 @@
 use super::field::ObjectField;
 use super::forms::{ABSOLUTE, CSI_DRIVER, NO_BACKSTEP};
 use super::table::ValueRule::*;
-use super::volumes::SOURCES;
 use crate::kube::rules::Table;
+use crate::kube::rules::table::ValueRule;
 
 /// What a pod's volume and a PersistentVolume have in common.
 #[rustfmt::skip]
@@ -26,3 +26,12 @@ pub fn token_lifetime(seconds: ObjectField) {
         seconds.must_be("from 600 to 4294967296");
     }
 }
+
+#[rustfmt::skip]
+pub const SOURCES: ValueRule = Either(&[
+    "emptyDir", "hostPath", "configMap", "secret", "projected", "downwardAPI",
+    "persistentVolumeClaim", "ephemeral", "csi", "nfs", "local", "awsElasticBlockStore", "azureDisk",
+    "azureFile", "cephfs", "cinder", "fc", "flexVolume", "flocker", "gcePersistentDisk", "gitRepo",
+    "glusterfs", "iscsi", "photonPersistentDisk", "portworxVolume", "quobyte", "rbd", "scaleIO",
+    "storageos", "vsphereVolume",
+]);

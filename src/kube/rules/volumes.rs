@@ -1,19 +1,10 @@
 //! The volumes of a pod.
 
-use super::forms::{ABSOLUTE, CSI_DRIVER, FILE_PATH, NAME, NO_BACKSTEP};
-use super::table::ValueRule::{self, *};
+use super::forms::{FILE_PATH, NAME};
+use super::table::ValueRule::*;
 use super::table::unique;
 use super::{ObjectField, Table, env, resources, storage};
 use crate::kube::rules::volume_sources::{SHARED, token_lifetime};
-
-#[rustfmt::skip]
-pub const SOURCES: ValueRule = Either(&[
-    "emptyDir", "hostPath", "configMap", "secret", "projected", "downwardAPI",
-    "persistentVolumeClaim", "ephemeral", "csi", "nfs", "local", "awsElasticBlockStore", "azureDisk",
-    "azureFile", "cephfs", "cinder", "fc", "flexVolume", "flocker", "gcePersistentDisk", "gitRepo",
-    "glusterfs", "iscsi", "photonPersistentDisk", "portworxVolume", "quobyte", "rbd", "scaleIO",
-    "storageos", "vsphereVolume",
-]);
 
 pub const VOLUME: Table = &[
     ("", Rows(SHARED)),

@@ -317,19 +317,22 @@ impl<'a> Checker<'a> {
         let is_misspelt =
             |path: &&str| misspelt.iter().any(|key| path.split('.').next() == Some(key));
         for paths in lacking.iter().filter(|paths| !paths.iter().any(is_misspelt)) {
-            let own = self.path();
+            let place_path = self.path();
             let error = match paths[..] {
                 [key] => {
-                    let dot = if own.is_empty() { "" } else { "." };
+                    let dot = if place_path.is_empty() { "" } else { "." };
                     let (span, state, hint) = match node.entry(key) {
                         Some(entry) => (&entry.key_span, "empty", "give it a value".to_owned()),
                         None => (place.holder, "missing", format!("add `{key}`")),
                     };
-                    self.error(span, format!("the required field `{own}{dot}{key}` is {state}"))
-                        .hint(hint)
+                    self.error(
+                        span,
+                        format!("the required field `{place_path}{dot}{key}` is {state}"),
+                    )
+                    .hint(hint)
                 }
                 _ => self
-                    .error(place.holder, format!("a required field of `{own}` is missing"))
+                    .error(place.holder, format!("a required field of `{place_path}` is missing"))
                     .hint(format!("add one of {}", words::some(paths, 5))),
             };
             self.faults.push(error);
@@ -360,7 +363,7 @@ impl<'a> Checker<'a> {
             });
         let in_others = schema.definition.filter(|_| !matches!(self.values, ValueDisplay::Hidden));
         let in_others =
-            in_others.and_then(|own| versions::field_hint(own, &entry.key, self.version));
+            in_others.and_then(|parent| versions::field_hint(parent, &entry.key, self.version));
         if in_others.is_none() && schema.definition.is_some() && self.version.is_newer_than_known()
         {
             let error = self.error(&entry.key_span, format!("unknown field `{}`", self.path()));

@@ -18,10 +18,10 @@ impl Schemas {
     /// Relaxes one field of `owner`, on a copy: other fields may share its schema.
     pub fn relax(&mut self, owner: SchemaId, field: &str, leniency: Leniency) {
         let Some(&shared) = self.0[owner].properties.get(field) else { return };
-        let mut own = self.0[shared].clone();
-        own.leniency = own.leniency.and(leniency);
-        let own = self.push(own);
-        self.0[owner].properties.insert(field.to_owned(), own);
+        let mut copy = self.0[shared].clone();
+        copy.leniency = copy.leniency.and(leniency);
+        let copy_id = self.push(copy);
+        self.0[owner].properties.insert(field.to_owned(), copy_id);
     }
 
     /// Whatever is not understood, a deferred token included, accepts any value.

@@ -151,7 +151,7 @@ const TEXTS: &[(&str, &str, Option<TextRule>, Option<TextRule>)] = &[
 pub fn correct(schemas: &mut Schemas, id: SchemaId, name: &str) {
     let schema = &mut schemas.0[id];
     let listed = |table: &[(&str, &'static [&'static str])]| {
-        table.iter().find(|(own, _)| *own == name).map_or(&[][..], |(_, fields)| fields)
+        table.iter().find(|(type_name, _)| *type_name == name).map_or(&[][..], |(_, fields)| fields)
     };
     // Only an object's own name is needed, and that is checked with its id.
     let is_optional = |field: &str| field == "metadata" || listed(OPTIONAL).contains(&field);
@@ -166,15 +166,15 @@ pub fn correct(schemas: &mut Schemas, id: SchemaId, name: &str) {
             schemas.0[*list].list_merge = merge::of(name, field);
         }
     }
-    for (_, field, keys) in LIST_KEYS.iter().filter(|(own, ..)| *own == name) {
+    for (_, field, keys) in LIST_KEYS.iter().filter(|(type_name, ..)| *type_name == name) {
         let list = &mut schemas.0[properties[*field]];
         list.list_keys = keys.iter().map(|key| key.to_string()).collect();
         list.is_set = keys.is_empty();
     }
-    for (_, field) in UNREAD_TEXT.iter().filter(|(own, _)| *own == name) {
+    for (_, field) in UNREAD_TEXT.iter().filter(|(type_name, _)| *type_name == name) {
         schemas.relax(id, field, Leniency { text: true, ..Leniency::default() });
     }
-    for (_, field, key_text, text) in TEXTS.iter().filter(|(own, ..)| *own == name) {
+    for (_, field, key_text, text) in TEXTS.iter().filter(|(type_name, ..)| *type_name == name) {
         let field = properties[*field];
         schemas.0[field].key_text = *key_text;
         let holder = schemas.0[field].elements.unwrap_or(field);

@@ -72,19 +72,15 @@ impl CustomKind {
 
     /// The CRD's entry for a served version.
     pub fn version(&self, name: &str) -> Option<&Node> {
-        self.versions.iter().map(|(entry, _)| entry).find(|own| own.str_at("name") == Some(name))
-    }
-
-    /// Builds what validation will need for the objects of each version.
-    pub fn prepare(&self) {
-        for version in self.versions.iter().filter_map(|(entry, _)| entry.str_at("name")) {
-            self.extras(version);
-            drop(self.schemas(version));
-        }
+        self.versions
+            .iter()
+            .map(|(entry, _)| entry)
+            .find(|version| version.str_at("name") == Some(name))
     }
 
     fn extras(&self, version: &str) -> Option<&Extras> {
-        let at = self.versions.iter().position(|(own, _)| own.str_at("name") == Some(version))?;
+        let at =
+            self.versions.iter().position(|(entry, _)| entry.str_at("name") == Some(version))?;
         Some(self.extras[at].get_or_init(|| Extras::read(&self.versions[at].0)))
     }
 

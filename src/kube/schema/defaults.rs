@@ -19,7 +19,7 @@ impl Defaults {
     pub fn read(schema: &Node) -> Option<Self> {
         let properties = schema.entries_at("properties").iter();
         let elements = schema.get("items").or(schema.get("additionalProperties"));
-        let own = Self {
+        let defaults = Self {
             value: schema.get("default").filter(|value| !value.is_null()).cloned(),
             nullable: schema.get("nullable").and_then(Node::as_bool) == Some(true),
             properties: properties
@@ -27,7 +27,7 @@ impl Defaults {
                 .collect(),
             elements: elements.and_then(Self::read).map(Box::new),
         };
-        (own.value.is_some() || own.has_any_below()).then_some(own)
+        (defaults.value.is_some() || defaults.has_any_below()).then_some(defaults)
     }
 
     fn has_any_below(&self) -> bool {
@@ -63,12 +63,12 @@ impl Defaults {
                 entry.value = elements.fill(&entry.value, room)?;
             }
         }
-        for (key, own) in &self.properties {
-            match (entries.iter_mut().find(|entry| *entry.key == **key), &own.value) {
-                (Some(entry), _) => entry.value = own.fill(&entry.value, room)?,
+        for (key, child) in &self.properties {
+            match (entries.iter_mut().find(|entry| *entry.key == **key), &child.value) {
+                (Some(entry), _) => entry.value = child.fill(&entry.value, room)?,
                 // A deferred key could be this one.
                 (None, Some(value)) if !map.has_key_hole() => {
-                    entries.push(Entry::new(key, own.fill(&placed(value, map, room)?, room)?));
+                    entries.push(Entry::new(key, child.fill(&placed(value, map, room)?, room)?));
                 }
                 (None, _) => {}
             }

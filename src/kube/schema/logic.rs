@@ -73,7 +73,7 @@ impl Junction {
         if !self.written.holes().is_empty() {
             return Err(Doubt::Deferred);
         }
-        let answers: Vec<Answer> = self.branches.iter().map(|own| own.admits(node)).collect();
+        let answers: Vec<Answer> = self.branches.iter().map(|branch| branch.admits(node)).collect();
         let fits = answers.iter().filter(|answer| **answer == Ok(true)).count();
         let doubt = answers.iter().find_map(|answer| answer.err());
         match (self.keyword, fits, doubt) {
@@ -95,7 +95,7 @@ impl Branch {
             bounds: Bounds::read(schema),
             required: required.map(str::to_owned).collect(),
             properties: properties
-                .map(|own| (own.key.to_string(), Self::read(&own.value)))
+                .map(|property| (property.key.to_string(), Self::read(&property.value)))
                 .collect(),
             items: schema.get("items").map(|items| Box::new(Self::read(items))),
             junctions: Junction::read_all(schema),
@@ -119,9 +119,9 @@ impl Branch {
         }
         let bounds = self.bounds.iter().map(|bounds| within(bounds, node));
         let properties =
-            self.properties.iter().filter_map(|(key, own)| Some(own.admits(node.get(key)?)));
+            self.properties.iter().filter_map(|(key, branch)| Some(branch.admits(node.get(key)?)));
         let items =
-            self.items.iter().flat_map(|own| node.items().iter().map(|item| own.admits(item)));
+            self.items.iter().flat_map(|other| node.items().iter().map(|item| other.admits(item)));
         let junctions = self.junctions.iter().map(|junction| junction.admits(node));
         all(bounds.chain(properties).chain(items).chain(junctions))
     }

@@ -1,8 +1,6 @@
 //! Which lists a strategic merge patch merges, and by which keys.
 
-use super::{SchemaId, Schemas, built_in};
 use crate::kube::schema::model::ListMerge;
-use crate::kube::{ObjectId, kinds};
 
 /// The lists outside `status` whose `x-kubernetes-patch-strategy` has `merge`.
 pub(super) fn of(owner: &str, field: &str) -> ListMerge {

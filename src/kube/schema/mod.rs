@@ -38,7 +38,6 @@ pub(super) use text::TextRule;
 use super::value_display::ValueDisplay;
 use super::{KubeVersion, Object, ObjectId, kinds, rules, versions};
 use crate::base::{Code, Diagnostics};
-use crate::yaml::Node;
 
 /// What the API server would refuse in `object`, whose CRD is `custom` if we have it.
 pub fn validate(
@@ -48,7 +47,7 @@ pub fn validate(
     sender: Sender,
     version: KubeVersion,
 ) -> Diagnostics {
-    let defaulted = custom.filter(|_| !is_built_in(object)).and_then(|own| own.defaulted(object));
+    let defaulted = custom.filter(|_| !is_built_in(object)).and_then(|crd| crd.defaulted(object));
     let object = defaulted.as_ref().unwrap_or(object);
     let id = &object.id;
     let mut checker = Checker::new(object, values, sender, version);
@@ -84,11 +83,6 @@ pub fn validate(
             .collect();
     }
     checker.faults
-}
-
-/// Builds the schema that [`validate`] will need for the objects of a built-in kind.
-pub fn prepare(api_version: &str, kind: &str, version: KubeVersion) {
-    built_in::schemas(&ObjectId::new(api_version, kind, "", ""), version);
 }
 
 /// Whether [`validate`] has a schema for the object without a CRD.

@@ -110,7 +110,7 @@ impl Need {
             Is(key, value) => node.str_at(key) == Some(value),
             Unless(cases) => !cases.iter().any(|(key, value)| {
                 node.get(key)
-                    .is_some_and(|own| own.as_str() == Some(value) || own.as_hole().is_some())
+                    .is_some_and(|found| found.as_str() == Some(value) || found.as_hole().is_some())
             }),
         };
         applies && self.any_of.iter().all(|path| find(node, path).is_none())

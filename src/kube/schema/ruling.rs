@@ -2,10 +2,6 @@
 //!
 //! They run after the check of shapes, on an object that has passed it.
 
-use std::fmt;
-
-use serde::Serialize;
-
 use super::cel;
 use super::doubt::Doubt;
 use super::logic::{Answer, Branch, Junction};
@@ -40,18 +36,20 @@ impl Rules {
         let elements = schema.get("items").or(schema.get("additionalProperties"));
         let cel = schema.items_at("x-kubernetes-validations").iter();
         let name = schema.at("properties.metadata.properties.name").filter(|_| is_root);
-        let own = Self {
+        let rules = Self {
             schema: schema.clone(),
             junctions: Junction::read_all(schema),
             cel: cel.map(cel::CelRule::read).collect(),
             name: name.map(|name| (Branch::read(name), name.clone())),
             properties: properties
-                .filter_map(|own| Some((own.key.to_string(), Self::read(&own.value, false)?)))
+                .filter_map(|property| {
+                    Some((property.key.to_string(), Self::read(&property.value, false)?))
+                })
                 .collect(),
-            elements: elements.and_then(|own| Self::read(own, false)).map(Box::new),
+            elements: elements.and_then(|element| Self::read(element, false)).map(Box::new),
         };
-        let count = own.junctions.len() + own.cel.len() + own.properties.len();
-        (count > 0 || own.name.is_some() || own.elements.is_some()).then_some(own)
+        let count = rules.junctions.len() + rules.cel.len() + rules.properties.len();
+        (count > 0 || rules.name.is_some() || rules.elements.is_some()).then_some(rules)
     }
 
     /// `node` is `object` as the server would store it.
@@ -97,18 +95,18 @@ impl Judge<'_> {
             self.ruling.doubt.get_or_insert_with(|| (path.to_owned(), Doubt::Deferred));
         }
         let dot = if path.is_empty() { "" } else { "." };
-        for (key, own) in &rules.properties {
+        for (key, child) in &rules.properties {
             if let Some(entry) = node.entry(key) {
-                self.value(own, &entry.value, &format!("{path}{dot}{key}"), &entry.key_span);
+                self.value(child, &entry.value, &format!("{path}{dot}{key}"), &entry.key_span);
             }
         }
-        let Some(own) = &rules.elements else { return };
+        let Some(element_rules) = &rules.elements else { return };
         for (index, item) in node.items().iter().enumerate() {
-            self.value(own, item, &format!("{path}[{index}]"), &item.span);
+            self.value(element_rules, item, &format!("{path}[{index}]"), &item.span);
         }
         for entry in node.entries() {
             let key = if self.shows_keys { &entry.key } else { "***" };
-            self.value(own, &entry.value, &format!("{path}{dot}{key}"), &entry.key_span);
+            self.value(element_rules, &entry.value, &format!("{path}{dot}{key}"), &entry.key_span);
         }
     }
 

@@ -14,9 +14,9 @@ pub struct StandIns(pub Vec<String>);
 
 impl StandIns {
     pub fn are_in(&self, text: &str) -> bool {
-        self.0.iter().any(|own| match own.len() >= DISTINCTIVE {
-            true => text.contains(own),
-            false => words::replace_word(text, own, "") != text,
+        self.0.iter().any(|stand_in| match stand_in.len() >= DISTINCTIVE {
+            true => text.contains(stand_in),
+            false => words::replace_word(text, stand_in, "") != text,
         })
     }
 

@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::dates::is_date;
-use super::format;
 use crate::base::pattern;
 use crate::kube::schema::text::pattern::pattern;
 use crate::kube::{KubeVersion, ObjectId, go, names};

@@ -109,7 +109,8 @@ impl Bounds {
             {
                 return Some(format!("a match of `{pattern}`"));
             }
-            if let Some(format) = self.format.filter(|own| (own.accepts)(text) == Some(false)) {
+            if let Some(format) = self.format.filter(|format| (format.accepts)(text) == Some(false))
+            {
                 return Some(format.wanted.to_owned());
             }
         }

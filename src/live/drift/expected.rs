@@ -63,9 +63,14 @@ impl DriftSubject {
                     let installed = Expectation::Installed(&filled.name, &filled.chart, content);
                     all.push((filled.id(), unless_open(&filled.values.deferred, installed)));
                     // Hooks come and go, and Helm does not keep them as they were.
-                    let kept = filled.objects().iter().filter(|own| own.role != HelmRole::Hook);
-                    let open: HashMap<_, _> =
-                        committed.objects().iter().rev().map(|own| (&own.steady.id, own)).collect();
+                    let kept =
+                        filled.objects().iter().filter(|object| object.role != HelmRole::Hook);
+                    let open: HashMap<_, _> = committed
+                        .objects()
+                        .iter()
+                        .rev()
+                        .map(|object| (&object.steady.id, object))
+                        .collect();
                     for object in kept.filter(|_| filled.values.deferred.is_empty()) {
                         let open = open.get(&object.steady.id).copied();
                         all.push((
@@ -85,7 +90,7 @@ impl DriftSubject {
                 .removals
                 .uninstall
                 .iter()
-                .map(|own| (own.id(), Expectation::Uninstalled(own))),
+                .map(|uninstall| (uninstall.id(), Expectation::Uninstalled(uninstall))),
         );
         // Under Argo CD, Helm keeps no records.
         all.retain(|(id, _)| {
@@ -95,7 +100,7 @@ impl DriftSubject {
         let mut seen = HashSet::new();
         // A template may add fields to an object that Helm owns, and then both must hold.
         all.retain(|(id, expectation)| {
-            let is_helms = matches!(expectation, Expectation::Rendered(_, own, _) if own.role == HelmRole::Managed);
+            let is_helms = matches!(expectation, Expectation::Rendered(_, object, _) if object.role == HelmRole::Managed);
             seen.insert((ResourceId::clone(id), is_helms))
         });
         all

@@ -10,7 +10,6 @@ use crate::base::{Diagnostic, words};
 use crate::deliver;
 use crate::live::api::{Api, RequestError};
 use crate::live::failure::describe;
-use crate::live::kubeconfig;
 use crate::live::kubeconfig::{ClusterAccess, client_of, config_of};
 use crate::model::ResourceId;
 use crate::print::{Resource, Verdict};

@@ -22,7 +22,7 @@ fn as_helm_reads(values: &Node) -> Node {
 }
 
 /// A chart's name, less the folders, tag and digest that it may have in a registry.
-fn own_name(chart: &str) -> &str {
+fn bare_name(chart: &str) -> &str {
     let last = chart.rsplit('/').next().unwrap_or(chart);
     last.split([':', '@']).next().unwrap_or(last)
 }
@@ -61,7 +61,7 @@ pub async fn installed(
     let is_admitted =
         VersionRange::parse(&chart.version).is_some_and(|wanted| wanted.admits(&metadata.version));
     let version = if is_admitted { &metadata.version } else { &chart.version };
-    let wanted = |values| release(own_name(&chart.chart), version, "deployed", values);
+    let wanted = |values| release(bare_name(&chart.chart), version, "deployed", values);
     let given = config.as_ref().map_or_else(|| Node::map([]), Node::from);
     let live = release(&metadata.name, &metadata.version, &info.status, &given);
     let filled = as_helm_reads(values.filled);

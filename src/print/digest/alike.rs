@@ -62,8 +62,8 @@ pub fn alike(forms: &[(&Cluster, &GeneralText)]) -> Vec<(String, Vec<usize>)> {
     let texts: Vec<String> =
         forms.iter().map(|(cluster, form)| particular(cluster, &form.0)).collect();
     let mut counts: HashMap<&str, usize> = HashMap::new();
-    for (own, (_, GeneralText(general))) in texts.iter().zip(forms) {
-        for form in std::iter::once(&**own).chain((**general != **own).then_some(&**general)) {
+    for (text, (_, GeneralText(general))) in texts.iter().zip(forms) {
+        for form in std::iter::once(&**text).chain((**general != **text).then_some(&**general)) {
             *counts.entry(form).or_default() += 1;
         }
     }
@@ -73,17 +73,17 @@ pub fn alike(forms: &[(&Cluster, &GeneralText)]) -> Vec<(String, Vec<usize>)> {
     popular.sort_by_key(|(form, count)| (Reverse(*count), *form));
     popular.truncate(16);
     let form = |at: usize| {
-        let (cluster, general, own) = (forms[at].0, &*forms[at].1.0, &*texts[at]);
+        let (cluster, general, exact) = (forms[at].0, &*forms[at].1.0, &*texts[at]);
         // A text may name one region for all, as a global table's. In that region both the name
         // that varies and the one that does not became placeholders.
         let shared = popular
             .iter()
-            .filter(|_| general != own)
-            .find(|(form, _)| particular(cluster, form) == own);
-        [shared.map_or(own, |(form, _)| form), general, own]
+            .filter(|_| general != exact)
+            .find(|(form, _)| particular(cluster, form) == exact);
+        [shared.map_or(exact, |(form, _)| form), general, exact]
             .into_iter()
             .max_by_key(|form| counts[form])
-            .unwrap_or(own)
+            .unwrap_or(exact)
     };
     let groups = group((0..texts.len()).map(|at| (form(at), at))).into_iter();
     let shown = |form: &str, members: &[usize]| match members {

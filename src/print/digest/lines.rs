@@ -3,7 +3,6 @@
 use similar::DiffOp;
 
 use crate::base::words;
-use crate::print::digest;
 use crate::print::edits::{Edit, EditKind, align};
 use crate::redact::Redacted;
 use crate::yaml::{Node, Writer};
@@ -139,7 +138,7 @@ impl Block {
 
 /// Long lines get cut, so start one shortly before it parts from the `other`.
 fn near_difference(line: &str, other: &str) -> String {
-    let same = line.bytes().zip(other.bytes()).take_while(|(own, other)| own == other).count();
+    let same = line.bytes().zip(other.bytes()).take_while(|(byte, other)| byte == other).count();
     match line.floor_char_boundary(same.saturating_sub(LEAD)) {
         start @ 1.. if line.len().min(other.len()) > LONG => format!("…{}", &line[start..]),
         _ => line.to_owned(),

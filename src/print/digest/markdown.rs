@@ -54,8 +54,8 @@ impl Digest {
         let mut room = LIMIT.saturating_sub(head.len() + RESERVE);
         // Room goes to the worst first, wherever it stands.
         let mut by_need: Vec<(usize, &Section)> = self.0.iter().enumerate().collect();
-        by_need.sort_by_key(|(_, own)| {
-            (own.label.impact != Impact::Destructive, own.rank() > Rank::Images)
+        by_need.sort_by_key(|(_, section)| {
+            (section.label.impact != Impact::Destructive, section.rank() > Rank::Images)
         });
         let mut parts: Vec<String> = Vec::new();
         for (_, section) in &by_need {

@@ -80,8 +80,9 @@ impl Digest {
     pub fn new<'a>(names: &ClusterNames, findings: impl IntoIterator<Item = &'a Finding>) -> Self {
         let mut sections = Vec::new();
         for (_, findings) in group(findings.into_iter().map(|finding| (finding.label, finding))) {
-            let subject =
-                |own: &&Finding| GeneralText::new(&own.cluster, &words::printable(&own.subject));
+            let subject = |finding: &&Finding| {
+                GeneralText::new(&finding.cluster, &words::printable(&finding.subject))
+            };
             let subjects: Vec<_> = findings.iter().map(subject).collect();
             let texts: Vec<_> = findings
                 .iter()
@@ -169,13 +170,14 @@ impl Section {
                 lines.push(format!("@@ {only}in {} @@", names.name(&regions)));
             }
             // Each variant is cut by itself, so that a long one cannot hide a region that deviates.
-            let own = texts.iter().flat_map(|text| text.lines());
+            let variant_lines = texts.iter().flat_map(|text| text.lines());
             lines.extend(
-                own.clone()
+                variant_lines
+                    .clone()
                     .take(MOST_LINES)
                     .map(|line| words::shorten(line, MOST_COLUMNS).into_owned()),
             );
-            if let more @ 1.. = own.count().saturating_sub(MOST_LINES) {
+            if let more @ 1.. = variant_lines.count().saturating_sub(MOST_LINES) {
                 lines.push(format!(
                     "! {} not shown; `--format json` has all",
                     words::count(more, "more line")

@@ -3,8 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::context::Context;
 use super::hydration::HydrationKeys;
 use super::path_pattern::PathPattern;
@@ -88,16 +86,17 @@ impl CatalogEntry {
         set(&mut self.applies_crds, mode.map(|mode| Located::new(mode == "apply", &crds.span)));
         self.merge_source(&field);
         self.hydration.merge(&field);
-        if let Some(own) = deliver::read_overlay(field.get("application")) {
+        if let Some(written) = deliver::read_overlay(field.get("application")) {
             // In a config, a token is still text.
-            let own = template::mark_strings(&own);
-            self.application =
-                Some(self.application.take().map_or(own.clone(), |below| below.merged(&own)));
+            let overlay = template::mark_strings(&written);
+            self.application = Some(
+                self.application.take().map_or(overlay.clone(), |below| below.merged(&overlay)),
+            );
         }
         if field.get("values_files").node.is_some() {
             let paths = field.get("values_files").nullable().texts().into_iter();
             self.values_files =
-                paths.map(|own| PathPattern { text: own.value, span: own.span }).collect();
+                paths.map(|path| PathPattern { text: path.value, span: path.span }).collect();
         }
         let needs = field.get("needs");
         set(&mut self.needs, needs.node.map(|_| needs.clone().nullable().texts()));
@@ -184,8 +183,8 @@ impl Catalog {
             entries.iter_mut().for_each(|entry| entry.is_built_in = true);
         }
         if let Some(file) = file {
-            let own = read(file, "catalog", &mut entries, faults)?;
-            entries.extend(own);
+            let of_project = read(file, "catalog", &mut entries, faults)?;
+            entries.extend(of_project);
         }
         let positions = entries.iter().map(|entry| entry.name.clone()).zip(0..).collect();
         Some(Self { entries, positions, is_custom: file.is_some() })
@@ -240,10 +239,11 @@ impl Catalog {
             "{subject} names the release `{name}`, which is not in the catalog"
         ));
         // helmfile writes `NAMESPACE/NAME`.
-        if let Some((_, own)) =
-            name.rsplit_once('/').filter(|(_, own)| self.position(own).is_some())
+        if let Some((_, bare_name)) =
+            name.rsplit_once('/').filter(|(_, bare_name)| self.position(bare_name).is_some())
         {
-            return error.hint(format!("write `{own}`: a release is named without its namespace"));
+            return error
+                .hint(format!("write `{bare_name}`: a release is named without its namespace"));
         }
         error
             .hint(

@@ -33,14 +33,14 @@ impl Definition {
     ) -> ClusterConfig {
         faults.extend(&profile.faults);
         let cluster = &fleet.clusters[position];
-        let mut own = self.built_in_tokens(fleet, position, &profile);
+        let mut of_cluster = self.built_in_tokens(fleet, position, &profile);
         if let Some(span) = name_use.filter(|_| profile.project_name.is_none()) {
             let error = Diagnostic::error("the token `PROJECT_NAME` has no value").at(span);
             // A name that is there, but was refused, has had its error.
             if profile.context.get("project_name").is_none() {
                 faults.push(error.hint("set `project_name` in the config"));
             }
-            own.insert(
+            of_cluster.insert(
                 "PROJECT_NAME".into(),
                 Token::new(TokenState::Invalid, TokenSource::BuiltIn, span),
             );
@@ -49,9 +49,9 @@ impl Definition {
         let variables = Scope::of(profile.context.merged(&Node::map(names.clone())));
         for token in self.inputs.declarations.values().filter(|token| token.reads_cluster()) {
             let setting = profile.settings.tokens.get(&token.name);
-            own.insert(token.name.clone(), token.resolve(setting, &variables, faults));
+            of_cluster.insert(token.name.clone(), token.resolve(setting, &variables, faults));
         }
-        let tokens = Arc::new(Tokens { shared: profile.tokens.clone(), own });
+        let tokens = Arc::new(Tokens { shared: profile.tokens.clone(), of_cluster });
         self.check_rules(&profile, &tokens, &variables.variables, faults);
         let is_on = |group: &Group| match &group.when {
             Some(when) => faults.take(when.holds(&variables)),
@@ -74,18 +74,18 @@ impl Definition {
         variables: &Node,
         faults: &mut Diagnostics,
     ) {
-        let is_own =
-            |name: &str| CLUSTER_VARIABLES.contains(&name) || tokens.own.contains_key(name);
+        let is_of_cluster =
+            |name: &str| CLUSTER_VARIABLES.contains(&name) || tokens.of_cluster.contains_key(name);
         let is_secret = |name: &str| self.inputs.is_secret(name);
         let check = |rules: Vec<&InputRule>| {
             let mut broken = Diagnostics::default();
             rules.iter().for_each(|rule| rule.check(tokens, variables, &is_secret, &mut broken));
             broken
         };
-        let (own, shared) =
-            self.inputs.rules.iter().partition(|rule| rule.assert.names().any(is_own));
+        let (per_cluster, shared) =
+            self.inputs.rules.iter().partition(|rule| rule.assert.names().any(is_of_cluster));
         faults.extend(profile.broken_rules.get_or_init(|| check(shared)));
-        faults.extend(check(own));
+        faults.extend(check(per_cluster));
     }
 
     /// The variables that tell templates and expressions which cluster they are for.
@@ -132,11 +132,12 @@ impl Definition {
         // A key of the context that happens to be named `outputs` must not stand in for one.
         let context = config.profile.context.without(&["outputs"]);
         let variables = Scope::of(context.merged(&Node::map(names)));
-        let mut own = config.scope.tokens.own.clone();
+        let mut of_cluster = config.scope.tokens.of_cluster.clone();
         for declaration in wanted.iter().filter_map(|name| self.inputs.declarations.get(name)) {
-            own.insert(declaration.name.clone(), declaration.resolve_deferred(&variables, faults));
+            of_cluster
+                .insert(declaration.name.clone(), declaration.resolve_deferred(&variables, faults));
         }
-        let tokens = Arc::new(Tokens { shared: config.scope.tokens.shared.clone(), own });
+        let tokens = Arc::new(Tokens { shared: config.scope.tokens.shared.clone(), of_cluster });
         let is_deferred = |name: &str| wanted.contains(name);
         for rule in self.inputs.rules.iter().filter(|rule| rule.assert.names().any(is_deferred)) {
             rule.check(&tokens, &variables.variables, &|name| self.inputs.is_secret(name), faults);

@@ -95,7 +95,7 @@ impl Constraint {
     /// Whether its `type` admits `name`; `None` if it has none.
     pub fn admits_type(&self, name: &str) -> Option<bool> {
         let declared = self.schema.get("type")?;
-        Some(declared.items().iter().chain([declared]).any(|own| own.as_str() == Some(name)))
+        Some(declared.items().iter().chain([declared]).any(|listed| listed.as_str() == Some(name)))
     }
 
     /// A value that the schema shows or that has its type, if it says anything of that.

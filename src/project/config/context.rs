@@ -6,7 +6,7 @@ use super::assignment::Assignment;
 use super::blanks;
 use super::built_in::BuiltIns;
 use super::file::{holes_as_text, read_layer};
-use super::keys::OWN_KEYS;
+use super::keys::RESERVED_KEYS;
 use super::stack::{Layer, Stack, value_in};
 use crate::base::{Diagnostics, Source};
 use crate::fence;
@@ -143,13 +143,13 @@ impl Context {
 
     /// A stack's merge as templates see it: whole, and with no hole, since a value is data.
     pub(super) fn as_data(&self, merged: &Node) -> Node {
-        let own = |key: Option<&str>, node: &Node| match key {
+        let as_text = |key: Option<&str>, node: &Node| match key {
             Some("releases") => Some(holes_as_text(node)),
             Some("overrides") => Some(self.overrides.clone()),
             _ => Some(node.clone()),
         };
         let data = merged.map_children(|key, node| {
-            Some(if key == Some("helmsynth") { node.map_children(own) } else { node.clone() })
+            Some(if key == Some("helmsynth") { node.map_children(as_text) } else { node.clone() })
         });
         match &self.clusters {
             Some(clusters) => data.merged(&clusters.clone().nested(CLUSTERS)),
@@ -187,7 +187,7 @@ impl Context {
             };
             let is_token_data = duplicate.path.len() > 3 && &*duplicate.path[1] == "tokens";
             let in_comment = !is_token_data && duplicate.path.iter().any(|key| is_comment(key));
-            if !in_comment && OWN_KEYS.iter().chain(also_read).any(overlaps) {
+            if !in_comment && RESERVED_KEYS.iter().chain(also_read).any(overlaps) {
                 faults.push(duplicate.error());
             }
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::blanks;
 use super::blanks::Harm;
-use super::keys::own_names;
+use super::keys::reserved_names;
 use crate::base::{Code, Diagnostic, Diagnostics, Result, Source, Span, settings_table};
 use crate::yaml::json::{self, Duplicate, JsonDocument};
 use crate::yaml::{self, Dialect, Entry, Node, Value};
@@ -87,8 +87,8 @@ fn unwrapped(
         duplicates.push(duplicate);
     }
     let settings = settings_table::keys("helmsynth");
-    for entry in own_names().chain(settings).filter_map(|name| root.entry(name)) {
-        let place = match own_names().any(|name| name == &*entry.key) {
+    for entry in reserved_names().chain(settings).filter_map(|name| root.entry(name)) {
+        let place = match reserved_names().any(|name| name == &*entry.key) {
             true => "the `context` object",
             false => "`context.helmsynth`",
         };
@@ -104,7 +104,7 @@ fn refuse_if_wrapped(root: &Node, faults: &mut Diagnostics) {
     let Some(wrapper) = root.entry("context").filter(|entry| entry.value.is_map()) else { return };
     let is_remark = |key: &str| yaml::is_comment(key) || key == "$schema";
     let stands_alone = root.entries().iter().filter(|entry| !is_remark(&entry.key)).count() == 1;
-    if stands_alone || own_names().any(|name| wrapper.value.get(name).is_some()) {
+    if stands_alone || reserved_names().any(|name| wrapper.value.get(name).is_some()) {
         let message =
             "`context` is not the only key of this file, so it is not read as the context";
         let error = Diagnostic::refusal(Code::UnreadKey, message).at(&wrapper.key_span);

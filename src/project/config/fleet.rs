@@ -54,8 +54,8 @@ impl Fleet {
                         matching[position].push(overrides.len());
                     }
                 }
-                let own = item.get("context").required("\"context\": {\"helm\": {}}");
-                overrides.push(read_overlay(&own, "an override"));
+                let overlay = item.get("context").required("\"context\": {\"helm\": {}}");
+                overrides.push(read_overlay(&overlay, "an override"));
             }
             let names = clusters.iter().map(|cluster| cluster.name.clone()).collect();
             Self {
@@ -73,7 +73,8 @@ impl Fleet {
             blanks::refuse_replacing(overlay, context.files(), faults);
         }
         (0..fleet.clusters.len()).for_each(|position| fleet.complete(position, context));
-        fleet.cluster_names = fleet.clusters.iter().map(|own| own.cluster_name.clone()).collect();
+        fleet.cluster_names =
+            fleet.clusters.iter().map(|cluster| cluster.cluster_name.clone()).collect();
         fleet
     }
 
@@ -97,12 +98,12 @@ impl Fleet {
     /// The layers that a cluster has and others may not: its overrides, then its own context.
     pub fn overlays(&self, position: usize) -> Vec<Layer> {
         let overrides = self.matching[position].iter().map(|at| ("override", &self.overrides[*at]));
-        let own = self.own_context(position).map(|node| ("cluster", node));
-        overrides.chain(own).map(|(name, node)| Layer { name, node: node.clone() }).collect()
+        let of_cluster = self.cluster_context(position).map(|node| ("cluster", node));
+        overrides.chain(of_cluster).map(|(name, node)| Layer { name, node: node.clone() }).collect()
     }
 
     /// The `context` of a cluster's entry in `helmsynth.clusters`.
-    pub fn own_context(&self, position: usize) -> Option<&Node> {
+    pub fn cluster_context(&self, position: usize) -> Option<&Node> {
         self.entries.get(position)?.context.as_ref()
     }
 
@@ -126,10 +127,10 @@ impl Fleet {
             clusters: criterion("--cluster", flags.clusters),
             selectors: criterion("--select", flags.selectors),
         };
-        let mut own = Diagnostics::default();
-        let picked = Finder::new(&self.clusters).find(&criteria, &mut own);
-        let mut own: Diagnostics = own.iter().map(|fault| fault.clone().upgraded()).collect();
-        if picked.is_empty() && !own.has_errors() {
+        let mut found = Diagnostics::default();
+        let picked = Finder::new(&self.clusters).find(&criteria, &mut found);
+        let mut errors: Diagnostics = found.iter().map(|fault| fault.clone().upgraded()).collect();
+        if picked.is_empty() && !errors.has_errors() {
             let given = [&criteria.regions, &criteria.clusters, &criteria.selectors].into_iter();
             let given: Vec<String> = given
                 .flat_map(|flag| {
@@ -137,13 +138,13 @@ impl Fleet {
                 })
                 .collect();
             let error = Diagnostic::error(format!("no cluster meets all of `{}`", given.join(" ")));
-            own.push(
+            errors.push(
                 error.hint("drop a condition; for one label or another, write `env in (a,b)`"),
             );
         }
         // If the list itself has an error, that is the cause.
         if !self.clusters.is_empty() && !self.is_damaged {
-            faults.extend(own);
+            faults.extend(errors);
         }
         picked
     }

@@ -45,19 +45,19 @@ pub fn read(field: &Field, catalog: &Catalog) -> Vec<Group> {
         let is_ready = |(_, after): &(Group, Option<Located<String>>)| {
             after
                 .as_ref()
-                .is_none_or(|after| waiting.iter().all(|(own, _)| own.name != after.value))
+                .is_none_or(|after| waiting.iter().all(|(group, _)| group.name != after.value))
         };
         let Some(ready) = waiting.iter().position(is_ready) else { break };
         let (mut group, after) = waiting.remove(ready);
         group.follows = after.and_then(|after| {
-            let before = groups.iter().find(|own| own.name == after.value);
+            let before = groups.iter().find(|group| group.name == after.value);
             before.map_or(Some(after.value), |before| before.follows.clone())
         });
         groups.push(group);
     }
     if let Some((_, Some(after))) = waiting.first() {
-        let steps = waiting.iter().filter_map(|(own, after)| {
-            Some(format!("{} after {}", own.name, after.as_ref()?.value))
+        let steps = waiting.iter().filter_map(|(group, after)| {
+            Some(format!("{} after {}", group.name, after.as_ref()?.value))
         });
         let steps = steps.collect::<Vec<_>>().join(", ");
         let error = Diagnostic::error(format!("groups follow each other in a cycle: {steps}"));

@@ -37,12 +37,12 @@ impl HydrationKeys {
     }
 
     pub fn trees(&self) -> impl Iterator<Item = &Node> {
-        self.patches.value.iter().flat_map(|own| [&own.target, &own.patch])
+        self.patches.value.iter().flat_map(|patch| [&patch.target, &patch.patch])
     }
 
     /// The error is the place of patches that nothing would apply.
     pub fn settle(self) -> Result<Option<Hydration>, Span> {
-        match self.hydrate.filter(|own| own.value) {
+        match self.hydrate.filter(|hydrate| hydrate.value) {
             Some(Located { span, .. }) => {
                 Ok(Some(Hydration { span, hooks: self.hooks, patches: self.patches.value }))
             }

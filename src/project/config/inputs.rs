@@ -76,7 +76,7 @@ impl Inputs {
 
     /// Whether no message may quote the value of this token, as holds for every deferred one.
     pub(super) fn is_secret(&self, name: &str) -> bool {
-        self.declarations.get(name).is_some_and(|own| own.is_secret)
+        self.declarations.get(name).is_some_and(|declaration| declaration.is_secret)
     }
 
     /// The dotted paths that the expressions read.

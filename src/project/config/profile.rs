@@ -84,7 +84,7 @@ impl Definition {
         let forced = toggles.force(&self.forced, &mut stack, &mut faults);
         let (argocd, settings, releases) = Field::read(&stack.merged, &mut faults, |root| {
             check_project_name(&root);
-            let (helm, own) = (root.get("helm"), root.get("helmsynth"));
+            let (helm, helmsynth) = (root.get("helm"), root.get("helmsynth"));
             let block = helm.get(fence::RELEASE);
             let argocd = FenceConfig::read(block.clone());
             let mut switches = toggles.switches(&helm, forced);
@@ -92,8 +92,8 @@ impl Definition {
                 let switch = Located::new(argocd.enabled, &block.get("enabled").span);
                 switches.insert(fence::RELEASE, switch);
             }
-            let releases = releases::resolve(&self.catalog, &own.get("releases"), &switches);
-            (argocd, Settings::read(own, built_ins), releases)
+            let releases = releases::resolve(&self.catalog, &helmsynth.get("releases"), &switches);
+            (argocd, Settings::read(helmsynth, built_ins), releases)
         });
         let mut context = self.context.as_data(&stack.merged);
         if built_ins.argocd {

@@ -51,11 +51,11 @@ pub fn resolve(
         match catalog.position(name).map(|at| &mut entries[at]) {
             Some((entry, pinned)) => {
                 // In a catalog, `enabled: false` is only a default; here it is meant to win.
-                let own = pin.get("enabled");
+                let enabled = pin.get("enabled");
                 let is_on = switches.get(name).is_some_and(|switch| switch.value);
-                if entry.is_built_in && is_on && own.boolean() == Some(false) {
-                    let error = own.error("does not switch Argo CD off").hint(ARGOCD_SWITCH);
-                    own.report(error.allowable(Code::IgnoredSwitch));
+                if entry.is_built_in && is_on && enabled.boolean() == Some(false) {
+                    let error = enabled.error("does not switch Argo CD off").hint(ARGOCD_SWITCH);
+                    enabled.report(error.allowable(Code::IgnoredSwitch));
                 }
                 let has_patches = pin.get("patches").node.is_some();
                 let values = entry.merge(pin).map(template::mark_strings);
@@ -103,12 +103,14 @@ fn release(
     let CatalogEntry { name, span, is_built_in, .. } = entry;
     let enabled =
         switch.or(entry.enabled.as_ref()).cloned().unwrap_or_else(|| Located::new(true, &span));
-    if let Some(own) = entry.enabled.filter(|own| is_built_in && own.value && !enabled.value) {
+    if let Some(written) =
+        entry.enabled.filter(|written| is_built_in && written.value && !enabled.value)
+    {
         let error = Diagnostic::refusal(
             Code::IgnoredSwitch,
             "`enabled` on the `argocd` release does not switch it on",
         );
-        faults.report(error.at(&own.span).hint(ARGOCD_SWITCH));
+        faults.report(error.at(&written.span).hint(ARGOCD_SWITCH));
     }
     if entry.path.is_some() {
         (entry.repo_url, entry.chart, entry.version) = (None, None, None);

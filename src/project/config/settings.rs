@@ -3,13 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::built_in::BuiltIns;
-use super::releases::ReleaseConfig;
 use crate::base::{Code, Diagnostic, Located, settings_table, words};
-use crate::deliver::{ArgoCdSettings, DeployMethod};
+use crate::deliver::DeployMethod;
 use crate::fence::Tenancy;
-use crate::kube::{
-    IdGlob, Kinds, KubeVersion, Object, ObjectId, StatedVersion, kinds, names, versions,
-};
+use crate::kube::{IdGlob, Kinds, KubeVersion, ObjectId, StatedVersion, kinds, names, versions};
 use crate::model::IgnoreRule;
 use crate::yaml::{Field, Node, json};
 
@@ -96,7 +93,7 @@ impl Settings {
     pub fn removes(&self, release: &str) -> bool {
         self.removed
             .iter()
-            .any(|own| matches!(&own.value, Removal::Release(name) if name == release))
+            .any(|removal| matches!(&removal.value, Removal::Release(name) if name == release))
     }
 
     /// Whether no deploy may delete the object `id`, even if it does not ask to be kept.

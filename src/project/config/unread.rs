@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::context::Context;
 use super::fleet::Fleet;
 use super::inputs::CLUSTER_VARIABLES;
-use super::keys::own_names;
+use super::keys::reserved_names;
 use crate::base::{Code, Diagnostic, Diagnostics, settings_table, words};
 use crate::fence;
 use crate::yaml::{Entry, Node, hole, is_comment};
@@ -28,7 +28,7 @@ pub fn check_unread_keys(
     faults: &mut Diagnostics,
 ) {
     let mut root = ReadKeys::default();
-    for path in read.iter().copied().chain(own_names().map(|name| -> &str { name })) {
+    for path in read.iter().copied().chain(reserved_names().map(|name| -> &str { name })) {
         let keys = path.split('.').filter(|key| !key.is_empty());
         keys.fold(&mut root, |place, key| place.below.entry(key).or_default()).is_whole = true;
     }
@@ -57,11 +57,12 @@ fn misplaced_setting(entry: &Entry, layer: &Node) -> Option<Diagnostic> {
         let message = format!("nothing reads the key `{key}` outside `helmsynth`");
         return refuse(message, format!("nest it: `helmsynth: {{{key}: …}}`"));
     }
-    let near = words::nearest(key, own_names()).filter(|name| {
+    let near = words::nearest(key, reserved_names()).filter(|name| {
         let slips = strsim::osa_distance(&key.to_lowercase(), name);
         layer.get(name).is_none() && slips <= if name.len() > 4 { 2 } else { 1 } && key != "help"
     });
-    let dotted = key.split_once('.').filter(|(first, _)| own_names().any(|name| name == *first));
+    let dotted =
+        key.split_once('.').filter(|(first, _)| reserved_names().any(|name| name == *first));
     let is_argocd_block = key == fence::RELEASE
         && entry.value.get("enabled").is_some()
         && layer.at("helm.argocd").is_none();
@@ -77,7 +78,7 @@ fn misplaced_setting(entry: &Entry, layer: &Node) -> Option<Diagnostic> {
 /// Whether a name at the top of a path is one that a free key is no misspelling of. helmsynth's own
 /// keys have a check of their own, and the others are not keys of the context.
 fn is_reserved(name: &str) -> bool {
-    own_names().chain(CLUSTER_VARIABLES).chain(["outputs"]).any(|own| own == name)
+    reserved_names().chain(CLUSTER_VARIABLES).chain(["outputs"]).any(|reserved| reserved == name)
         || hole::is_token_name(name)
 }
 

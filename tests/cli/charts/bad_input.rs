@@ -5,8 +5,8 @@ use std::process::Stdio;
 use serde_json::json;
 
 use super::{Shop, config_map};
-use crate::builders::SECRET;
-use crate::support::{Outcome, wait_until};
+use crate::support::builders::SECRET;
+use crate::support::{Outcome, use_fake_helm, wait_until};
 
 /// A Helm that hangs in a child of its own, whose id it writes down.
 const HANGS: &str = "[ $1 = template ] && { sleep 600 & echo $! >child; wait; }";
@@ -84,8 +84,8 @@ fn a_chart_that_cannot_be_pulled_is_named() {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn a_render_that_hangs_or_floods_is_stopped() {
+    use_fake_helm();
     let shop = locked();
     let mut hangs = shop.command_with_helm(HANGS, &["synth"]);
     assert_one_error(
@@ -102,8 +102,8 @@ fn a_render_that_hangs_or_floods_is_stopped() {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn an_interrupt_ends_helm_too() {
+    use_fake_helm();
     let shop = locked();
     let run = shop.command_with_helm(HANGS, &["synth"]).stderr(Stdio::piped()).spawn().unwrap();
     wait_until("Helm to start", || {
@@ -117,16 +117,16 @@ fn an_interrupt_ends_helm_too() {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn a_cache_that_cannot_be_written_is_named() {
+    use_fake_helm();
     let shop = locked();
     let outcome = Outcome::of(shop.command(&["synth"]).env("HELMSYNTH_CACHE", "cdk.json/cache"));
     assert_one_error(&shop, outcome, &["cannot write to the cache", "HELMSYNTH_CACHE"]);
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn no_name_or_value_becomes_a_flag() {
+    use_fake_helm();
     let shop = locked();
     shop.set("helmsynth.releases.app.values", json!({"--post-renderer": "x"}));
     let runs = shop.helm_runs(&["synth"]);

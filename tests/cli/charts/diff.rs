@@ -3,13 +3,14 @@
 use serde_json::json;
 
 use super::{DEPLOYMENT, RANDOM_SECRET, Shop, config_map, widget_crd};
+use crate::support::use_fake_helm;
 
 /// `ACTION KIND/NAME` for each change to a chart's object.
 #[track_caller]
 pub fn changes(shop: &Shop) -> Vec<String> {
     let report = shop.run(&["diff", "--format", "json"]).succeeds().json();
     let of_charts =
-        report["changes"].as_array().unwrap().iter().filter(|own| own["release"].is_string());
+        report["changes"].as_array().unwrap().iter().filter(|change| change["release"].is_string());
     let line = |change: &serde_json::Value| {
         let parts: Vec<_> = change["id"].as_str().unwrap().rsplit('/').collect();
         format!("{} {}/{}", change["action"].as_str().unwrap(), parts[2], parts[0])
@@ -85,8 +86,8 @@ fn a_bump_is_summed_up_under_its_release() {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn only_the_bumped_chart_is_rendered() {
+    use_fake_helm();
     let shop = Shop::new();
     for (name, version) in [("a", "1.0.0"), ("a", "2.0.0"), ("b", "1.0.0")] {
         shop.publish(name, version, &[("templates/a.yaml", &annotated(name, ""))]);
@@ -128,8 +129,8 @@ fn an_immutable_field_and_a_change_of_owner_are_destructive() {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn the_objects_of_a_release_go_with_it() {
+    use_fake_helm();
     let shop = Shop::with(
         &[("templates/a.yaml", &config_map("a", "")), ("crds/w.yaml", &widget_crd(&[]))],
         "",
@@ -143,8 +144,8 @@ fn the_objects_of_a_release_go_with_it() {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn crds_apply_puts_them_in_a_step_before_the_release() {
+    use_fake_helm();
     let crds = [widget_crd(&["size"]), widget_crd(&["size", "new"])];
     let shop = Shop::with(&[("crds/w.yaml", &crds[0])], "");
     shop.synth();
@@ -159,8 +160,8 @@ fn crds_apply_puts_them_in_a_step_before_the_release() {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn a_base_that_cannot_be_opened_fails_a_gate() {
+    use_fake_helm();
     let shop = Shop::new();
     shop.catalog(&[("app", "1.0.0", "")]).synth();
     shop.publish("app", "2.0.0", &[("templates/a.yaml", &config_map("a", ""))]);
@@ -174,8 +175,8 @@ fn a_base_that_cannot_be_opened_fails_a_gate() {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn a_gate_does_not_pass_a_release_that_it_cannot_open() {
+    use_fake_helm();
     let chart = "{{ if not (regexMatch \"^[0-9]+$\" .Values.pin) }}{{ fail \"digits\" }}{{ end }}";
     let shop = Shop::with(&[("values.yaml", "{pin: '1', a: 1}"), ("templates/a.yaml", chart)], "");
     shop.inputs("tokens: {PIN: {deferred: true}}").template("values-app.yaml", "pin: {{PIN}}");

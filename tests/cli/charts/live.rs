@@ -3,14 +3,16 @@
 use serde_json::{Value, json};
 
 use super::{DEPLOYMENT, RANDOM_SECRET, Shop, WIDGET, config_map, widget_crd};
-use crate::builders::SECRET;
+use crate::support::builders::SECRET;
 use crate::support::{Cluster, Helm, Outcome, REGION};
 
 /// Whether `live` has all that `shown` does, but for what is masked or generated.
 fn holds(live: &Value, shown: &Value) -> bool {
     match shown {
-        Value::Object(fields) => fields.iter().all(|(key, own)| holds(&live[key], own)),
-        Value::Array(items) => items.iter().enumerate().all(|(at, own)| holds(&live[at], own)),
+        Value::Object(fields) => fields.iter().all(|(key, wanted)| holds(&live[key], wanted)),
+        Value::Array(items) => {
+            items.iter().enumerate().all(|(at, wanted)| holds(&live[at], wanted))
+        }
         _ => live == shown || shown == "***" && live.is_string(),
     }
 }
@@ -72,7 +74,10 @@ fn the_objects_that_are_shown_are_those_that_helm_installs() {
         let live = live["items"].as_array().unwrap();
         assert_eq!((shown.len(), live.len()), (6, 6));
         for object in shown {
-            assert!(live.iter().any(|own| holds(own, object)), "{object:#} is not in {live:#?}");
+            assert!(
+                live.iter().any(|live_object| holds(live_object, object)),
+                "{object:#} is not in {live:#?}"
+            );
         }
         drift(&shop, &cluster, &[]).succeeds();
     }

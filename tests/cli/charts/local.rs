@@ -8,7 +8,7 @@ use serde_json::json;
 use super::diff::changes;
 use super::live::drift;
 use super::{Shop, config_map};
-use crate::builders::each;
+use crate::support::builders::each;
 use crate::support::{Bundle, Cluster, Helm, Outcome, REGION};
 
 const LOGO: [u8; 5] = [0x89, 0, 0xff, b'\r', b'\n'];
@@ -168,8 +168,8 @@ fn a_chart_that_cannot_be_copied_is_refused_at_its_line() {
     );
     refused(&|shop| symlink(".", shop.path("charts/app/x")).unwrap(), "holds itself");
     refused(&|shop| _ = shop.write("charts/app/big", vec![0; 25 << 20]), "past the limit");
-    let own = metadata("app", "{name: app, version: 1.0.0, repository: 'file://.'}");
-    refused(&|shop| _ = shop.write("charts/app/Chart.yaml", &own), "holds itself");
+    let itself = metadata("app", "{name: app, version: 1.0.0, repository: 'file://.'}");
+    refused(&|shop| _ = shop.write("charts/app/Chart.yaml", &itself), "holds itself");
 }
 
 #[test]
@@ -193,7 +193,7 @@ fn a_bundle_deploys_far_from_its_checkout() {
         let live =
             cluster.kubectl(&["get", "configmap", "--namespace=apps", "--output=json"]).json();
         let live: Vec<_> =
-            live["items"].as_array().unwrap().iter().map(|own| own["metadata"].clone()).collect();
+            live["items"].as_array().unwrap().iter().map(|item| item["metadata"].clone()).collect();
         assert_eq!(each(&live, "name"), ["a", "db", "inner", "lib"]);
     }
 }

@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 
 use super::{Shop, config_map};
-use crate::support::{Helm, Outcome, Snapshot};
+use crate::support::{Helm, Outcome, Snapshot, use_fake_helm};
 
 fn app(shop: &Shop, version: &str, data: &str) {
     shop.publish("app", version, &[("templates/a.yaml", &config_map("a", data))]);
@@ -17,8 +17,8 @@ fn locked() -> Shop {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn a_range_stays_locked_until_it_is_updated() {
+    use_fake_helm();
     for (helm, is_oci) in [(Helm::V3, false), (Helm::V3, true), (Helm::V4, false), (Helm::V4, true)]
     {
         let shop = Shop::new();
@@ -43,8 +43,8 @@ fn a_range_stays_locked_until_it_is_updated() {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn what_is_committed_must_be_locked_but_a_bump_can_be_tried() {
+    use_fake_helm();
     let shop = locked();
     shop.synth();
     app(&shop, "2.0.0", "a: c");
@@ -60,8 +60,8 @@ fn what_is_committed_must_be_locked_but_a_bump_can_be_tried() {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn bumps_of_neighbours_merge_cleanly() {
+    use_fake_helm();
     let shop = Shop::new();
     for (name, version) in [("a", "1.0.0"), ("a", "2.0.0"), ("b", "1.0.0"), ("b", "2.0.0")] {
         shop.publish(name, version, &[]);
@@ -79,8 +79,8 @@ fn bumps_of_neighbours_merge_cleanly() {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn a_warm_cache_renders_nothing_and_a_damaged_one_is_made_again() {
+    use_fake_helm();
     let shop = locked();
     shop.regions(&["eu-west-1", "b", "c"]);
     let runs = shop.helm_runs(&["synth"]);
@@ -103,8 +103,8 @@ fn a_warm_cache_renders_nothing_and_a_damaged_one_is_made_again() {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn a_republished_archive_is_refused() {
+    use_fake_helm();
     let shop = locked();
     let before = shop.read("helmsynth.lock");
     app(&shop, "1.0.0", "a: other");
@@ -132,8 +132,8 @@ fn helms_own_logins_are_used() {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn runs_at_the_same_time_share_a_cold_cache() {
+    use_fake_helm();
     let shop = locked();
     shop.run(&["cache", "clean"]).succeeds();
     std::thread::scope(|scope| {

@@ -3,7 +3,8 @@
 use serde_json::json;
 
 use super::{DEPLOYMENT, RANDOM_SECRET, Shop, WIDGET, config_map, widget_crd};
-use crate::builders::object;
+use crate::support::builders::object;
+use crate::support::use_fake_helm;
 
 /// With `app`, which has this template, and `operator`, which brings the Widget's CRD.
 fn with_operator(template: &str) -> Shop {
@@ -42,8 +43,8 @@ fn an_api_that_the_cluster_lacks_is_an_error_unless_the_chart_looks() {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn a_charts_crd_is_a_schema_and_must_come_first() {
+    use_fake_helm();
     let shop = with_operator("");
     shop.template("w.yaml", WIDGET).validate().fails_with(&["before its CRD", "post-helm-w.yaml"]);
     shop.template("w.yaml", &config_map("a, namespace: default", ""));
@@ -91,8 +92,8 @@ fn a_chart_is_told_of_the_apis_that_the_cluster_will_have() {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn an_object_has_one_owner_and_is_not_pruned_from_under_its_chart() {
+    use_fake_helm();
     let (theirs, ours) = (config_map("a", ""), config_map("a, namespace: apps", "k: '{{K}}'"));
     let shop = Shop::with(&[("templates/a.yaml", &theirs)], "");
     shop.set("helmsynth.removed", json!(["v1/ConfigMap/apps/a"]));

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::diff::{bump, changes};
 use super::live::drift;
 use super::{Shop, WIDGET, config_map, widget_crd};
-use crate::support::Cluster;
+use crate::support::{Cluster, use_fake_helm};
 
 /// A chart of one template, whose value `id` is a deferred token with these keys.
 fn with_deferred(template: &str, token: &str, more: &str) -> Shop {
@@ -109,8 +109,8 @@ fn with_addition() -> Shop {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn a_template_that_adds_fields_does_not_hide_the_charts_object() {
+    use_fake_helm();
     let shop = with_addition();
     shop.synth();
     let gate = ["diff", "--base", "rendered", "--fail-on", "deleted,replaced,orphaned"];
@@ -127,8 +127,8 @@ fn a_template_that_adds_fields_does_not_hide_the_charts_object() {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn an_addition_is_judged_as_part_of_the_charts_object() {
+    use_fake_helm();
     let sealed = config_map("a", "own: x") + "immutable: true\n";
     let shop = Shop::with(&[("templates/a.yaml", &sealed)], "");
     shop.set("helmsynth.skip_validation", json!(["v1/ConfigMap/apps/a"])).synth();
@@ -150,8 +150,8 @@ fn drift_looks_for_the_fields_that_a_template_adds() {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn an_uninstall_says_which_data_goes() {
+    use_fake_helm();
     let claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: a}, \
                  spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}} }}";
     let shop = Shop::with(&[("templates/a.yaml", claim)], "");
@@ -162,8 +162,8 @@ fn an_uninstall_says_which_data_goes() {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn an_ignored_image_is_not_listed() {
+    use_fake_helm();
     let pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: a, labels: {a: v{{ .Chart.Version }} }}\n\
                spec: {containers: [{name: a, image: 'app:{{ .Chart.Version }}'}]}";
     let shop = bump(&[("templates/a.yaml", pod)], &[("templates/a.yaml", pod)], "");

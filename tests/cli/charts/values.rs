@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::{DEPLOYMENT, RANDOM_SECRET, Shop, config_map};
-use crate::builders::SECRET;
-use crate::support::{Helm, Outcome, Snapshot};
+use crate::support::builders::SECRET;
+use crate::support::{Helm, Outcome, Snapshot, use_fake_helm};
 
 const SCHEMA: &str = r#"{"additionalProperties": false, "properties": {
     "replicaCount": {"type": "integer"}, "password": {"pattern": "^[0-9]+$"}}}"#;
@@ -19,8 +19,8 @@ fn with_schema() -> Shop {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn a_refusal_points_at_the_line_that_set_the_value() {
+    use_fake_helm();
     let shop = with_schema();
     for helm in Helm::BOTH {
         for (values, texts) in [

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{allow, commit, gate};
 use crate::charts::{Shop, WIDGET, widget_crd};
-use crate::support::{Cluster, Project};
+use crate::support::{Cluster, Project, use_fake_helm};
 
 #[test]
 fn the_gate_refuses_a_changed_release_that_it_did_not_open() {
@@ -22,8 +22,8 @@ fn the_gate_refuses_a_changed_release_that_it_did_not_open() {
 }
 
 #[test]
-#[ignore = "needs Helm"]
 fn the_crds_folder_of_an_opened_chart_is_applied() {
+    use_fake_helm();
     let shop =
         Shop::with(&[("crds/a.yaml", &widget_crd(&["size"])), ("templates/a.yaml", WIDGET)], "");
     let crd = "apiextensions.k8s.io/v1/CustomResourceDefinition//widgets.example.com";

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use crate::builders::SECRET;
 use crate::charts::{Shop, widget_crd};
 use crate::support::Project;
+use crate::support::builders::SECRET;
 
 const WORD: &str = "Zq8Xw3Lm9Tb2Vn7Kp4Rd";
 

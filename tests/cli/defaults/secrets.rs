@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::{commit, git};
-use crate::builders::SECRET;
 use crate::charts::Shop;
+use crate::support::builders::SECRET;
 use crate::support::{Outcome, Project};
 
 #[test]

@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::fleet;
-use crate::builders::{PROBE_ID, object};
 use crate::charts::{Shop, config_map, widget_crd};
 use crate::support::Project;
+use crate::support::builders::{PROBE_ID, object};
 
 #[test]
 fn only_a_written_null_switches_a_token_off() {

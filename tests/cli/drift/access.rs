@@ -22,7 +22,7 @@ fn role_without(verb: &str) -> String {
     for object in &mut objects {
         if let Some(Value::Array(rules)) = object.get_mut("rules") {
             for rule in rules.iter_mut() {
-                rule["verbs"].as_array_mut().unwrap().retain(|own| own != verb);
+                rule["verbs"].as_array_mut().unwrap().retain(|granted| granted != verb);
             }
             rules.retain(|rule| rule["verbs"] != json!([]));
         }

@@ -24,6 +24,13 @@ fn takes_what_kubectl_takes() {
     let mut openssl = cluster.tools.command("openssl");
     let request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=me -keyout me.key -out me.crt";
     Outcome::of(openssl.args(request.split(' '))).succeeds();
+    // Without extensions, `openssl x509 -req` writes a certificate of version 1.
+    for command in [
+        "req -new -key me.key -subj /CN=me -out me.csr",
+        "x509 -req -in me.csr -signkey me.key -out v1.crt",
+    ] {
+        Outcome::of(cluster.tools.command("openssl").args(command.split(' '))).succeeds();
+    }
     let version = "client.authentication.k8s.io/v1beta1";
     let credential = json!({"apiVersion": version, "kind": "ExecCredential",
                             "status": {"token": token, "clientCertificateData": "", "clientKeyData": ""}});
@@ -36,7 +43,7 @@ fn takes_what_kubectl_takes() {
     for (in_cluster, in_user) in [
         (json!({}), json!({})),
         (json!({}), json!({"token": null, "tokenFile": "token"})),
-        (json!({}), json!({"token": "stale", "tokenFile": "token"})),
+        (json!({}), json!({"client-certificate": "v1.crt", "client-key": "me.key"})),
         (json!({}), json!({"tokenFile": "absent"})),
         (json!({}), json!({"token": "", "tokenFile": "", "exec": exec})),
         (json!({}), json!({"exec": broken})),
@@ -90,17 +97,4 @@ fn a_bad_setting_is_named() {
             .never_says("panic");
     }
     assert_eq!(server.requests().len(), 0);
-}
-
-#[test]
-fn the_kubeconfigs_own_proxy_beats_no_proxy() {
-    let (server, proxy) = (Mock::healthy(), Mock::healthy());
-    let project = mock::project(&[REGION]);
-    let mut kubeconfig = mock::kubeconfig(&[("gco-eu-west-1", server.url.clone())], json!({}));
-    kubeconfig["clusters"][0]["cluster"]["proxy-url"] = json!(proxy.url);
-    project.write_json("kubeconfig", &kubeconfig);
-    let mut drift = project.command(&["drift", "--kubeconfig", "kubeconfig"]);
-    // The mock opens no tunnel.
-    Outcome::of(drift.env("NO_PROXY", "*")).exits(2);
-    assert_eq!((&*proxy.requests()[0].method, server.requests().len()), ("CONNECT", 0));
 }

@@ -7,8 +7,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::{Watch, access, findings, mock, statuses};
-use crate::builders::object;
-use crate::platform::{built_in_kinds, gco, stream};
+use crate::manual::platform::{built_in_kinds, gco, stream};
+use crate::support::builders::object;
 use crate::support::{
     Bundle, ChartRepo, Cluster, Outcome, Project, REGION, ROOT_APPLICATION, shared_path,
 };
@@ -74,7 +74,7 @@ fn from_an_empty_cluster_through_a_deploy_to_exactly_what_was_changed() {
     );
     let report = outcome.json();
     let resources = report["regions"][REGION]["resources"].as_array().unwrap();
-    let release = resources.iter().find(|own| own["id"] == "release/argocd").unwrap();
+    let release = resources.iter().find(|resource| resource["id"] == "release/argocd").unwrap();
     let patch = json!([{"op": "replace", "path": "/values/dex/enabled", "value": false}]);
     assert_eq!(release["patch"], patch);
     for format in ["text", "markdown"] {
@@ -97,7 +97,7 @@ fn from_an_empty_cluster_through_a_deploy_to_exactly_what_was_changed() {
 }
 
 fn assert_releases_are_compared(cluster: &Cluster, charts: &ChartRepo) {
-    let project = Project::new();
+    let project = Project::of_regions();
     project.set("helmsynth.allow", json!([{"code": "large-integer"}]));
     let values = "values: {gone: null, deep: {gone: null}, map: {}, list: [], text: '', whole: 1.0,
                            many: 10000000, rounded: 9007199254740993, huge: 1.0e+30}";
@@ -146,7 +146,7 @@ fn record_revision(cluster: &Cluster, release: &str, status: &str, version: &str
 }
 
 fn assert_versions_compare_as_in_helm(cluster: &Cluster) {
-    let project = Project::new();
+    let project = Project::of_regions();
     project.charts(&[("web", "")]);
     for (installed, wanted, status) in [
         ("1.2.3+a", "1.2.3+b", "updated"),
@@ -214,7 +214,7 @@ spec: {policyName: frozen, validationActions: [Deny]}
 #[test]
 #[ignore = "needs an API server"]
 fn defaults_units_and_others_fields_are_no_drift_and_no_secret_is_shown() {
-    let (cluster, project) = (Cluster::start(), Project::new());
+    let (cluster, project) = (Cluster::start(), Project::of_regions());
     cluster.apply(POLICY);
     project.inputs("tokens: {URL: {deferred: true}, NAME: {deferred: true}}");
     project.template("x.yaml", WORKLOADS).synth();
@@ -316,7 +316,7 @@ fn agrees_with_kubectl_diff_on_the_real_platform() {
 #[test]
 #[ignore = "needs an API server"]
 fn a_stopped_server_is_a_failure_and_a_watch_outlives_it() {
-    let (cluster, project) = (Cluster::start(), Project::new());
+    let (cluster, project) = (Cluster::start(), Project::of_regions());
     let config_map = object("v1", "ConfigMap", "default", "x") + "data: {colour: red}\n";
     let bundle = project.template("x.yaml", &config_map).synth();
     cluster.deploy(&bundle).succeeds();

@@ -7,8 +7,8 @@ use std::thread;
 
 use serde_json::{Value, json};
 
-use crate::builders::object;
 use crate::support::Project;
+use crate::support::builders::object;
 
 pub const ID: &str = "v1/ConfigMap/default/one";
 
@@ -17,7 +17,7 @@ pub const MUCH_LATER: &str = "try again much later";
 
 /// The bundles of a project that applies [`ID`] alone.
 pub fn project(regions: &[&str]) -> Project {
-    let project = Project::new();
+    let project = Project::of_regions();
     project.regions(regions).template("one.yaml", &object("v1", "ConfigMap", "default", "one"));
     project.synth();
     project

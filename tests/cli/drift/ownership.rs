@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::findings;
-use crate::builders::SECRET;
+use crate::support::builders::SECRET;
 use crate::support::{Cluster, Outcome, Project, REGION};
 
 fn stream(objects: &[Value]) -> String {
@@ -39,7 +39,7 @@ fn commit(project: &Project, objects: &[Value]) {
 #[test]
 #[ignore = "needs an API server"]
 fn a_key_that_leaves_string_data_is_reported_and_then_removed() {
-    let (cluster, project) = (Cluster::start(), Project::new());
+    let (cluster, project) = (Cluster::start(), Project::of_regions());
     let deploy = || cluster.deploy(&project.bundle(REGION)).succeeds().never_says(SECRET);
     let both = |name| secret(name, json!({"kept": "é😀\n\0", "revoked": SECRET}));
     // As a deploy tool leaves them that sends `stringData` as it is.
@@ -106,7 +106,7 @@ fn content(cluster: &Cluster, object: &Value) -> Value {
 #[test]
 #[ignore = "needs an API server"]
 fn predicts_exactly_what_a_deploy_takes_from_a_client_side_apply() {
-    let (cluster, project) = (Cluster::start(), Project::new());
+    let (cluster, project) = (Cluster::start(), Project::of_regions());
     let main = json!({"name": "main", "image": "x"});
     let wanted = [
         object("v1", "ConfigMap", "before", json!({"data": {"a": "1"}})),
@@ -158,6 +158,7 @@ fn patch_for(outcome: &Outcome, object: &Value) -> json_patch::Patch {
     let id = format!("{}/default/{}", object["kind"], object["metadata"]["name"]).replace('"', "");
     let report = outcome.json();
     let mut resources = report["regions"][REGION]["resources"].as_array().unwrap().iter();
-    let resource = resources.find(|own| own["id"].as_str().unwrap().ends_with(&id)).unwrap();
+    let resource =
+        resources.find(|resource| resource["id"].as_str().unwrap().ends_with(&id)).unwrap();
     serde_json::from_value(resource["patch"].clone()).unwrap()
 }

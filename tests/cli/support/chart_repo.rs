@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::{fs, thread};
 
@@ -23,6 +24,14 @@ const CHART: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 pub struct ChartRepo {
     address: SocketAddr,
     site: Arc<Mutex<Site>>,
+    /// A copy of each archive, as `CHART/VERSION.tgz`, from which the fake Helm pulls.
+    folder: PathBuf,
+}
+
+impl Drop for ChartRepo {
+    fn drop(&mut self) {
+        drop(fs::remove_dir_all(&self.folder));
+    }
 }
 
 impl ChartRepo {
@@ -40,7 +49,9 @@ impl ChartRepo {
 
     pub fn empty() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let repo = Self { address: listener.local_addr().unwrap(), site: Arc::default() };
+        let address = listener.local_addr().unwrap();
+        let folder = std::env::temp_dir().join(format!("fake-helm-{}", address.port()));
+        let repo = Self { address, site: Arc::default(), folder };
         let site = repo.site.clone();
         // The thread ends with the test process.
         thread::spawn(move || {
@@ -61,6 +72,9 @@ impl ChartRepo {
 
     /// Adds a packaged chart, whose `Chart.yaml` is `metadata`.
     pub fn publish_archive(&self, metadata: Value, archive: &[u8]) {
+        let [name, version] = ["name", "version"].map(|key| metadata[key].as_str().unwrap());
+        fs::create_dir_all(self.folder.join(name)).unwrap();
+        fs::write(self.folder.join(format!("{name}/{version}.tgz")), archive).unwrap();
         self.site.lock().unwrap().add_chart(metadata, archive);
     }
 

@@ -7,6 +7,7 @@
 //! ```
 
 mod argocd;
+pub mod builders;
 mod bundle;
 mod chart_repo;
 mod cluster;

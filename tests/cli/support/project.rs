@@ -38,18 +38,37 @@ const AMBIENT: &[&str] = &[
     "NO_COLOR",
 ];
 
+thread_local! {
+    static USES_FAKE_HELM: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// Makes `tests/tools/fake-helm/helm` the Helm of this test's projects, unless
+/// `HELMSYNTH_TEST_REAL_HELM` is set.
+pub fn use_fake_helm() {
+    USES_FAKE_HELM.set(std::env::var_os("HELMSYNTH_TEST_REAL_HELM").is_none());
+}
+
 pub struct Project {
     dir: TempDir,
+    has_fake_helm: bool,
 }
 
 impl Project {
     /// A folder with nothing in it, not even a config.
     pub fn empty() -> Self {
-        Self { dir: TempDir::new().unwrap() }
+        Self { dir: TempDir::new().unwrap(), has_fake_helm: USES_FAKE_HELM.get() }
     }
 
-    /// The smallest project: [`REGION`] and nothing else.
+    /// The smallest project: one cluster, whose name and region are both [`REGION`].
     pub fn new() -> Self {
+        let project = Self::empty();
+        let context = json!({"helmsynth": {"clusters": {REGION: {"region": REGION}}}});
+        project.write_json("cdk.json", &json!({"context": context}));
+        project
+    }
+
+    /// The smallest project that lists regions, and so has the built-in Argo CD: only [`REGION`].
+    pub fn of_regions() -> Self {
         let project = Self::empty();
         let context = json!({"deployment_regions": {"regional": [REGION]}});
         project.write_json("cdk.json", &json!({"context": context}));
@@ -58,7 +77,7 @@ impl Project {
 
     /// The smallest project, plus `block` as `helm.argocd`.
     pub fn with_argocd(block: Value) -> Self {
-        let project = Self::new();
+        let project = Self::of_regions();
         project.set("helm.argocd", block);
         project
     }
@@ -99,7 +118,12 @@ impl Project {
         self.write_json("cdk.json", &config)
     }
 
+    /// One cluster in each region, in the project's own way of listing them.
     pub fn regions(&self, regions: &[&str]) -> &Self {
+        if !self.read("cdk.json").contains("deployment_regions") {
+            let clusters = regions.iter().map(|region| (*region, json!({"region": region})));
+            return self.set("helmsynth.clusters", clusters.collect());
+        }
         self.set("deployment_regions.regional", json!(regions))
     }
 
@@ -151,6 +175,13 @@ impl Project {
         let mut command = Command::new(program);
         // The project is also home, so that no run finds the developer's ~/.kube/config.
         command.current_dir(self.root()).env("HOME", self.root());
+        if self.has_fake_helm {
+            let search_path = std::env::var("PATH").unwrap();
+            command.env(
+                "PATH",
+                format!("{}:{search_path}", repo_path("tests/tools/fake-helm").display()),
+            );
+        }
         for name in AMBIENT {
             command.env_remove(name);
         }

@@ -95,8 +95,9 @@ pub fn duration(text: &str) -> RuleOutcome {
 
 /// `format.NAME().validate(text)`, which gives its complaints, if it has any.
 fn validate(format: &Value, text: &str) -> RuleOutcome {
-    let is =
-        |name: &str| library(&format!("format.{name}"), None, &[]).is_ok_and(|own| own == *format);
+    let is = |name: &str| {
+        library(&format!("format.{name}"), None, &[]).is_ok_and(|named| named == *format)
+    };
     let is_valid = if is("dns1123Subdomain") {
         Some(names::is_dns_subdomain(text))
     } else if is("qualifiedName") {
@@ -105,7 +106,7 @@ fn validate(format: &Value, text: &str) -> RuleOutcome {
         Some(false)
     } else if let Some(name) = ["uri", "uuid", "byte", "datetime"].into_iter().find(|name| is(name))
     {
-        StringFormat::named(name).and_then(|own| (own.accepts)(text))
+        StringFormat::named(name).and_then(|known| (known.accepts)(text))
     } else {
         return library("validate", Some(format), &[text.into()]);
     };

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use kube_cel::cel::Value;
 use kube_cel::cel::objects::{Key, Map, Opaque};
 
-use super::{corrections, functions, guard, library};
+use super::{corrections, guard, library};
 use crate::kube::go;
 use crate::kube::schema::doubt::Doubt;
 use crate::yaml::{self, Node};
@@ -91,8 +91,9 @@ impl Data {
                 .flatten()
                 .unwrap_or_else(|| UnknownValue::value(Doubt::Unsupported, false)),
             yaml::Value::List(items) => {
-                let own = schema.get("items").unwrap_or(&none);
-                let list = Arc::new(items.iter().map(|item| self.convert(item, own)).collect());
+                let item_schema = schema.get("items").unwrap_or(&none);
+                let list =
+                    Arc::new(items.iter().map(|item| self.convert(item, item_schema)).collect());
                 if matches!(schema.str_at("x-kubernetes-list-type"), Some("set" | "map")) {
                     self.unordered.insert(Arc::as_ptr(&list));
                 }
@@ -106,8 +107,12 @@ impl Data {
                 for entry in entries.iter() {
                     let field = schema.get("properties").and_then(|all| all.get(&entry.key));
                     if field.is_none() || !entry.value.is_null() {
-                        let own = field.or(schema.get("additionalProperties")).unwrap_or(&none);
-                        map.insert(Key::from(&*entry.key), self.convert(&entry.value, own));
+                        let field_schema =
+                            field.or(schema.get("additionalProperties")).unwrap_or(&none);
+                        map.insert(
+                            Key::from(&*entry.key),
+                            self.convert(&entry.value, field_schema),
+                        );
                     }
                 }
                 Value::Map(Map { map: Arc::new(map) })

@@ -10,8 +10,8 @@ use kube_cel::cel::objects::{Key, Map, OptionalValue};
 use kube_cel::cel::{IdedExpr, Value};
 
 use super::data::{Data, UnknownValue, unescaped};
+use super::library;
 use super::outcome::{RuleOutcome, as_optional};
-use super::{functions, library};
 use crate::kube::schema::cel::outcome::key;
 use crate::kube::schema::doubt::Doubt;
 
@@ -41,7 +41,7 @@ impl<'a> Run<'a> {
                 let value = Value::try_from(LiteralValue::to_val(literal).as_ref());
                 value.map_err(|_| Doubt::Unsupported)?
             }
-            Expr::Ident(name) => match self.scope.iter().rfind(|(own, _)| own == name) {
+            Expr::Ident(name) => match self.scope.iter().rfind(|(variable, _)| variable == name) {
                 Some((_, value)) => value.clone()?,
                 None => library::type_named(name)?,
             },
@@ -80,7 +80,7 @@ impl<'a> Run<'a> {
     }
 
     fn eval_all(&mut self, expressions: &'a [IdedExpr]) -> RuleOutcome<Vec<Value>> {
-        expressions.iter().map(|own| self.eval(own)).collect()
+        expressions.iter().map(|expression| self.eval(expression)).collect()
     }
 
     fn test(&mut self, expression: &'a IdedExpr) -> RuleOutcome<bool> {
@@ -115,7 +115,7 @@ impl<'a> Run<'a> {
                 let (name, target) = match call.target.as_deref() {
                     // As in `sets.contains(a, b)`.
                     Some(IdedExpr { expr: Expr::Ident(prefix), .. })
-                        if self.scope.iter().all(|(own, _)| own != prefix) =>
+                        if self.scope.iter().all(|(variable, _)| variable != prefix) =>
                     {
                         (format!("{prefix}.{name}"), None)
                     }
@@ -123,8 +123,9 @@ impl<'a> Run<'a> {
                     None => (name.to_owned(), None),
                 };
                 let values = self.eval_all(arguments)?;
-                let is_fixed =
-                    arguments.last().is_some_and(|own| matches!(own.expr, Expr::Literal(_)));
+                let is_fixed = arguments
+                    .last()
+                    .is_some_and(|argument| matches!(argument.expr, Expr::Literal(_)));
                 self.apply(&name, target, values, is_fixed)
             }
         }

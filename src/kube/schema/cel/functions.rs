@@ -2,9 +2,8 @@
 
 use std::sync::{Arc, LazyLock};
 
-use kube_cel::KubeCelExt;
-use kube_cel::cel::common::ast::{CallExpr, Expr, operators as op};
-use kube_cel::cel::{Context, IdedExpr, Value};
+use kube_cel::cel::Value;
+use kube_cel::cel::common::ast::operators as op;
 use regex::Regex;
 
 use super::compiled::CompiledByText;
@@ -101,9 +100,9 @@ impl Run<'_> {
             (Value::List(a), Value::List(b)) if a.len() == b.len() => {
                 // The server lets the left side decide whether order counts.
                 let is_unordered = self.data.is_unordered(a);
-                for (own, other) in a.iter().zip(b.iter()) {
+                for (left, other) in a.iter().zip(b.iter()) {
                     let others = if is_unordered { b } else { std::slice::from_ref(other) };
-                    if !self.is_among(own, others)? {
+                    if !self.is_among(left, others)? {
                         return Ok(false);
                     }
                 }
@@ -111,8 +110,8 @@ impl Run<'_> {
             }
             (Value::Map(a), Value::Map(b)) if a.map.len() == b.map.len() => {
                 let mut same = true;
-                for (key, own) in a.map.iter() {
-                    same &= b.get(key).map_or(Ok(false), |other| self.equal(own, other))?;
+                for (key, value) in a.map.iter() {
+                    same &= b.get(key).map_or(Ok(false), |other| self.equal(value, other))?;
                 }
                 Ok(same)
             }

@@ -43,7 +43,11 @@ pub fn library(name: &str, target: Option<&Value>, arguments: &[Value]) -> RuleO
     let call = CallExpr {
         func_name: name.to_owned(),
         target: target.map(|value| Box::new(bind("target".to_owned(), value))),
-        args: arguments.iter().enumerate().map(|(at, own)| bind(format!("a{at}"), own)).collect(),
+        args: arguments
+            .iter()
+            .enumerate()
+            .map(|(at, argument)| bind(format!("a{at}"), argument))
+            .collect(),
     };
     scope.resolve(&IdedExpr { id: 0, expr: Expr::Call(call) }).map_err(|_| Doubt::Unsupported)
 }

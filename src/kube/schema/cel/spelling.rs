@@ -46,9 +46,11 @@ fn literal(rest: &mut &str, quote: char, is_raw: bool) -> Option<String> {
         let next = take(rest)?;
         let is_escape = next == '\\' && !is_raw;
         match if is_escape { take(rest)? } else { next } {
-            own @ ('\'' | '"' | '\\' | '\n' | '\r') => text += &format!("\\x{:02x}", own as u8),
-            own if is_escape => text.extend(['\\', own]),
-            own => text.push(own),
+            character @ ('\'' | '"' | '\\' | '\n' | '\r') => {
+                text += &format!("\\x{:02x}", character as u8)
+            }
+            character if is_escape => text.extend(['\\', character]),
+            character => text.push(character),
         }
     }
     *rest = &rest[end.len()..];

@@ -1,0 +1,4 @@
+//! The ways to deploy.
+
+pub mod argocd;
+pub mod deploy_script;
