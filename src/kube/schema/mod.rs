@@ -36,7 +36,7 @@ pub use stand_ins::StandIns;
 pub(super) use text::TextRule;
 
 use super::value_display::ValueDisplay;
-use super::{KubeVersion, Object, ObjectId, kinds, rules, versions};
+use super::{KubeVersion, Object, kinds, rules, versions};
 use crate::base::{Code, Diagnostics};
 
 /// What the API server would refuse in `object`, whose CRD is `custom` if we have it.
