@@ -56,7 +56,7 @@ pub struct RepoServer {
 struct Autoscaling {
     enabled: bool,
     max_replicas: u64,
-    cpu_cluster_utilization_percentage: u64,
+    cpu_target_utilization_percentage: u64,
 }
 
 impl FenceConfig {
@@ -250,7 +250,7 @@ impl RepoServer {
         let autoscaling = Autoscaling {
             enabled,
             max_replicas: max_replicas.unwrap_or(replicas),
-            cpu_cluster_utilization_percentage: scaling.get(CPU).integer(1..=100).unwrap_or(70),
+            cpu_target_utilization_percentage: scaling.get(CPU).integer(1..=100).unwrap_or(70),
         };
         Self { replicas, autoscaling }
     }

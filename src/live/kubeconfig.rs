@@ -25,13 +25,18 @@ pub struct ClusterAccess {
 
 /// The client's settings for the cluster `cluster_name`.
 pub async fn config_of(access: &ClusterAccess, cluster_name: &str) -> anyhow::Result<Config> {
-    let kubeconfig = match &access.kubeconfig {
-        Some(path) => Kubeconfig::read_from(path),
-        None => Kubeconfig::read(),
+    let listed = std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty());
+    let kubeconfig = match (&access.kubeconfig, listed) {
+        (Some(path), _) => Kubeconfig::read_from(path),
+        // kubectl skips a listed file that does not exist. kube would fail on it.
+        (None, Some(list)) => std::env::split_paths(&list)
+            .filter(|path| path.exists())
+            .try_fold(Kubeconfig::default(), |all, path| all.merge(Kubeconfig::read_from(path)?)),
+        (None, None) => Kubeconfig::read(),
     };
     let kubeconfig = kubeconfig.map_err(|error| match error {
         // The parser's message quotes the file, credentials and all.
-        KubeconfigError::Parse(_) => anyhow!("the kubeconfig is not valid"),
+        KubeconfigError::Parse(_) => anyhow!("the file is not a valid kubeconfig"),
         other => anyhow!("{other}; name a kubeconfig with `--kubeconfig`"),
     })?;
     let context = context(&kubeconfig, access.context.as_deref(), cluster_name)

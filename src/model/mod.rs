@@ -35,8 +35,8 @@ pub use metadata::{BundleMetadata, DeliveryAdditions, Skipped};
 pub use part::Part;
 pub use paths::{
     APPLICATIONS, ARGOCD_ROOT, HELMFILE, HELMFILE_DEFAULTS, INDEX, PLACEHOLDER, PRUNE,
-    application_path, chart_path, is_bundle_folder, is_bundle_path, is_chart_path, may_be_large,
-    origin_of, path_of, source_path, values_path,
+    application_path, chart_path, folder_of, is_bundle_folder, is_bundle_path, is_chart_path,
+    may_be_large, origin_of, path_of, values_path,
 };
 pub use placed::Placed;
 pub use plan::Plan;

@@ -3,7 +3,6 @@
 use super::chart_files::ChartFiles;
 use super::manifest::{Origin, Stage};
 use super::part::Part;
-use crate::deliver::Application;
 use crate::kube::names;
 
 pub const INDEX: &str = "bundle.json";
@@ -24,7 +23,7 @@ const POST_HELM: &str = "post-helm";
 const CRDS: &str = "crds";
 const HYDRATED: &str = "hydrated";
 const GROUPS: &str = "manifests";
-const UNINSTALL: &str = "uninstall";
+pub const UNINSTALL: &str = "uninstall";
 /// The one file in such a folder.
 const OBJECTS: &str = "objects.yaml";
 
@@ -43,7 +42,7 @@ pub fn path_of(origin: &Origin) -> String {
     format!("{}/{name}", folder_of(&Part::of(origin)))
 }
 
-fn folder_of(part: &Part) -> String {
+pub fn folder_of(part: &Part) -> String {
     match part {
         Part::PreHelm => PRE_HELM.to_owned(),
         Part::PostHelm => POST_HELM.to_owned(),
@@ -69,14 +68,6 @@ pub fn origin_of(path: &str) -> Option<Origin> {
 pub fn application_path(part: &Part) -> String {
     let kind = if matches!(part, Part::Release(_)) { "release." } else { "" };
     format!("{APPLICATIONS}/{kind}{}.yaml", part.name())
-}
-
-/// The folder that an Application deploys, unless it runs a chart.
-pub fn source_path(application: &Application) -> String {
-    match application.uninstalls_in {
-        Some(_) => format!("{UNINSTALL}/{}", application.part.name()),
-        None => folder_of(&application.part),
-    }
 }
 
 /// Whether a bundle could have a folder at `path`.

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use minijinja::machinery::ast::{BinOpKind, Expr, Stmt, UnaryOpKind};
 use minijinja::machinery::{self, Token};
+use serde_json::json;
 
 use super::syntax::{self, OperandRole, Purpose, SyntaxEvent};
 use super::{engine, files};

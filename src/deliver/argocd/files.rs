@@ -14,7 +14,7 @@ use super::settings::{ArgoCdSettings, SyncMode, Topology};
 use crate::fence::LOCAL_CLUSTER;
 use crate::model::{
     APPLICATIONS, ARGOCD_ROOT, ChartObject, Deployment, HEADER, HelmRole, PLACEHOLDER, Part,
-    Release, application_path, chart_path, source_path, values_path, yaml_file,
+    Release, application_path, chart_path, folder_of, values_path, yaml_file,
 };
 use crate::yaml::json::pointer_step;
 use crate::yaml::{Node, Writer};
@@ -192,4 +192,12 @@ fn ignore_rule(object: &ChartObject) -> Option<Value> {
 
 fn text(application: &Node) -> String {
     yaml_file(&[Writer::default().document(application)])
+}
+
+/// The folder that an Application deploys, unless it runs a chart.
+fn source_path(application: &Application) -> String {
+    match application.uninstalls_in {
+        Some(_) => format!("{UNINSTALL}/{}", application.part.name()),
+        None => folder_of(&application.part),
+    }
 }

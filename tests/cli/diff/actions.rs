@@ -188,7 +188,8 @@ fn a_dropped_region_fails_every_job() {
 
 #[test]
 fn another_cluster_is_a_change_though_no_object_changes() {
-    let project = spec_change(json!(1), json!(1));
+    let project = Project::of_regions();
+    project.synth();
     project.set("project_name", json!("acme"));
     assert_eq!(actions(&project), ["replaced cluster_name"]);
     assert_eq!(fail_on(&project, "any"), 1);
