@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::source::Source;
 
-/// Masks the secrets in what a diagnostic shows. None can be printed without one.
+/// Masks the secrets in a diagnostic's text. Printing a diagnostic requires a censor.
 pub trait Censor {
     fn message(&self, text: &str) -> String;
 
-    /// The line at `extent` of `source`. `offsets` into the line follow their bytes.
+    /// The masked line at `extent` of `source`. Each of `offsets` is moved to where its byte ends
+    /// up.
     fn excerpt(&self, source: &Arc<Source>, extent: Range<usize>, offsets: &mut [usize]) -> String;
 }

@@ -1,4 +1,4 @@
-//! Turns a file's bytes into a `Source`, or says why they are no text.
+//! Decodes a file's bytes into a `Source`, or says why they are not text.
 
 use std::sync::Arc;
 

@@ -9,14 +9,14 @@ use super::diagnostic::Diagnostic;
 use super::limits;
 use super::source::Source;
 
-/// At most one byte past the size limit, so that an endless file cannot exhaust memory.
+/// Reads up to one byte more than the size limit, so that an endless file cannot exhaust memory.
 pub fn read_bounded(input: impl Read, expected: usize) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(expected + 1);
     input.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
-/// A file of a project. Opening a pipe that stands in its place would wait for ever.
+/// Reads a file of a project. It refuses a named pipe, since opening one would block for ever.
 pub fn read(path: &Path) -> Result<Arc<Source>, Diagnostic> {
     if path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()) {
         let error = format!("{} is a pipe, socket or device, not a file", path.display());
@@ -49,7 +49,8 @@ pub fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// `path` as it starts at `root`, which is the same wherever the command runs: it has no `./`.
+/// `path` joined to `root`, without any `./`, so that messages name a file in the same way wherever
+/// the command runs.
 pub fn from_root(root: &Path, path: &Path) -> PathBuf {
     let parts = path.strip_prefix(root).unwrap_or(path).components();
     parts.filter(|part| *part != Component::CurDir).collect()

@@ -10,9 +10,8 @@ use super::diagnostic::{Diagnostic, Diagnostics};
 use super::files::{file_name, here_if_empty, list};
 use super::source::Located;
 
-/// The files that the globs or folders of `setting` match and `wanted` picks, then the rest.
-///
-/// Each must match a wanted file. Nothing inside `out` is an input.
+/// The files that the globs or folders of `setting` match, in two lists: those that `wanted` picks,
+/// and the rest. Each glob must match a wanted file. Files inside `out` are skipped.
 pub fn find(
     root: &Path,
     setting: &str,
@@ -35,7 +34,7 @@ pub fn find(
         let whole = root.join(&glob.value);
         let parts: Vec<&str> = glob.value.split('/').filter(|part| !part.is_empty()).collect();
         let start = if glob.value.starts_with('/') { Path::new("/") } else { root };
-        // A name that exists is no pattern, whatever brackets it has.
+        // A path that exists is taken literally, even if it has a glob's brackets.
         let result =
             if whole.exists() { search.visit(&whole, &[]) } else { search.visit(start, &parts) };
         if faults.take(result.map_err(|fault| fault.at(&glob.span))).is_none() {
@@ -63,22 +62,22 @@ pub fn find(
     (picked, rest)
 }
 
-/// The glob crate's own search follows a symlink loop for as long as the system lets it.
+/// A glob search. The glob crate's own would follow a symlink loop until the system stops it.
 struct Search<'a> {
     out: Option<&'a Path>,
     /// The real paths of the folders that a recursive search is inside.
     ancestors: Vec<PathBuf>,
-    /// Those that it has been through, each with the number of parts that were left to match.
+    /// The folders that were searched already, each with how many parts of the pattern were left.
     searched: HashSet<(PathBuf, usize)>,
     found: Vec<PathBuf>,
-    /// A name that does not exist, with those beside it that do.
+    /// A name in the pattern that does not exist, and the names beside it, for "did you mean".
     dead_end: Option<(String, Vec<String>)>,
 }
 
 impl Search<'_> {
     fn visit(&mut self, path: &Path, parts: &[&str]) -> Result<(), Diagnostic> {
         if !here_if_empty(path).is_dir() {
-            // A dangling link is found too, so that reading it fails aloud.
+            // A dangling symlink counts as found, so that reading it gives an error.
             self.found.extend(parts.is_empty().then(|| path.to_owned()));
             return Ok(());
         }
@@ -124,7 +123,7 @@ impl Search<'_> {
             ));
             return Err(error.hint("remove the link"));
         }
-        // Links can lead to one folder by exponentially many ways.
+        // Symlinks can lead to one folder by exponentially many paths, so search each folder once.
         if !self.searched.insert((real.clone(), parts.len())) {
             return Ok(());
         }
@@ -132,7 +131,7 @@ impl Search<'_> {
         for entry in list(folder)? {
             let path = folder.join(entry.file_name());
             if file_name(&path).starts_with('.') && path.is_dir() {
-                // Listed as left out, without reading all of `.git`.
+                // Report the folder as left out, but do not enter it: it may be all of `.git`.
                 self.found.extend(parts.is_empty().then_some(path));
             } else {
                 self.visit(&path, parts)?;

@@ -19,7 +19,7 @@ pub fn among<'a>(paths: impl IntoIterator<Item = &'a Path>) -> HashSet<&'a Path>
         let target = path.is_symlink().then(|| real_path(path));
         for step in links.chain([path]).chain(target.as_deref()) {
             if let Some((top, inner)) = folders.place_in_repository(step) {
-                // Without `./`, a leading colon would have a meaning.
+                // The `./` keeps Git from reading a leading colon as pathspec magic.
                 by_repository
                     .entry(top)
                     .or_default()

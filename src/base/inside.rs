@@ -21,7 +21,8 @@ pub fn resolve(root: &Path, relative: impl AsRef<Path>) -> Result<PathBuf, Diagn
         match part {
             Component::Prefix(_) | Component::RootDir => return Err(leaves("it is absolute")),
             Component::CurDir => {}
-            // Even a path that comes back in would depend on what the checkout is called.
+            // Refuse this even if the path leads back in: it would then depend on the checkout's
+            // name.
             Component::ParentDir if real == real_root => {
                 return Err(leaves("`..` leads out of the config's folder"));
             }

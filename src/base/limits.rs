@@ -5,10 +5,11 @@ pub const MIB: usize = 1 << 20;
 /// Bytes in one file that we read.
 pub const FILE_BYTES: usize = 32 * MIB;
 
-/// Bytes in one file that we write: so few that we can read it back, even with CRLF line ends.
+/// Bytes in one file that we write. It is low enough that we can read the file back, even after Git
+/// has given it CRLF line ends.
 pub const OUTPUT_BYTES: usize = 24 * MIB;
 
-/// Bytes of manifests in one region's bundle.
+/// Bytes of manifests in one cluster's bundle.
 pub const BUNDLE_BYTES: usize = 64 * MIB;
 
 /// Bytes that one run of Helm may print, and that a chart may have once it is unpacked.
@@ -38,7 +39,7 @@ pub const BRANCHES: usize = 2_000;
 /// Errors in one run, and warnings too.
 pub const FAULTS: usize = 2_000;
 
-/// Bytes in a line that an error quotes. Masking reads all of it, for every error in it.
+/// Bytes in a line that an error quotes. Masking reads the whole line for each error in it.
 pub const EXCERPT_BYTES: usize = 64 << 10;
 
 /// Steps for one CEL rule of a CRD, and for all rules on one object. The rest is not checked.
@@ -51,5 +52,6 @@ pub const CEL_RULE_BYTES: usize = 4 << 10;
 /// Values that a CRD's defaults add to one object.
 pub const DEFAULTS: usize = 200_000;
 
-/// Bytes of one YAML file that are read again, once for each spelling that only YAML 1.1 allows.
+/// Bytes of one YAML file that are parsed again. Each spelling that only YAML 1.1 allows costs one
+/// more parse.
 pub const REREAD_BYTES: usize = 64 * MIB;

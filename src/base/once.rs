@@ -14,7 +14,7 @@ impl<K, V> Default for OnceMap<K, V> {
 }
 
 impl<K: Eq + Hash, V> OnceMap<K, V> {
-    /// The place of the key's value, for a caller that fills it later.
+    /// The cell that holds the key's value, for a caller that fills it later.
     pub fn slot(&self, key: K) -> Arc<OnceLock<V>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default().clone()
     }

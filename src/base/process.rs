@@ -22,7 +22,7 @@ pub enum Unfinished {
     TooMuchOutput,
 }
 
-/// What an interrupt must clear away.
+/// The child processes and temporary folders to clean up if the run is interrupted.
 struct Running {
     processes: Vec<u32>,
     folders: Vec<PathBuf>,
@@ -57,7 +57,8 @@ pub fn run(command: &mut Command, input: &str, timeout: Duration) -> Result<Fini
 fn collect(child: &mut Child, input: &str, deadline: Instant) -> Result<Finished, Unfinished> {
     let (done, outputs) = mpsc::channel();
     let (stdin, input) = (child.stdin.take(), input.to_owned());
-    // These threads end with the pipes. None is waited for, since a stray process may hold one.
+    // These threads end when the pipes close. We do not join them, because a stray grandchild
+    // process may keep a pipe open.
     let spawn = |work: Box<dyn FnOnce() + Send>| {
         std::thread::Builder::new().spawn(work).map_err(Unfinished::NotStarted)
     };
@@ -142,7 +143,8 @@ mod group {
     fn watch(mut signals: Signals) -> std::io::Result<std::thread::JoinHandle<()>> {
         std::thread::Builder::new().spawn(move || {
             let Some(signal) = signals.forever().next() else { return };
-            // Held to the end, so that no other thread starts a process or reports on a killed one.
+            // Keep the lock until the process exits, so that no other thread starts a program or
+            // reports a killed one as an error.
             let running = super::running();
             running.processes.iter().copied().for_each(kill);
             running.folders.iter().for_each(|folder| drop(std::fs::remove_dir_all(folder)));

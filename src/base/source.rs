@@ -9,7 +9,8 @@ pub struct Source {
     pub name: String,
     pub text: String,
     line_starts: OnceLock<Vec<usize>>,
-    /// The extents of the documents whose values no excerpt may show, once they have been looked for.
+    /// The byte ranges of the YAML documents that declare a Secret, found on first use. An excerpt
+    /// never shows their values.
     pub secret_documents: OnceLock<Vec<Range<usize>>>,
 }
 

@@ -1,5 +1,4 @@
-//! A deployment as files, and back. Every path and file format of the output is defined here, and
-//! nothing here touches the disk.
+//! The files of one bundle, in memory.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

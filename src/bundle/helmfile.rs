@@ -11,9 +11,9 @@ use crate::model::{
 };
 use crate::yaml::{Node, Writer};
 
-/// Helm 4 fails on a field that someone has edited unless it gets these flags, and Helm 3 fails on
-/// the flags. helmfile's own `forceConflicts` is an error with Helm 3 too, and with a release that
-/// Helm 3 installed. So helmfile is made to ask Helm for its version, if it may run programs.
+/// helmfile's defaults. Helm 4 needs these flags to overwrite a field that someone has edited, and
+/// Helm 3 refuses them. helmfile's own `forceConflicts` also fails on Helm 3, and on a release that
+/// Helm 3 installed. So this template asks Helm for its version.
 const DEFAULTS: &str = r#"helmDefaults:
   syncArgs:
 {{- if not (has (env "HELMFILE_DISABLE_INSECURE_FEATURES" | lower) (list "1" "t" "true")) }}

@@ -53,7 +53,8 @@ pub struct Index {
 pub struct IndexStep {
     #[serde(flatten)]
     pub action: StepAction,
-    /// Only in a finalized bundle: committed hashes would make every two branches conflict.
+    /// The hash of the step's file. Only a finalized bundle has it: in Git, any two branches would
+    /// conflict on it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sha256: Option<String>,
     /// The same for each file of a local chart.
@@ -98,7 +99,8 @@ impl StepAction {
 }
 
 impl Index {
-    /// The newest. A bundle has it only if it has a local chart, so that older tools can deploy the rest.
+    /// The newest format. Only a bundle with a local chart is written in it, so that older tools
+    /// can still deploy the others.
     pub const FORMAT: u64 = 2;
 
     pub(super) fn new(deployment: &Deployment, actions: Vec<StepAction>) -> Self {
@@ -206,7 +208,8 @@ impl Index {
             |rest| serde_json::Deserializer::from_str(rest).into_iter::<String>().next()?.ok();
         let of_chart = |rest| {
             let (folder, list) = (string(rest), values_of(rest, "files").next().unwrap_or(""));
-            // We write one to a line. Those of a merge conflict's markers are no strings.
+            // We write one file name on each line. The lines of merge conflict markers are not JSON
+            // strings, so they drop out.
             let lines =
                 list.lines().skip(1).map(str::trim).take_while(|line| !line.starts_with(']'));
             lines.filter_map(move |line| Some(format!("{}/{}", folder.as_ref()?, string(line)?)))

@@ -41,7 +41,8 @@ impl Ownership {
         if path == INDEX {
             return self.has_index;
         }
-        // A file with our first line may be someone's copy, unless it stands where we write ours.
+        // Our header alone is no proof, since the file may be someone's copy. It must also stand
+        // where we write such files.
         let is_our_place = [HELMFILE, HELMFILE_DEFAULTS].contains(&path)
             || self.is_committed && is_bundle_path(path);
         let may_be_ours = (is_wanted || self.has_index && is_our_place)

@@ -64,7 +64,7 @@ impl BundleReader {
                 deferred: &index.deferred,
             })
         };
-        // The same bytes mean something else if other tokens are holes in them.
+        // Share only if the same tokens are deferred. Otherwise equal bytes have different holes.
         let like = like.filter(|like| like.deferred() == index.deferred);
         let files = like.iter().flat_map(|like| like.manifests());
         let files: HashMap<_, _> = files.map(|file| (&file.origin, &file.objects[..])).collect();
@@ -162,7 +162,7 @@ impl BundleReader {
                 ..*file
             }) {
                 Ok(parsed) => objects.extend(parsed),
-                // Only the whole file can tell whether, and on which line, it is damaged.
+                // Parse the whole file instead, which gives the right line for the error.
                 Err(_) => return self.parsed(file),
             }
         }

@@ -1,6 +1,6 @@
 //! The texts of a fleet's files, held in little memory.
 //!
-//! All regions are rendered before the first write. Their files are mostly the same, or the same
+//! All clusters are rendered before the first write. Their files are mostly the same, or the same
 //! but for a few lines, so each is kept as its differences from an earlier one at the same path.
 
 use std::borrow::Cow;

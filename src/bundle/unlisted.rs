@@ -33,8 +33,8 @@ impl Unlisted {
     }
 }
 
-/// Two projects without names cannot be told apart, so such a project removes nothing from a folder
-/// that it has not written to before.
+/// Whether this project has written to the output folder before. Two projects without names cannot
+/// be told apart, so one removes nothing from a folder that is new to it.
 fn is_in_use(folder: &Folder, project: &Project) -> bool {
     project.fleet.clusters.iter().any(|cluster| folder.index(&cluster.name).is_some())
 }

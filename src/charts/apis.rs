@@ -59,15 +59,15 @@ impl FromIterator<String> for Apis {
     }
 }
 
-/// What a chart can ask of `.Capabilities`. Clusters that would give it the same answers share a
-/// render, and a chart is told of no API but those.
+/// The parts of `.Capabilities` that a chart reads. Helm is told only of those APIs, so clusters
+/// that agree on them share a render.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct CapabilityUse {
     /// Whether it mentions `.Capabilities` at all.
     pub has_any: bool,
     /// The APIs that it names outright.
     named: BTreeSet<String>,
-    /// Whether it uses the list in some other way, so that any API may matter.
+    /// Whether it uses the list of APIs in a way that we cannot follow, so that any API may matter.
     is_open: bool,
 }
 

@@ -34,7 +34,7 @@ type UnpackedFiles = BTreeMap<String, Vec<u8>>;
 #[derive(Default, Serialize, Deserialize)]
 pub struct ChartFacts {
     pub version: String,
-    /// Those of subcharts first, since a parent's win.
+    /// The default values files. Subcharts' come first, since a parent's values win.
     values_files: Vec<ValuesFile>,
     pub questions: CapabilityUse,
     /// Whether a template may read the clock.

@@ -22,7 +22,7 @@ pub struct Archive {
     pub defaults: Node,
     /// The archive itself, for a local chart, which cannot be pulled again.
     packed: Option<Vec<u8>>,
-    /// Its file in the cache, once that has been found sound. Warm runs need only the facts.
+    /// Its file in the cache, once its checksum has been verified. A warm run needs only `facts`.
     file: OnceLock<Result<PathBuf, Diagnostic>>,
 }
 

@@ -4,10 +4,9 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-/// Results by key. Whoever asks for one that is being made waits for it.
-///
-/// It keeps results until their weights add up to its capacity, and later ones only while they are
-/// being made. So memory stays bounded when every cluster has a large result of its own.
+/// A cache of results by key, with a limit on their total weight. A thread that asks for a result
+/// that is being made waits for it. Once the limit is reached, new results are shared only while
+/// they are being made.
 pub struct BoundedMemo<K, V>(Mutex<Slots<K, V>>);
 
 struct Slots<K, V> {

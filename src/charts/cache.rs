@@ -164,7 +164,7 @@ impl Cache {
             #[cfg(unix)]
             std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
             builder.recursive(true).create(folder)?;
-            // Such a file is for its owner alone.
+            // The temporary file is readable by its owner alone.
             let mut file = tempfile::NamedTempFile::with_prefix_in(TEMPORARY, folder)?;
             file.write_all(bytes)?;
             file.persist(path).map(drop).map_err(|error| error.error)

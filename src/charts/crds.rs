@@ -41,7 +41,8 @@ pub fn applied_before_releases(
 /// Adds the kinds that the deployment's CRDs define, and takes the namespace off each object whose
 /// kind turns out to be cluster-scoped.
 pub fn with_their_kinds(deployment: Deployment, writer: &Writer) -> Deployment {
-    // The later of two definitions counts, and Helm leaves a CRD that exists alone.
+    // Put the charts' CRDs first. The later of two definitions wins, and Helm does not overwrite a
+    // CRD that exists.
     let of_charts = deployment.chart_objects().map(|(_, object)| &object.manifest);
     let crds = Arc::new(
         of_charts.chain(deployment.objects()).filter_map(|object| object.defines.clone()).collect(),

@@ -8,8 +8,8 @@ use crate::kube::Object;
 use crate::model::{HelmRole, Manifest};
 use crate::yaml::{self, Dialect, Node};
 
-/// For each file of `crds/` that has any, by Helm's name for it, the names in its own lines that
-/// look like Helm's `# Source:`. A file that was made with `helm template` has such lines.
+/// For each file in `crds/`, the `# Source:` lines that it contains itself. A file that was made
+/// with `helm template` has them, and they must not be taken for Helm's own.
 pub type SourceLookAlikes = BTreeMap<String, Vec<String>>;
 
 /// Helm's output as its YAML documents, each with the chart's file that it came from.

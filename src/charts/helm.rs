@@ -29,7 +29,7 @@ pub trait Helm: Send + Sync {
     /// The archive of the chart at `address`, whose version may be a range.
     fn pull(&self, address: &Address) -> Result<Vec<u8>, HelmFailure>;
 
-    /// What the chart renders, its CRDs and hooks too, with no cluster.
+    /// Runs `helm template`, with CRDs and hooks, and without a cluster.
     fn template(&self, request: &TemplateRequest) -> Result<String, HelmFailure>;
 }
 
@@ -132,7 +132,8 @@ impl HelmProgram {
         Err(error.ending_the_run())
     }
 
-    /// It is asked in every run: `helm` may be a version manager's shim, whose file never changes.
+    /// Asks Helm for its version. This is never cached: `helm` may be a version manager's shim,
+    /// whose file stays the same when the version changes.
     fn read_version(&self) -> Result<String, Diagnostic> {
         let path = self.path()?;
         let said = match self.run(
@@ -193,7 +194,8 @@ impl Helm for HelmProgram {
         if let Some(ca_file) = registry.and_then(|registry| registry.ca_file.as_ref()) {
             flags.extend(["--ca-file".into(), ca_file.into()]);
         }
-        // The user's own indexes are neither trusted to be fresh, nor changed.
+        // Use a private repository cache, so that the user's indexes are neither trusted nor
+        // changed.
         let command = |arguments: &[&str]| {
             let mut command = self.command(arguments)?;
             command.env("HELM_REPOSITORY_CACHE", scratch.path().join("index"));
@@ -250,7 +252,8 @@ impl Helm for HelmProgram {
         command.args(request.apis.iter().map(|api| format!("--api-versions={api}")));
         command.args(["--", request.release]).arg(request.archive);
         command.env("TZ", if request.is_repeat { zone_with_another_date() } else { "UTC" });
-        // `template` asks no cluster, and this way it does not even read of one.
+        // Point `KUBECONFIG` at a file that does not exist, so that Helm reads nothing of the
+        // user's clusters.
         command.env("KUBECONFIG", request.archive.with_extension("no-kubeconfig"));
         let output =
             self.run(&mut command, request.values, &format!("rendering {}", request.release))?;
@@ -259,7 +262,7 @@ impl Helm for HelmProgram {
     }
 }
 
-/// So that a date in a chart's object shows as volatile.
+/// Use a time zone with another date, so that a date in an object shows up as volatile.
 fn zone_with_another_date() -> &'static str {
     let seconds = std::time::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs());
     if seconds / 3600 % 24 < 11 { "Etc/GMT+12" } else { "Etc/GMT-14" }

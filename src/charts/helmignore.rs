@@ -73,7 +73,8 @@ fn as_glob(text: &str) -> Option<Pattern> {
         match c {
             '\\' => glob += &Pattern::escape(&chars.next()?.to_string()),
             '^' if glob.ends_with('[') => glob.push('!'),
-            // To Go it is a character like any other. No name holds the NUL before it.
+            // In Go, `!` in a class is an ordinary character. A NUL before it keeps the glob crate
+            // from reading it as negation.
             '!' if glob.ends_with('[') => glob += "\0!",
             _ => glob.push(c),
         }

@@ -35,7 +35,7 @@ pub struct RenderJob<'a> {
 }
 
 impl<'a> RenderJob<'a> {
-    /// It is told of no API yet.
+    /// A job that is told of no API yet.
     pub fn new(
         release: &'a ReleaseSpec,
         archive: Arc<Archive>,
@@ -51,7 +51,8 @@ impl<'a> RenderJob<'a> {
             Writer::default().document(&values).into()
         };
         let mut questions = archive.facts.questions.clone();
-        // As YAML, the quotes of a question may be escaped, which makes it count as an open one.
+        // Values can ask about APIs too, through `tpl`. YAML may escape their quotes, and then any
+        // API counts as asked about.
         questions.add(&planned.text);
         Self {
             release,

@@ -20,7 +20,8 @@ type GatheredFiles = BTreeMap<String, Arc<[u8]>>;
 /// Gives the archive of a remote dependency that is named at this place; `None` leaves it out.
 pub type Fetch<'a> = dyn FnMut(&Address, &Span) -> Result<Option<Vec<u8>>, Diagnostic> + 'a;
 
-/// In a bundle, these would hide the dependencies that we add from Helm or from Git.
+/// Files that are not copied. In a bundle, they would hide the dependencies that we add from Helm
+/// or from Git.
 const NOT_COPIED: [&str; 2] = [HelmIgnore::FILE, ".gitignore"];
 
 pub fn gather(
@@ -95,7 +96,8 @@ impl Gatherer<'_, '_> {
             let error = format!("{} holds itself, by a symlink or a dependency", shown.display());
             return Err(Diagnostic::error(error).hint("break the loop"));
         }
-        // Whether or not it exists yet: else each run would copy the bundles of the run before.
+        // Refuse a chart folder that holds the output folder, even before that exists. Each run
+        // would copy the bundles of the run before.
         let holds_out = self.project.out.ancestors().any(|folder| {
             files::here_if_empty(folder).canonicalize().is_ok_and(|resolved| resolved == real)
         });
@@ -251,13 +253,13 @@ impl Gatherer<'_, '_> {
     }
 }
 
-/// What Helm has downloaded counts as absent. Any other file that Git ignores may be a secret, and
-/// its copy would be committed.
+/// Leaves out the files that Git ignores. Dependencies that Helm downloaded are simply dropped. Any
+/// other ignored file may be a secret, which the bundle would commit.
 fn leave_out_ignored(folder: &Path, all: &mut GatheredFiles) -> Result<(), Diagnostic> {
     let paths: Vec<PathBuf> = all.keys().map(|path| folder.join(path)).collect();
     let ignored = git_ignored::among(paths.iter().map(PathBuf::as_path));
     let is_ignored = |path: &str| ignored.contains(&*folder.join(path));
-    // Git has no say in a chart that it ignores as a whole.
+    // If Git ignores even `Chart.yaml`, the chart is not in Git, and no file counts as secret.
     if is_ignored("Chart.yaml") {
         return Ok(());
     }

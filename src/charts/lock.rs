@@ -85,8 +85,8 @@ pub struct LockFile {
     /// The major version of the Helm that hydrates releases, if any is hydrated.
     pub helm: Option<u64>,
     pub charts: BTreeMap<Address, Locked>,
-    /// For each chart, the runs that want it, each named by its context files. Environments can
-    /// share a lock file, and a run sees only its own.
+    /// For each chart, the runs that need it, named by their context files. Environments can share
+    /// one lock file, and each run sees only its own charts.
     pub contexts: BTreeMap<Address, BTreeSet<String>>,
 }
 
@@ -150,8 +150,8 @@ impl LockFile {
         faults.or(lock)
     }
 
-    /// An entry starts with the lines that a bump leaves alone, so that Git merges bumps of two
-    /// charts that stand next to each other.
+    /// The file's text. Each entry starts with the lines that a bump leaves alone, so that Git can
+    /// merge bumps of two neighbouring charts.
     pub fn text(&self) -> String {
         let entries = self.charts.iter().map(|(address, locked)| LockEntry {
             chart: &address.chart,

@@ -41,7 +41,8 @@ pub fn explain(job: &RenderJob, said: &str) -> Diagnostics {
             .at(places.next().unwrap_or(&release.span))
             .about(&release.id());
         let error = places.fold(error, |error, span| error.also(span, "and here"));
-        // A schema says which value it means. A template's own message need not.
+        // A schema error names its value. A template's message may not, so any stand-in could be
+        // its cause.
         let may_be_stand_in = match is_of_schema {
             true => paths.iter().any(|path| is_deferred(values, path)),
             false => !is_of_chart && !release.values.deferred.is_empty(),
@@ -51,7 +52,8 @@ pub fn explain(job: &RenderJob, said: &str) -> Diagnostics {
             let hint = format!(
                 "the stand-in for {tokens} may be the cause: declare `examples` that the chart takes"
             );
-            // The bundle needs the chart's CRDs from this render, so that cannot wait for `finalize`.
+            // The bundle needs this chart's CRDs now, so the error cannot be put off until
+            // `finalize`.
             return match release.applies_crds && job.archive.facts.has_crds_folder {
                 true => error.hint(format!("{hint}, or set `crds: install`")),
                 false => error.hint(hint).downgraded(Code::StandInRefused),

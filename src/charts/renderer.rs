@@ -72,8 +72,8 @@ impl Renderer {
         self.renders.get(&key, make).0
     }
 
-    /// For a trial, whose refusal no one is shown: that is cached too, so that a warm run starts no
-    /// Helm. Any other refusal is not, in case its cause has passed.
+    /// Renders a trial, and caches a refusal too, so that a warm run starts no Helm. The refusal of
+    /// a real render is never cached, because its cause may have passed.
     pub fn render_or_recall_refusal(&self, job: &RenderJob) -> Result<Render, HelmFailure> {
         let (cache, key) =
             (&self.archives.cache, CacheKey::of(["refused", self.key(job)?.as_str()]));
@@ -87,7 +87,8 @@ impl Renderer {
         result
     }
 
-    /// Within the second of a first render, the time would pass for a fixed value.
+    /// Waits until the clock shows another second than in the first render. Otherwise a timestamp
+    /// would look fixed.
     fn wait_for_another_second(&self) {
         let next = Duration::from_secs(self.last_first_render.load(Ordering::Relaxed) + 1);
         std::thread::sleep(
@@ -139,7 +140,8 @@ impl Renderer {
         Ok(made)
     }
 
-    /// The render, and the bytes that only it holds on to; `None` if the cache has lost a document.
+    /// The render's objects, and how many bytes it shares with no other render. `None` if the cache
+    /// has lost a document.
     fn objects(
         &self,
         job: &RenderJob,

@@ -40,8 +40,8 @@ impl Round {
         apis
     }
 
-    /// Whether starting from the `known` APIs would have led here too. A CRD that its chart may
-    /// have rendered only because it was told of the guess proves nothing.
+    /// Whether a round that started from a guess gave the same result as starting from the `known`
+    /// APIs would. A CRD that a chart may have rendered only because of the guess does not count.
     fn is_right_guess(&self, jobs: &[RenderJob], known: &Apis) -> bool {
         let is_unswayed = |job: &RenderJob| job.answers(known) == job.answers(&self.apis);
         let unswayed: Vec<bool> = jobs.iter().map(is_unswayed).collect();
@@ -61,8 +61,9 @@ impl Round {
         self.renders.iter().all(Result::is_ok)
     }
 
-    /// For each job that is to be hydrated, a CRD that its chart renders only while the cluster lacks
-    /// it, and that nothing else brings. This round has told the chart of it, and so does not have it.
+    /// For each release to hydrate, finds a CRD that its chart renders only while the cluster lacks
+    /// it, and that nothing else brings. This round told the chart that the CRD exists, so the
+    /// render lacks it.
     pub fn lost_crds(
         &self,
         renderer: &Renderer,
@@ -94,8 +95,8 @@ pub fn settle(renderer: &Renderer, jobs: &[RenderJob], known: &Apis) -> Result<R
     if !jobs.iter().any(|job| job.questions.goes_beyond(job.kube_version, known)) {
         return Ok(Round::new(renderer, jobs, known.clone()));
     }
-    // The outcome is remembered, which saves the earlier rounds: for just these inputs, and as a
-    // guess for any cluster that has the same releases.
+    // Cache the final APIs to skip the earlier rounds next time. One key is for exactly these
+    // inputs. The other is a first guess for any cluster with the same releases.
     let cache = &renderer.archives.cache;
     let keys: Vec<CacheKey> =
         jobs.iter().map(|job| renderer.key(&job.among(known))).collect::<Result<_, _>>()?;
@@ -120,7 +121,7 @@ pub fn settle(renderer: &Renderer, jobs: &[RenderJob], known: &Apis) -> Result<R
     Ok(round)
 }
 
-/// A chart could bring a new CRD for each that it sees, for ever.
+/// The most rounds to try. A chart could bring a new CRD for each one that it sees, without end.
 const MOST_ROUNDS: usize = 10;
 
 fn from_scratch(renderer: &Renderer, jobs: &[RenderJob], known: &Apis) -> Round {

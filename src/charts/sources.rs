@@ -108,7 +108,8 @@ impl<'a> ChartSources<'a> {
     fn gather(&self, path: &Located<String>) -> (Option<Arc<ChartFiles>>, Diagnostics) {
         let mut faults = Diagnostics::default();
         let mut fetch = |address: &Address, span: &Span| {
-            // An exact version needs no lock file: the bundle holds the chart, and `check` sees it change.
+            // A dependency with an exact version needs no lock file. The bundle holds its files, so
+            // `check` sees if they change.
             if self.locked(address).is_none() && (self.has_lock() || !address.is_exact()) {
                 match self.lacking(address, span) {
                     error if error.is_error() => return Err(error),
@@ -135,7 +136,8 @@ impl<'a> ChartSources<'a> {
         }
     }
 
-    /// Helm 3 and 4 treat a `null` among a chart's defaults differently.
+    /// Refuses to hydrate with another major version of Helm than the lock file names. Helm 3 and 4
+    /// treat a `null` in a chart's defaults differently.
     pub fn check_helm(&self, span: &Span) -> Result<(), Diagnostic> {
         let Some(locked) = self.lock.as_ref().and_then(|lock| lock.helm) else { return Ok(()) };
         match self.archives.helm.major()? {

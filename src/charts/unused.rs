@@ -67,8 +67,8 @@ fn another(value: &Node) -> Node {
     }
 }
 
-/// Those of `paths` at which `change` leaves the render as it is. `None` takes the value away.
-/// It tries all at once, and then by halves.
+/// The `paths` at which applying `change` leaves the render as it is. A change to `None` removes
+/// the value. It tries all paths at once, and then bisects.
 fn unchanged_by<'p>(
     renderer: &Renderer,
     job: &RenderJob,

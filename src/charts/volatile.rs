@@ -8,12 +8,12 @@ use crate::kube::Object;
 use crate::model::{ChartObject, Manifest, Release, VOLATILE};
 use crate::yaml::{Node, Path};
 
-/// Notes in each of `objects` what its twin in a second render has otherwise.
+/// Marks the fields of each of `objects` that differ in a second render.
 pub fn mark(objects: &mut [ChartObject], second: &[ChartObject]) {
     let is_twin = |object: &ChartObject, twin: &ChartObject| {
         object.file == twin.file && object.manifest.id.kind == twin.manifest.id.kind
     };
-    // Helm's order is stable, and a name may be volatile itself.
+    // Pair the objects by position. Helm's order is stable, and a name may be volatile.
     let mut twins = second.iter();
     let mut namesakes = HashMap::new();
     for object in objects {

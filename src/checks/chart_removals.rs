@@ -27,7 +27,8 @@ pub fn check(context: &CheckContext, faults: &mut Diagnostics) {
     let hydrated = deployment.hydrated.iter().flat_map(|release| {
         let steps =
             deployment.manifests().filter(|step| step.origin.release() == Some(&release.name));
-        // Its Namespace may be ours, and not the chart's. None is ever pruned.
+        // The chart's objects that must not be pruned. Its Namespace is exempt, since it may be one
+        // of ours and no Namespace is ever pruned.
         steps
             .flat_map(|step| &step.objects)
             .filter(|object| !object.id.is("", "Namespace"))

@@ -7,8 +7,8 @@ use crate::kube::schema::{Doubt, Ruling, StandIns};
 use crate::kube::{Kinds, ValueDisplay, schema};
 use crate::model::{Manifest, Release};
 
-/// What its CRD's rules say of `object`, which `release` renders if it is a chart's.
-/// The object remembers it, for the other clusters that have it and its CRD.
+/// The verdict of the CRD's rules on `object`. `release` is set for a chart's object. The verdict
+/// is cached on the object, for other clusters with the same CRD.
 pub fn ruling(
     object: &Manifest,
     release: Option<&Release>,

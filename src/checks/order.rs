@@ -38,7 +38,7 @@ fn comes_too_late(item: Item, provider: Item, relation: Relation, is_later: bool
             false
         }
         (Item::ChartObject(object, _), _) if object.only_on_upgrade => false,
-        // Its release has the same fault, and is reported.
+        // The release itself has the same fault, and gets the error.
         (Item::ChartObject(_, release), _)
             if relation == Relation::Namespace && item.namespace() == release.chart.namespace =>
         {

@@ -17,7 +17,7 @@ use crate::yaml::Node;
 /// More objects than this are worth validating in parallel.
 const MANY: usize = 32;
 
-/// The objects that no schema has vouched for.
+/// The objects that were not checked against any schema.
 pub fn unchecked<'a>(context: &'a CheckContext) -> impl Iterator<Item = &'a Arc<Manifest>> {
     let deployment = context.deployment;
     deployment.all_objects().filter(|object| {
@@ -39,7 +39,7 @@ pub fn check(context: &CheckContext, faults: &mut Diagnostics) {
     let is_new =
         |object: &Manifest| !object.checked.has(validator.version) && !context.is_exempt(object);
     let new: Vec<_> = ours.chain(theirs).filter(|(object, _)| is_new(object)).collect();
-    // Mostly the first cluster's case, which goes alone and has the schemas to build.
+    // This is mostly true for the first cluster, which runs alone and must build the schemas.
     if new.len() > MANY {
         new.par_iter().for_each(|(object, sender)| drop(validator.faults(object, *sender)));
     }
@@ -89,7 +89,8 @@ impl Validator<'_> {
         found
     }
 
-    /// The object remembers them, for the other clusters that have it, its CRD and its version.
+    /// The object's schema faults. They are cached on it, for other clusters with the same CRD and
+    /// version.
     fn faults(&self, object: &Manifest, sender: Sender) -> Diagnostics {
         let crd = self.kinds.crd(&object.id);
         let validate = || {

@@ -62,7 +62,7 @@ pub fn check_code_in_values(release: &Release, faults: &mut Diagnostics) {
         }
         in_values.retain(|(found, _)| deployed.contains(&found.code));
     } else {
-        // The chart is not open, so only what no chart's `tpl` could run is sure to be wrong.
+        // The chart is not open, so report only the code that no chart's `tpl` could run.
         in_values.retain(|(found, _)| {
             matches!(found.language, Language::Minijinja | Language::Helmfile)
         });

@@ -31,7 +31,7 @@ fn check_release(release: &Release, inputs: &Inputs, faults: &mut Diagnostics) {
     });
     let is_secret = |fault: &Diagnostic| fault.code() == Some(Code::LiteralSecret);
     let mut found = found.clone();
-    // Clusters share values but perhaps not the chart's version, so this part is not remembered.
+    // Clusters that share values may run different chart versions, so this part is not cached.
     if release.contents.is_some() && found.iter().any(is_secret) {
         found.allow(is_secret);
         let objects = release.objects().iter().map(|object| &object.manifest.node);
@@ -53,8 +53,8 @@ pub fn check_filled(release: &Release, faults: &mut Diagnostics) {
     });
 }
 
-/// Layers merge before a deferred token has its value, so a map that it brings could not merge
-/// with another layer's. `is_map` tells whether a token is a map, if that is known.
+/// Refuses a deferred map that stands over another layer's map. Layers merge before the token has a
+/// value, so it would replace that map. `is_map` tells whether a token is a map, if known.
 pub(super) fn refuse_lost_maps(
     layers: &[ValuesLayer],
     is_map: &dyn Fn(&str) -> Option<bool>,

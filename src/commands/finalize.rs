@@ -120,7 +120,8 @@ fn committed_if_older(project: &Project, rendered: &Deployment) -> Result<Option
     Ok(BundleReader::default().read(&place, &file, None)?.map(Deployment::unopened))
 }
 
-/// Only what was reviewed is deployed.
+/// Refuses to finalize if the committed bundle is not what the sources give, since only that was
+/// reviewed.
 fn check_committed(project: &Project, rendered: &Rendered) -> Result<(), Diagnostic> {
     let bundle = bundle::bundle(&rendered.deployment, |_, text| text.into());
     let survey = Folder::open(&project.out)?.survey(&bundle.name, Some(&bundle))?;

@@ -31,7 +31,7 @@ pub fn run(session: &Session) -> Result<Outcome> {
     Ok(Outcome::Success)
 }
 
-/// One region's steps, in order, and the dependencies between what they hold.
+/// One cluster's steps, in order, and the dependencies between what they hold.
 #[derive(Serialize, PartialEq, Eq, Hash, Clone)]
 pub struct Graph {
     steps: Vec<GraphStep>,
@@ -155,7 +155,7 @@ pub const MERMAID: Syntax = Syntax {
     },
 };
 
-/// Regions with the same graph are drawn once.
+/// Clusters with the same graph are drawn once.
 pub fn draw(graphs: Vec<(Arc<Cluster>, Graph)>, syntax: &Syntax) -> String {
     let names = ClusterNames::new(graphs.iter().map(|(cluster, _)| cluster));
     let label = |text: &str| (syntax.escape)(&words::printable(text));

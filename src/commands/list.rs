@@ -110,8 +110,8 @@ impl Command {
 impl Cli {
     pub fn from_arguments(mut arguments: Vec<OsString>) -> Result<Self, clap::Error> {
         let matches = Self::command().try_get_matches_from(&arguments)?;
-        // Of a flag repeated before and after the command, clap would keep only the later values.
-        // With the command moved to the front, all are on one side.
+        // If a flag is given both before and after the command, clap keeps only the later values.
+        // So move the command to the front.
         let is_value = |at: usize| {
             let before = Self::command().try_get_matches_from(&arguments[..at]);
             before.is_err_and(|error| error.kind() == clap::error::ErrorKind::InvalidValue)

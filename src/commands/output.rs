@@ -17,8 +17,8 @@ use crate::redact::Secrets;
 /// Beyond this many, more faults would only push the first ones off the screen.
 const MOST_DIAGNOSTICS: usize = 200;
 
-/// `text`, in which no line is a command to GitHub's runner: that takes `::error::` after any
-/// spaces, and `##[error]` anywhere.
+/// `text`, changed so that GitHub's runner takes no line of it for a command. The runner acts on
+/// `::error::` after any spaces, and on `##[error]` anywhere.
 fn inert(text: &str) -> Cow<'_, str> {
     if !text.contains("::") && !text.contains("##[") {
         return text.into();

@@ -13,7 +13,8 @@ use crate::project::{ClusterConfig, Project};
 use crate::render::{Planner, Rendered};
 use crate::{checks, render};
 
-/// Clusters to work on between two looks at their errors and results, which bounds both.
+/// How many clusters to work on before their errors and results are collected. This bounds the
+/// memory.
 pub const BATCH: usize = 256;
 
 /// A project, with all that its clusters share while one command runs.
@@ -123,7 +124,8 @@ impl<'a> Pipeline<'a> {
         let Project { selected, fleet, .. } = self.project;
         let progress = Progress::start(activity, selected.len(), fleet.noun());
         let (mut results, mut found, mut done) = (Vec::new(), FleetFaults::default(), 0);
-        // The first goes alone: it fills the memos, and meets a runaway template only once.
+        // Run the first cluster alone. It fills the memos for the others, and a runaway template
+        // then runs only once.
         let (first, rest) = selected.split_at(selected.len().min(1));
         // An input past a limit is slow to refuse, and every cluster may have it.
         let stop = AtomicBool::new(faults.ends_the_run());

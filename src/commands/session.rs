@@ -63,7 +63,7 @@ impl Session {
         Ok(Self { options, names_config, config_error, format, strict, secrets: Mutex::default() })
     }
 
-    /// The project, and the faults found so far, which wait to be reported with the regions'.
+    /// The project, and the faults found so far, which wait to be reported with the clusters'.
     pub fn load(&self) -> Result<(Project, Diagnostics)> {
         if let Some(error) = &self.config_error {
             return Err(error.clone().into());

@@ -1,4 +1,4 @@
-//! Keeps what the user has kept out of Git out of the bundles, which are committed.
+//! Refuses to write into the bundles, which are committed, what the user keeps out of Git.
 
 use crate::base::{Code, Diagnostic, Diagnostics, files, git_ignored};
 use crate::model::INDEX;

@@ -41,8 +41,8 @@ pub trait Forecast {
     /// Notes on an object that only the new deployment has.
     fn arrival(&self, now: Placed) -> Vec<String>;
 
-    /// For an object that both have. `by_fields` is what its fields say, or `None` if they are
-    /// equal. The answer is `None` if nothing happens to the object.
+    /// The fate of an object that both deployments have, or `None` if nothing happens to it.
+    /// `by_fields` is the action that its changed fields alone imply, or `None` if none changed.
     fn continuation(&self, then: Placed, now: Placed, by_fields: Option<Fate>) -> Option<Fate>;
 
     /// For an object that only the old deployment has.

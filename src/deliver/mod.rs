@@ -10,7 +10,6 @@ mod inputs;
 mod method;
 
 pub use action::Action;
-pub use argocd::applications::Application;
 pub use argocd::overlay::read_overlay;
 pub use controller::Controller;
 pub use forecast::{DeliverySetting, Fate, Forecast};

@@ -11,8 +11,8 @@ const FIELDS_STAY: &str =
     "a chart has this object too, so it stays, and nothing takes these fields off it";
 
 impl Changes<'_> {
-    /// Takes such objects out of both sides, where they would hide the chart's, and records how
-    /// they differ.
+    /// Records the changes to such objects, and removes them from both sides. Otherwise they would
+    /// hide the chart's object of the same id.
     pub fn additions(&mut self, sides: [&mut Vec<Placed>; 2], new: &Deployment) {
         let scopes = &new.scopes;
         let [(_, was), (of_charts, is)] = sides.map(|side| {
@@ -39,7 +39,7 @@ impl Changes<'_> {
             let then = before.remove(&identity).unwrap_or(charts);
             self.object(&with(then), &with(now), new);
         }
-        // If the chart's object goes too, its own change says all.
+        // If the chart's object is deleted too, its own change is enough.
         for then in was {
             let identity = scopes.identity(&then.id);
             if before.contains_key(&identity) && of_charts.contains_key(&identity) {

@@ -1,4 +1,4 @@
-//! Collects one region's changes, less what `diff_ignore` hides.
+//! Collects one cluster's changes, less what `diff_ignore` hides.
 
 use super::change::Change;
 use super::crds::CrdDifferences;
@@ -94,8 +94,8 @@ impl Changes<'_> {
         })
     }
 
-    /// Records a difference. It is a replacement if `why_replaced` has notes, and then `diff_ignore`
-    /// hides nothing of it.
+    /// Records a difference. If `why_replaced` has notes, it is a replacement, and `diff_ignore`
+    /// does not apply.
     pub fn record(
         &mut self,
         id: ResourceId,

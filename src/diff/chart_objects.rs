@@ -92,8 +92,8 @@ impl Changes<'_> {
         Some(summary)
     }
 
-    /// Marks the change that was recorded after the first `count`, unless it was ignored, as a
-    /// chart's, if it is one.
+    /// Adds the chart's details to the change that was just recorded, if there is one after the
+    /// first `count` and it is a chart's object.
     fn describe(
         &mut self,
         count: usize,

@@ -50,7 +50,7 @@ impl Comparer {
             base.iter().for_each(|old| old.add_secrets_of_values(&mut secrets));
             secrets
         });
-        // A new cluster has nothing to take out.
+        // A new cluster is compared with an empty deployment, and has nothing to prune.
         let nothing = LazyCell::new(|| Deployment {
             removals: new.removals.clone(),
             ..Deployment::default()

@@ -40,7 +40,7 @@ impl CrdDifferences {
         }
         let compared = compare();
         let mut known = known();
-        // A pair that no other cluster can have any more would only fill the memory.
+        // Forget the pairs that no cluster holds any more, to save memory.
         known.retain(|_, (sides, _)| sides.iter().all(|side| side.strong_count() > 0));
         // The weak pointers keep other objects from getting these addresses.
         known.insert(key, (sides.map(Arc::downgrade), compared.clone()));

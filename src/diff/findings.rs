@@ -80,7 +80,7 @@ impl ClusterDiff {
         findings
     }
 
-    /// `own` is what happens to the release itself.
+    /// The findings for one release: the change to the release itself, and those to its objects.
     fn of_release(
         &self,
         name: &str,
@@ -124,7 +124,7 @@ impl ClusterDiff {
                         || is_only_a_note(change) =>
                 {
                     let rank = rank(change.action, chart.summary.is_some());
-                    // A chart may have thirty CRDs, and the same holds for all.
+                    // Show a note once, even if thirty CRDs of the chart have it.
                     let is_news = |note: &&String| {
                         rank != Rank::Crds || said_of_crds.insert(String::clone(note))
                     };

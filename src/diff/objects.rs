@@ -9,7 +9,8 @@ use crate::model::{Deployment, HelmRole, Placed, Release};
 impl Changes<'_> {
     pub fn objects(&mut self, old: &Deployment, new: &Deployment, forecast: &dyn Forecast) {
         let kinds = &new.scopes;
-        // With one side closed, all the objects of a chart would seem to come or go.
+        // If only one side's chart is open, all its objects would seem to be created or deleted. So
+        // skip that release.
         let closed =
             old.releases().chain(new.releases()).filter(|release| release.contents.is_none());
         let closed: HashSet<&str> = closed.map(|release| &*release.name).collect();

@@ -28,7 +28,7 @@ impl Changes<'_> {
         }
         for uninstall in &new.removals.uninstall {
             let name = &*uninstall.release;
-            // Uninstalling from another namespace leaves the release where it is.
+            // An uninstall in another namespace does not remove this release.
             let is_there =
                 before.get(name).is_some_and(|old| old.chart.namespace == uninstall.namespace);
             let was = is_there.then(|| before.remove(name)).flatten();

@@ -20,7 +20,7 @@ pub fn verdict<S: AsRef<str>>(patterns: &[S], url: &str) -> Admission {
             Some(denied) if matches(&normalize(denied), &url) => {
                 return Admission::Denied(position);
             }
-            // A `!` pattern admits all that it does not refuse.
+            // A `!` pattern admits every repository that it does not match.
             Some(_) => verdict = Admission::Admitted,
             None if admits_all(pattern.as_ref()) || matches(&normalize(pattern.as_ref()), &url) => {
                 verdict = Admission::Admitted;
@@ -35,7 +35,7 @@ pub fn admits_all(pattern: &str) -> bool {
     matches!(normalize(pattern).as_str(), "*" | "**")
 }
 
-/// Whether Argo CD loses `pattern`'s meaning as it parses it, so that it matches nothing.
+/// Whether Argo CD's URL parser mangles `pattern`, so that it matches nothing.
 pub fn is_dead(pattern: &str) -> bool {
     pattern.contains('{') || normalize(pattern.strip_prefix('!').unwrap_or(pattern)).is_empty()
 }

@@ -75,7 +75,7 @@ impl FenceConfig {
         }
     }
 
-    /// The folder of the tenant repository that a region syncs.
+    /// The folder of the tenant repository that a cluster syncs.
     pub fn path(&self, region: &str, cluster_name: &str) -> String {
         match self.gitops.path.trim() {
             "" => ".".to_owned(),
@@ -136,7 +136,7 @@ fn source_repos(field: &Field) -> Vec<Located<String>> {
             format!("is wider than it looks: {:?} admits every other repository", denial.value);
         let hint = "list only what to admit; or add \"*\", to say that all others are meant";
         let fault = field.error(problem).at(&denial.span).hint(hint);
-        // A list of nothing but denials may well be meant to admit the rest.
+        // A list with only `!` patterns was likely meant to admit everything else.
         field.report(match patterns.iter().all(|pattern| pattern.value.starts_with('!')) {
             true => fault.downgraded(Code::WideRepoDenial),
             false => fault.allowable(Code::WideRepoDenial),

@@ -5,7 +5,7 @@ use crate::base::{Code, Diagnostic, Diagnostics};
 use crate::fence::names::NAMESPACE;
 use crate::yaml::Node;
 
-/// Refuses each of a project's `own` values that one which follows from settings replaces.
+/// Refuses each of the project's values that a value derived from `helm.argocd` would replace.
 pub fn refuse_lost_values(written: &Node, derived: &Node, faults: &mut Diagnostics) {
     refuse_losses(written, derived, &format!("values.{RELEASE}"), faults);
 }

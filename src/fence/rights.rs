@@ -1,4 +1,4 @@
-//! What the fence lets Argo CD write, read from the very objects that put it up.
+//! What the fence lets Argo CD write. It is read from the rendered AppProject and Roles.
 
 use std::collections::HashMap;
 
@@ -50,7 +50,7 @@ fn glob_matches(pattern: Option<&str>, text: &str) -> bool {
 }
 
 impl Fence {
-    /// The fence in a region's objects; `None` if they lack the AppProject `name`.
+    /// The fence in a cluster's objects; `None` if they lack the AppProject `name`.
     pub fn of<'a>(objects: impl Iterator<Item = &'a Object> + Clone, name: &str) -> Option<Self> {
         let argo = |kind| {
             objects.clone().filter(move |object| {
@@ -109,7 +109,8 @@ impl Fence {
             .or_else(|| self.role_refusal(id, plural))
     }
 
-    /// Argo CD looks up even an object that it skips, so this rule holds for those too.
+    /// Refuses an object for its namespace. Argo CD looks up even an object that it skips, so this
+    /// rule holds for those too.
     pub fn place_refusal(&self, id: &ObjectId) -> Option<SyncRefusal> {
         let (project, ObjectId { kind, namespace, .. }) = (&self.name, id);
         if namespace.is_empty() {

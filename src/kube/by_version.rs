@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::KubeVersion;
 
-/// A value for each version. A fleet has few, so they form a chain.
+/// A value for each version, in a linked list, since a fleet has few versions.
 pub struct ByVersion<T>(OnceLock<Box<Link<T>>>);
 
 struct Link<T> {

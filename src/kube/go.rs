@@ -39,7 +39,7 @@ fn version_4(text: &str) -> Option<Ipv4Addr> {
     parts.next().is_none().then_some(address)
 }
 
-/// A range of addresses. One of IPv4 is kept as IPv6 maps it.
+/// A CIDR range. An IPv4 range is stored as an IPv4-mapped IPv6 range.
 pub struct GoBlock {
     address: u128,
     prefix: u32,

@@ -13,8 +13,9 @@ pub struct ObjectId {
     pub name: String,
 }
 
-/// What makes two objects the same in a cluster: the id less its version. Only
-/// [`Kinds`](super::Kinds) can tell it, since the namespace counts only for some kinds.
+/// An id without its API version. Two objects with one identity are the same object in a cluster.
+/// Only [`Kinds`](super::Kinds) can make one, because the namespace counts only for namespaced
+/// kinds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Identity<'a> {
     pub group: &'a str,
@@ -93,7 +94,8 @@ pub struct IdGlob(glob::Pattern);
 
 impl IdGlob {
     pub fn new(text: &str) -> Result<Self, glob::PatternError> {
-        // `*` crosses slashes already, and the glob crate is choosy about where `**` stands.
+        // `*` already matches slashes, and the glob crate refuses `**` in most places, so shorten
+        // it.
         let mut text = text.to_owned();
         while text.contains("**") {
             text = text.replace("**", "*");

@@ -9,7 +9,7 @@ use crate::base::Diagnostic;
 /// The built-in kinds, and those of the CRDs that are known for a cluster.
 #[derive(Clone, Default)]
 pub struct Kinds {
-    /// Where two define one kind, the earlier wins.
+    /// The kinds that CRDs define. If two define the same kind, the earlier wins.
     custom: Vec<Arc<CustomKinds>>,
 }
 
@@ -54,7 +54,7 @@ impl Kinds {
 
     /// Whether `id` has a namespace although its kind is cluster-scoped.
     pub fn is_stray(&self, id: &ObjectId) -> bool {
-        // `ObjectId::new` has seen to the built-in kinds.
+        // `ObjectId::new` has already dropped the namespace of a built-in cluster-scoped kind.
         !id.namespace.is_empty()
             && self.crd(id).is_some_and(|custom| custom.namespaced == Some(false))
     }
@@ -65,7 +65,7 @@ impl Kinds {
         Identity { group: id.group(), kind: &id.kind, namespace, name: &id.name }
     }
 
-    /// Whether only the missing CRD could tell if the two are one object.
+    /// Whether the two ids differ only in their namespace, and their kind's scope is unknown.
     pub fn may_be_same(&self, a: &ObjectId, b: &ObjectId) -> bool {
         a.is(b.group(), &b.kind)
             && a.name == b.name

@@ -127,7 +127,8 @@ fn is_list(node: &Node) -> bool {
     }
 }
 
-/// A list's items. Those of a `ConfigMapList` that name no type are ConfigMaps, as for kubectl.
+/// The items of a list object. As in kubectl, an item of a `ConfigMapList` that has no `kind` is a
+/// ConfigMap.
 fn typed_items(list: &Node) -> Vec<Node> {
     let kind = list.str_at("kind").and_then(|kind| kind.strip_suffix("List"));
     let of_list = list.str_at("apiVersion").zip(kind.filter(|kind| !kind.is_empty()));

@@ -1,4 +1,4 @@
-//! The one way in which we send a Secret otherwise than it is written.
+//! Rewrites a Secret's `stringData` as `data`, as a deploy does before it applies the Secret.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;

@@ -21,7 +21,7 @@ const BACKOFF_MS: [u64; 5] = [100, 200, 400, 800, 1600];
 /// Why a request has no answer.
 #[derive(Clone)]
 pub enum RequestError {
-    /// Nothing else in the region can be trusted either.
+    /// Nothing else in the cluster can be trusted either.
     Unreachable(String),
     Refused(ServerRefusal),
 }
@@ -128,7 +128,8 @@ impl Api {
             let message = said.unwrap_or_else(|| {
                 format!("{code} {}", words::shorten(String::from_utf8_lossy(&bytes).trim(), 200))
             });
-            // The server gives a field that it does not know a 500 too, and would again.
+            // Retry a 429 or 5xx. An unknown field gets a 500 too, and that one would only fail
+            // again.
             let is_passing = (code == StatusCode::TOO_MANY_REQUESTS || code.is_server_error())
                 && !message.contains("typed patch object");
             let asked = head

@@ -38,14 +38,14 @@ pub async fn predict(
     if pruned == applied {
         return Ok(applied);
     }
-    // One dry run cannot build on another, so the server gets the outcome. It puts defaults back,
-    // and may refuse.
+    // One dry run cannot build on another, so send the server the combined result. It fills in
+    // defaults again, and may refuse.
     api.dry_run_patch(path, &replacement(live, &pruned), manager).await
 }
 
 /// The object at `path` with the fields of `wanted` set, and none removed.
 pub async fn predict_overlay(api: &Api, path: &str, wanted: &Node) -> Result<Node, RequestError> {
-    // A manager that owns nothing yet gives nothing up.
+    // Use a field manager that owns nothing, so that the apply removes no field.
     api.dry_run(path, &as_sent(wanted), "helmsynth-drift").await
 }
 

@@ -52,15 +52,16 @@ impl Fields {
         }
     }
 
-    /// `node` as the server leaves it when these fields' manager gives them up, and `kept` still
-    /// have one.
+    /// `node` after the manager of these fields has given them up. `kept` are the fields that other
+    /// managers still own.
     pub fn removed_from(&self, node: &Node, kept: &Self) -> Node {
         let nothing = Self::default();
         node.map_children(|key, child| {
             let [given_up, held] =
                 [self, kept].map(|set| key.map_or_else(|| set.item(child), |key| set.field(key)));
             let Some(given_up) = given_up else { return Some(child.clone()) };
-            // A field stays for any part of it that is held, but a list's item only if it is itself.
+            // A field stays if someone owns any part of it. A list item stays only if someone owns
+            // the item itself.
             let goes = match key {
                 Some(_) => held.is_none(),
                 None => given_up.is_member && !held.is_some_and(|held| held.is_member),

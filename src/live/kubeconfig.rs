@@ -1,4 +1,4 @@
-//! Finds a region's cluster in the kubeconfig. The current context is never a fallback.
+//! Finds a cluster in the kubeconfig. The current context is never a fallback.
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ pub struct ClusterAccess {
     pub kubeconfig: Option<PathBuf>,
     /// In place of the one that is named for the cluster.
     pub context: Option<String>,
-    /// For one whole look at one cluster.
+    /// How long one inspection of one cluster may take.
     pub timeout: Duration,
 }
 

@@ -1,4 +1,5 @@
-//! The Kubernetes client. Every request is a read or a dry run, and nothing here judges the answers.
+//! The Kubernetes client, and the comparison of bundles with live clusters. Every request is a read
+//! or a dry run.
 
 mod api;
 mod apply;

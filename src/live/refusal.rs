@@ -20,7 +20,8 @@ impl ServerRefusal {
         marks.iter().any(|mark| self.message.contains(mark))
     }
 
-    /// RBAC's messages name resources and missing roles, so they can hold any other mark.
+    /// Whether RBAC refused. Test this first: its message names resources and roles, so it can
+    /// contain the words that the other tests look for.
     fn is_from_rbac(&self) -> bool {
         self.says(&[" cannot "]) && self.says(&[" resource \""])
             || self.says(&["attempting to grant RBAC permissions"])
@@ -49,8 +50,8 @@ impl ServerRefusal {
                 && self.says(&["not found", "no PriorityClass with name"])
     }
 
-    /// The message on one line, less the objects that it quotes: they hold secrets, in spellings
-    /// and in pieces that we cannot foresee, and they bury the reason.
+    /// The message on one line, without the objects that it quotes. Those may hold secrets in forms
+    /// that masking would miss, and they bury the reason.
     pub fn reason(&self, scrub: impl Fn(&str) -> String) -> String {
         // A diff against the live object, in its two styles, or a value of the wrong type.
         static TAIL: LazyLock<Regex> =

@@ -32,7 +32,7 @@ pub struct Chart {
 }
 
 impl Chart {
-    /// With the name and version of a local chart, if there is one.
+    /// This chart with the name and version from the local chart's `Chart.yaml`, if it is local.
     pub fn named_after(self, files: Option<&ChartFiles>) -> Self {
         match files {
             Some(files) => {

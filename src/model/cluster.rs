@@ -45,7 +45,7 @@ impl Cluster {
         full.unwrap_or_else(|| format!("{}.0", self.version()))
     }
 
-    /// What templates and expressions see as `cluster`.
+    /// The value of the variable `cluster` in templates and expressions.
     pub fn variable(&self) -> Node {
         let labels = self.labels.iter().map(|(key, value)| (&**key, Node::from(&**value)));
         Node::map([

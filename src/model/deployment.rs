@@ -55,7 +55,7 @@ impl Deployment {
         Self::new(plan, |_| None)
     }
 
-    /// The plan that its bundle would be read as.
+    /// The plan that reading this deployment's bundle would give.
     pub fn to_plan(&self) -> Plan {
         Plan {
             cluster: self.cluster.clone(),

@@ -25,9 +25,8 @@ fn without(node: &Node, other: Option<&Node>, path: &[String]) -> Option<Node> {
         }
         let twin = other.and_then(|other| other.get(&name).or(other.items().get(index - 1)));
         let kept = without(child, twin, rest)?;
-        // A map that held only what is ignored must not differ from one that is absent. But an
-        // empty map can mean much, such as "allow all", so one that was written empty stays, and
-        // so does every item of a list.
+        // Drop a map that held only ignored keys, so that it equals an absent one. Keep a map that
+        // was written empty, since that can mean "allow all". Keep every list item too.
         let was_emptied =
             key.is_some() && kept.is_map() && child.has_children() && !kept.has_children();
         (!was_emptied || twin.is_some()).then_some(kept)

@@ -68,23 +68,23 @@ pub struct Manifest {
     pub deferred: Vec<String>,
     /// Set if it is a CRD.
     pub defines: Option<Arc<CustomKind>>,
-    /// What `validate` found in it, and under which conditions.
+    /// The faults that validation found, by Kubernetes version, with the CRD that it used.
     pub checked: ByVersion<(Option<Arc<CustomKind>>, Sender, Diagnostics)>,
-    /// The CRD of its own kind, and what the rules in that say of it.
+    /// The CRD of its kind, and the verdict of that CRD's rules.
     pub ruled: OnceLock<(Arc<CustomKind>, Ruling)>,
     /// The same with the annotations that keep Argo CD from pruning it.
     pub spared: OnceLock<Arc<Manifest>>,
 }
 
 impl Manifest {
-    /// An object that is going to be written.
+    /// An object whose YAML text is made at once, since it goes into a bundle.
     pub fn written(object: Object, writer: &Writer) -> Arc<Self> {
         let manifest = Self::new(object);
         manifest.write_with(writer);
         manifest
     }
 
-    /// An object that is only to be looked at, so far.
+    /// An object whose YAML text is made only if someone asks for it.
     pub fn new(object: Object) -> Arc<Self> {
         Arc::new(Self {
             text: OnceLock::new(),
@@ -97,7 +97,8 @@ impl Manifest {
         })
     }
 
-    /// The object as one YAML document. The first writer decides it.
+    /// The object as one YAML document. The text is cached, so the first caller's writer decides
+    /// it.
     pub fn write_with(&self, writer: &Writer) -> &str {
         self.text.get_or_init(|| writer.document(&self.node))
     }

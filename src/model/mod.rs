@@ -34,7 +34,7 @@ pub use manifest::{Manifest, Manifests, Origin, Stage};
 pub use metadata::{BundleMetadata, DeliveryAdditions, Skipped};
 pub use part::Part;
 pub use paths::{
-    APPLICATIONS, ARGOCD_ROOT, HELMFILE, HELMFILE_DEFAULTS, INDEX, PLACEHOLDER, PRUNE,
+    APPLICATIONS, ARGOCD_ROOT, HELMFILE, HELMFILE_DEFAULTS, INDEX, PLACEHOLDER, PRUNE, UNINSTALL,
     application_path, chart_path, folder_of, is_bundle_folder, is_bundle_path, is_chart_path,
     may_be_large, origin_of, path_of, values_path,
 };

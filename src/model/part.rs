@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::manifest::{Origin, Stage};
 
-/// What an Application deploys. Its name follows from this, and never from a position.
+/// One part of a deployment. Under Argo CD, each has its own Application, which is named after it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(tag = "deploys", content = "of", rename_all = "kebab-case")]
 pub enum Part {

@@ -81,7 +81,8 @@ pub fn is_bundle_folder(path: &str) -> bool {
     )
 }
 
-/// Whether we could write a file with our first line at `path`. No such path leads out of the bundle.
+/// Whether helmsynth could have written a file at `path`, which would then start with our header.
+/// No such path leads out of the bundle.
 pub fn is_bundle_path(path: &str) -> bool {
     let is_yaml = |name: &str| name.ends_with(".yaml") || name.ends_with(".yml");
     match path.split('/').collect::<Vec<_>>()[..] {

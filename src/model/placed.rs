@@ -12,20 +12,21 @@ use super::step::Step;
 /// One object of a deployment.
 #[derive(Clone, Copy)]
 pub struct Placed<'a> {
-    /// Without its volatile fields.
+    /// The object, with a placeholder in each volatile field.
     pub object: &'a Arc<Manifest>,
     /// The release whose chart it comes from, whoever applies it.
     pub release: Option<&'a str>,
     /// Set if Helm installs it.
     pub by_helm: Option<(&'a Release, &'a ChartObject)>,
-    /// Set if it is ours to apply.
+    /// Set if an `Apply` step has it.
     pub origin: Option<&'a Origin>,
     /// The position of its step.
     pub step: usize,
 }
 
 impl<'a> Placed<'a> {
-    /// Our own come first: where a chart has the same id, as in its `crds/`, ours counts.
+    /// Every object of the deployment. Those of `Apply` steps come first, so that they win over a
+    /// chart's object with the same id.
     pub fn all(deployment: &'a Deployment, is_compared: impl Fn(&Release) -> bool) -> Vec<Self> {
         let (mut ours, mut helms) = (Vec::new(), Vec::new());
         for (step, action) in deployment.steps.iter().enumerate() {
@@ -55,7 +56,7 @@ impl<'a> Placed<'a> {
         [ours, helms].concat()
     }
 
-    /// What its Argo CD Application deploys.
+    /// The part of the deployment that the object belongs to.
     pub fn part(&self) -> Part {
         self.origin.map_or_else(|| Part::Release(self.release.unwrap_or("").to_owned()), Part::of)
     }

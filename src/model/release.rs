@@ -71,11 +71,12 @@ pub struct Values {
     pub text: String,
     /// The deferred tokens in it.
     pub deferred: Vec<String>,
-    /// Whether deploy-time values have been filled in, so that nothing made of these may be stored.
+    /// Whether deferred values have been filled in. Then nothing made from these values may be
+    /// cached.
     pub is_finalized: bool,
     /// Whether Helm would print one of them otherwise than it was typed.
     pub has_spellings: bool,
-    /// What `validate` found in them.
+    /// The faults that the checks found in them, kept for the other clusters.
     pub checked: OnceLock<Diagnostics>,
 }
 

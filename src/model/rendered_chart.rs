@@ -16,7 +16,8 @@ pub const VOLATILE: &str = "(generated on each render)";
 pub struct RenderedChart {
     /// In Helm's order, without the hooks of `helm test`.
     pub objects: Vec<ChartObject>,
-    /// For a hydrated release, a CRD that they lack: the chart renders it only while it is absent.
+    /// For a hydrated release: a CRD that the chart renders only while the cluster lacks it, and
+    /// that is therefore missing from `objects`.
     pub lost_crd: Option<ObjectId>,
     /// The APIs that the chart was told the cluster has, of those that it can ask about.
     pub apis: Vec<String>,

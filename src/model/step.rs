@@ -37,8 +37,8 @@ impl<R> Step<R> {
         }
     }
 
-    /// A group's `namespace` is given to every object whose kind is not known to be cluster-scoped.
-    /// This takes it off again where `scopes` now has that kind's CRD.
+    /// Removes the namespace from objects whose kind has turned out to be cluster-scoped. A group's
+    /// `namespace` is given to every object of an unknown kind, before the charts' CRDs are known.
     pub fn without_stray_namespaces(mut self, scopes: &Kinds, writer: &Writer) -> Self {
         if let Self::Apply(Manifests { origin: Origin::Group { .. }, objects }) = &mut self {
             for object in objects.iter_mut().filter(|object| scopes.is_stray(&object.id)) {

@@ -10,7 +10,7 @@ use crate::model::Cluster;
 /// The most names to list.
 const LISTED: usize = 6;
 
-/// So few are always listed.
+/// Up to this many names are always listed, and never summed up.
 const FEW: usize = 3;
 
 /// All the clusters of a report, against which a subset is named.

@@ -51,7 +51,8 @@ pub enum EditKind {
     Changed(Redacted<Node>, Redacted<Node>),
     /// The named items of a list are in a new order.
     Reordered,
-    /// Items without names are, as in `args`, where the order is the meaning: the two lists.
+    /// The items of a list without names are in a new order, which matters in `args`. Holds both
+    /// lists.
     Rearranged(Redacted<Node>, Redacted<Node>),
 }
 
@@ -65,7 +66,8 @@ pub enum Operation {
     Move { from: String, path: String },
 }
 
-/// A matching that is good, if not the best, once the time for a huge input is up.
+/// Pairs equal items of two lists. On a huge input it stops early, with a good but not the best
+/// pairing.
 pub fn align<T: Eq + std::hash::Hash + Ord>(old: &[T], new: &[T]) -> Vec<DiffOp> {
     similar::capture_diff_slices_deadline(
         Algorithm::Myers,
@@ -130,7 +132,8 @@ impl Difference {
         match (old, new) {
             (Some(old), Some(new)) => difference.compare(old, new, &root),
             (None, Some(new)) => difference.add(new, root),
-            // Few libraries can remove the root, but all can replace it.
+            // Replace the root and do not remove it, because few JSON Patch libraries can remove a
+            // root.
             (Some(_), None) => difference
                 .patch
                 .push(Operation::Replace { path: root.pointer, value: Redacted::default() }),

@@ -95,7 +95,7 @@ pub struct Verdict {
     #[serde(skip)]
     pub cluster: Arc<Cluster>,
     pub success: bool,
-    /// About the region as a whole.
+    /// About the cluster as a whole.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<Redacted<String>>,
     pub resources: Vec<Resource>,
@@ -142,7 +142,7 @@ fn names(verdicts: &[Verdict]) -> ClusterNames {
 }
 
 fn digest(verdicts: &[Verdict]) -> Digest {
-    // A region that failed as a whole has one line, in the summary.
+    // A cluster that failed as a whole has one line, in the summary.
     let entries = verdicts.iter().filter(|verdict| verdict.message.is_none()).flat_map(|verdict| {
         verdict.resources.iter().filter_map(|resource| {
             let label = Label { impact: resource.status.impact?, name: resource.status.name };
@@ -156,7 +156,7 @@ fn digest(verdicts: &[Verdict]) -> Digest {
     Digest::new(&names(verdicts), &entries.collect::<Vec<_>>())
 }
 
-/// Whether each outcome is a success, and its regions; failures first.
+/// Whether each outcome is a success, and its clusters; failures first.
 fn outcomes(verdicts: &[Verdict]) -> Vec<(bool, String, String)> {
     let names = names(verdicts);
     let mut groups = group(
@@ -189,7 +189,7 @@ pub fn text(verdicts: &[Verdict]) -> String {
 }
 
 pub fn markdown(command: &str, verdicts: &[Verdict]) -> String {
-    /// The table's share of a comment.
+    /// The most bytes that the table may take of a pull request comment.
     const MOST_BYTES: usize = 20_000;
     let passed = verdicts.iter().filter(|verdict| verdict.success).count();
     let regions = names(verdicts).count(verdicts.len());

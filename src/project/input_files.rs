@@ -35,7 +35,8 @@ impl InputFiles {
             return;
         }
         let ignored = self.ignored();
-        // The first file is the config. Git has no say in a project that it ignores as a whole.
+        // The first file is the config. If Git ignores even that, the project is not in Git, and no
+        // file counts as secret.
         if ignored.is_empty() || self.config().is_some_and(|config| ignored.contains(&config)) {
             return;
         }

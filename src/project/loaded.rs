@@ -50,8 +50,8 @@ pub struct Project {
     /// For the diagnostics that are about no one cluster.
     pub allow: Allowed,
     pub(super) name_uses: NameUses,
-    /// For the clusters without a context of their own, by the overrides that apply. A lone
-    /// cluster's is not kept: a large fleet would pile them up.
+    /// The shared profiles, keyed by the overrides that apply. A profile that only one cluster has
+    /// is not kept, since a large fleet would fill the memory.
     pub(super) profiles: HashMap<Vec<usize>, OnceLock<Arc<Profile>>>,
 }
 
@@ -67,7 +67,7 @@ impl Project {
     /// out of the cache, which CI jobs upload.
     pub fn may_be_private(&self, values: &str) -> bool {
         let ignored = self.files.inputs.ignored();
-        // Git has no say in a project that it ignores as a whole.
+        // If Git ignores even the config, the project is not in Git, and no file counts as secret.
         !ignored.is_empty() && !ignored.contains(&self.config_files[0])
             || self.flag_values.any_is_in(values)
     }
@@ -87,7 +87,7 @@ impl Project {
             return self.fleet.has_clusters && project_name == self.explicit_name();
         }
         let base = self.definition.context.project_name(&[]);
-        // Unless the project is named, the prefix names it.
+        // Without `project_name`, the tenancy prefix is the project's name.
         let prefix = self.explicit_name().is_none().then_some("helmsynth.tenancy.prefix");
         let keys = || ["project_name"].into_iter().chain(prefix);
         let overrides = self.fleet.overrides.iter();

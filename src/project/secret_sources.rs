@@ -16,7 +16,8 @@ pub struct SecretSources {
     tokens: BTreeSet<String>,
     /// Dotted paths of the context.
     paths: BTreeSet<String>,
-    /// All that a template or token reads of the context; nothing else of it can land anywhere.
+    /// Every path of the context that a template or token reads. No other path can reach the
+    /// output.
     read: BTreeSet<String>,
     /// The defaults of deferred tokens, which a chart may be rendered with.
     defaults: Secrets,
@@ -24,7 +25,8 @@ pub struct SecretSources {
 
 impl SecretSources {
     pub fn new(definition: &Definition, templates: &Templates) -> Self {
-        // A Secret may hold the repository's URL, say, and no part of that is secret.
+        // Built-in tokens are never secret, even if a Secret holds one, such as the repository's
+        // URL.
         let built_in = definition.context.built_ins().tokens();
         let is_built_in = |name: &str| built_in.iter().any(|(token, _)| *token == name);
         let mut sources = Self::default();
@@ -59,7 +61,8 @@ impl SecretSources {
                 .iter()
                 .filter(|_| token.deferred)
                 .for_each(|default| sources.defaults.add(default));
-            // Beside the secret itself, other keys only say where to look it up.
+            // A `from` that reads `outputs` gets the secret there. Its other keys only say which
+            // output.
             let reads_outputs =
                 token.from.iter().any(|from| from.names().any(|name| name == "outputs"));
             match by_key.is_empty() && !reads_outputs {

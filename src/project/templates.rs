@@ -34,7 +34,7 @@ pub struct ManifestTemplate {
     pub stage: Stage,
     /// The start of its file.
     pub span: Span,
-    /// Its objects give way to the project's own of the same identity.
+    /// Whether each of its objects is dropped if the project defines the same object.
     pub is_fallback: bool,
     /// Whether every brace in it is text, as in a group with `raw`.
     pub is_raw: bool,
@@ -42,8 +42,8 @@ pub struct ManifestTemplate {
 }
 
 impl ManifestTemplate {
-    /// Whether tokens are the only thing in it that is filled. In a minijinja file, other braces
-    /// stand in a raw block, and so are known to be meant.
+    /// Whether it is a plain template, in which only tokens are filled in. In a minijinja file,
+    /// other braces stand in a raw block, and so are known to be intended.
     pub fn has_plain_tokens(&self) -> bool {
         !self.is_raw && self.template.plain_documents().next().is_some()
     }
@@ -67,7 +67,7 @@ pub struct Templates {
     /// The `values_files` of all releases, by path.
     pub values_files: BTreeMap<String, ValuesTemplate>,
     pub derived_values: Template,
-    /// The file that the tenants' Roles and bindings move to. It has no objects of its own.
+    /// The file that the tenants' Roles and bindings are moved to. It starts empty.
     pub early_roles: ManifestTemplate,
     pub ignored: Vec<Ignored>,
     /// Whether every file could be read and parsed.
@@ -193,7 +193,7 @@ fn empty_manifest(name: &str) -> ManifestTemplate {
     }
 }
 
-/// An underscore must not make a plain manifest vanish unnoticed.
+/// Warns of a plain manifest whose name starts with an underscore, since it is not deployed.
 fn warn_if_manifest(partial: &str, span: &Span, faults: &mut Diagnostics) {
     if !partial.ends_with(".j2") && split(partial).is_some() {
         let message =

@@ -24,7 +24,7 @@ pub fn check(project: &Project, read: &[&str], known: &BTreeSet<&str>, faults: &
         each_text(tree, &mut |text, node| refuse_spaced(text, node, known, faults));
     }
 
-    // Templates that read all of the context also see the settings, whose tokens are meant.
+    // A template that reads the whole context also sees `helmsynth`, whose tokens are intended.
     let paths =
         read.iter().copied().filter(|path| !path.is_empty() && !path.starts_with("helmsynth"));
     let paths: BTreeSet<&str> = paths.chain(["helmsynth.tokens"]).collect();
@@ -63,8 +63,8 @@ fn refuse_spaced(text: &str, node: &Node, known: &BTreeSet<&str>, faults: &mut D
     }
 }
 
-/// A value is data, and is not searched for tokens. Text that also has names which are no tokens of
-/// this project is another tool's template, and passes.
+/// Refuses a token inside a context value, where it would not be filled in. Text that also has
+/// names which are not this project's tokens is another tool's template, and passes.
 fn refuse_in_value(text: &str, node: &Node, known: &BTreeSet<&str>, faults: &mut Diagnostics) {
     let names: Vec<&str> = braced(text).map(str::trim).collect();
     let is_ours = !text.contains("{%") && names.iter().all(|name| known.contains(name));

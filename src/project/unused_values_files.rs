@@ -74,7 +74,8 @@ impl<'a> WantedFile<'a> {
         Self { path, stem: stem(path), exists: root.join(path).exists() }
     }
 
-    /// Beside the right file, one that is a letter off is more likely for something else.
+    /// Whether a file looks like a misnamed copy of this one. If the right file exists too, a name
+    /// that is one letter off is more likely for something else.
     fn is_meant_by(&self, stem: &str) -> bool {
         stem == self.stem || !self.exists && words::is_one_slip(stem, &self.stem)
     }

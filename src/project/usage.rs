@@ -56,7 +56,8 @@ pub fn check(project: &Project, secrets: &mut Secrets, faults: &mut Diagnostics)
         definition.inputs.rules.iter().flat_map(|rule| rule.assert.names()).collect();
     for (name, entry) in given.iter().filter(|(name, _)| templates.complete && !is_comment(name)) {
         if !known.contains(name) && !used.contains_key(*name) && !in_rules.contains(name) {
-            // It may be a secret whose name is misspelt, or whose Secret is gone.
+            // Mask its value: it may be a secret whose name is misspelt, or whose Secret was
+            // removed.
             secrets.add_places_of(&entry.value);
             let candidates = known.iter().copied().chain(used.keys().map(String::as_str));
             let message = format!("nothing declares or uses `helmsynth.tokens.{name}`");
@@ -67,7 +68,8 @@ pub fn check(project: &Project, secrets: &mut Secrets, faults: &mut Diagnostics)
 
     known.extend(given.keys());
     for (_, template) in templates.all() {
-        // A branch that no region takes, or a `| default`, would hide the slip from rendering.
+        // Check every name in the code. A branch that no cluster takes, or a `| default`, would
+        // hide a typo from the render.
         let unrendered =
             template.tokens.iter().filter(|_| template.plain_documents().next().is_none());
         for (name, span) in unrendered.filter(|(name, _)| !known.contains(name.as_str())) {

@@ -18,5 +18,6 @@ pub fn decoded(base64: &str) -> Option<String> {
     String::from_utf8(yaml::base64(base64)?).ok()
 }
 
-/// A shorter one still would mask every `1` and `on` of a report, and give itself away by that.
+/// The shortest value to mask. Masking a shorter one would hit every `1` and `on` in a report, and
+/// so reveal it.
 pub const SHORTEST: usize = 4;

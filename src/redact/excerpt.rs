@@ -16,7 +16,8 @@ use crate::yaml::Node;
 fn in_secret(source: &Source, offset: usize) -> bool {
     static KIND: LazyLock<Regex> = LazyLock::new(|| {
         pattern(concat!(
-            // Data above the kind, data below it, the kind alone, or a field of Secrets only.
+            // Matches `data` before `kind: Secret`, `data` after it, the kind alone, or a field
+            // that only Secrets have.
             r#"(?m)^[ -]*["']?(data|stringData)["']? *:[\s\S]*^ *kind: *["']?Secret\b"#,
             r#"|(^|[{,] *|- |^ +)["']?kind["']? *: *["']?Secret\b"#,
             r#"[\s\S]*\b(data|stringD[[:word:][:^ascii:]]+|Data)\b"#,
@@ -90,8 +91,8 @@ fn is_below_reference(text: &str, line: &Range<usize>) -> bool {
     parents(text, line).into_iter().any(|line| meaning(&key(line)) == Some(Meaning::NamesSecret))
 }
 
-/// Whether an excerpt would mask the text at `span`. For a template that must run to give a tree,
-/// this is all that tells whether a value that is printed there is a secret.
+/// Whether an excerpt would mask the text at `span`. A minijinja template has no tree until it
+/// runs, so this is the only way to tell that it prints a secret there.
 pub fn hides_place(span: &Span) -> bool {
     let Some(source) = span.source() else { return false };
     let (_, extent) = source.line_at(span.range().start);
@@ -111,7 +112,7 @@ fn secret_by_place(source: &Source, extent: &Range<usize>) -> Option<usize> {
     let parents = parents(&source.text, extent);
     let above = parents.first().copied().unwrap_or("");
     let key = |line: &str| FIELD.captures(line).map(|key| key[1].to_owned()).unwrap_or_default();
-    // The outermost, since a block's text may look like YAML too.
+    // Take the outermost block scalar, since a block's text may look like YAML too.
     let block = parents.iter().rfind(|line| {
         line.rsplit(':').next().is_some_and(|end| end.trim().starts_with(['|', '>']))
     });
@@ -127,7 +128,7 @@ fn secret_by_place(source: &Source, extent: &Range<usize>) -> Option<usize> {
         || [key(text), owner].contains(&"value".to_owned()) && is_named_secret(&source.text, extent)
         || follows_secret_flag(&source.text, extent)
         || is_in_private_key(&source.text, extent)
-        // An index does not tell which of its inputs fill a Secret.
+        // `bundle.json` does not say which of its inputs fill a Secret, so mask them all.
         || parents.iter().any(|line| key(line) == "immutable_inputs");
     if !is_secret && !in_secret(source, extent.start) {
         return None;

@@ -40,7 +40,8 @@ pub fn url_passwords(tree: &Node) -> Vec<String> {
     passwords
 }
 
-/// Whether `value` is all or part of `text`. A very short one is part of many by chance.
+/// Whether `value` is `text` or a part of it. A very short value must be all of it, since it would
+/// match by chance.
 pub fn holds(text: &str, value: &str) -> bool {
     if value.len() < SHORTEST {
         return !value.is_empty() && text == value;
@@ -129,7 +130,7 @@ impl Secrets {
                 self.add(default);
             }
         }
-        // What the chart's templates spell out themselves.
+        // Also add a random-looking value that the chart's own templates hard-code.
         for text in data.iter().filter(|text| looks_random(text) && is_private(text)) {
             self.add_text(text);
         }

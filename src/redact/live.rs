@@ -1,4 +1,4 @@
-//! Keeps deferred values out of a report: the given ones, and the older ones that are live.
+//! Keeps deferred values out of a report: today's, and the older ones that live objects still hold.
 
 use std::collections::BTreeSet;
 
@@ -7,13 +7,13 @@ use super::redacted::MASK;
 use super::secrets::{DISTINCTIVE, Secrets};
 use crate::yaml::{Entry, Node, Value};
 
-/// The deploy-time values of one cluster. A live object may hold older ones, which only their
-/// places tell: those where the committed bundle has a hole.
+/// The deploy-time values of one cluster. A live object may hold older values that we do not know.
+/// We find those by their place: wherever the committed bundle has a hole.
 #[derive(Default)]
 pub struct Deferred(Option<Secrets>);
 
 impl Deferred {
-    /// Adds `value` here and to `secrets`. The keys of a map come with it, so they count too.
+    /// Adds `value` here and to `secrets`. If it is a map, its keys are secret too.
     pub fn add(&mut self, value: &Node, secrets: &mut Secrets) {
         for secrets in [self.0.get_or_insert_default(), secrets] {
             secrets.add(value);
@@ -83,7 +83,8 @@ impl Deferred {
             };
             return Value::Map(node.entries().iter().map(conceal).collect()).into();
         }
-        // Items without names may have moved, so any that the template lacks could be a hole's.
+        // Items without names may have moved. So any item that the template lacks could be a
+        // deferred value.
         let items = template.map_or(&[][..], Node::items);
         let any_hole = all_holes(items.iter().filter(|item| !item.holes().is_empty()));
         let others = other.map_or(&[][..], Node::items);

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use crate::yaml::hole;
 
-/// A literal under such a key gets a warning, so there must be no doubt about these.
+/// Words that surely name a credential. A literal value under one gets a warning.
 const SURE: [&str; 14] = [
     "requirepass",
     "masterauth",
@@ -24,7 +24,7 @@ const SURE: [&str; 14] = [
     "certkey",
 ];
 
-/// These are masked too, since a report loses little by it.
+/// Words that likely name a credential. Their values are masked, but get no warning.
 const LIKELY: [&str; 27] = [
     "bindpw",
     "dbpw",
@@ -55,7 +55,7 @@ const LIKELY: [&str; 27] = [
     "webhookurl",
 ];
 
-/// Under these stand the names of Secrets, or of their keys.
+/// Keys whose value is the name of a Secret, or of one of its keys.
 const NAMING: [&str; 16] = [
     "allowsecrets",
     "externalsecrets",
@@ -158,7 +158,8 @@ pub fn meaning(key: &str) -> Option<Meaning> {
     Some(if is_existing { Meaning::NamesSecret } else { meaning })
 }
 
-/// An environment variable such as `OPENAI_KEY`. In other spellings, most keys are those of maps.
+/// Whether the key is an environment variable such as `OPENAI_KEY`. In any other spelling, `key`
+/// mostly means a map's key.
 fn is_key_variable(name: &str) -> bool {
     const HARMLESS: [&str; 16] = [
         "PUBLIC",

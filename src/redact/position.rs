@@ -11,7 +11,8 @@ pub fn is_placeholder(node: &Node) -> bool {
     node.as_hole().is_some_and(|hole| hole.parts.len() == 1)
 }
 
-/// Whether it is `key` that tells [`Secrecy::under`] of a secret beside it, so that it must stay.
+/// Whether `key` must stay unmasked, because [`Secrecy::under`] reads it to find a secret beside
+/// it.
 pub fn marks_siblings(parent: &Node, key: &str) -> bool {
     match (key, parent.get(key).and_then(Node::as_str)) {
         ("kind", Some(kind)) => kind == "Secret",
@@ -34,8 +35,8 @@ pub enum Secrecy {
     /// Below `secretRef` and its like, where even a key `password` has only a name.
     Reference,
     Public,
-    /// Further below a secret key, as in `credentials: {github: …}`. Text is masked here, but is not
-    /// looked for elsewhere.
+    /// Further below a secret key, as in `credentials: {github: …}`. The text is masked in this
+    /// place only.
     Possible,
     /// Under a key such as `secret`: masked, but too unsure for a warning.
     Likely,
@@ -70,9 +71,9 @@ impl Secrecy {
             "value" if self > Self::Public => Self::Likely,
             "value" => parent.str_at("name").map_or(Self::Public, Self::of_name).max(Self::Public),
             _ if self == Self::Reference => self,
-            // Beside these, it is the name of one of the Secret's keys.
+            // Beside one of these keys, `secretKey` only names a key of a Secret.
             "secretKey" if has("remoteRef") || has("secretName") => Self::Reference,
-            // A list of Secrets is one of names.
+            // A list under `secrets` holds the names of Secrets.
             "secrets" if parent.get(key).is_some_and(Node::is_list) => Self::Public,
             _ => match Self::of_name(key) {
                 Self::Public if self > Self::Public && !names::describes_secret(key) => {

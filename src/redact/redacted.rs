@@ -1,4 +1,4 @@
-//! The proof that something has been masked.
+//! `Redacted`, the type of text and values whose secrets have been masked.
 
 use std::fmt;
 use std::ops::Deref;

@@ -14,7 +14,7 @@ use super::{excerpt, text, urls};
 use crate::base::{Censor, Source, Span};
 use crate::yaml::{Entry, Node, Value};
 
-/// A shorter value turns up inside other words by chance, so it counts only as a word of its own.
+/// The shortest value to mask inside other words. A shorter one is masked only as a whole word.
 pub(super) const DISTINCTIVE: usize = 6;
 
 /// Where `text` has `value`.
@@ -29,12 +29,11 @@ pub(super) fn ranges_of(text: &str, value: &str) -> impl Iterator<Item = Range<u
     })
 }
 
-/// Values that are secret wherever they land, and places in files that no excerpt may show.
-///
-/// With none of either, it still masks by position and by look.
+/// The values that are secret wherever they appear, and the places in files that no excerpt may
+/// show. Even an empty set masks by position and by the look of a value.
 #[derive(Clone, Default)]
 pub struct Secrets {
-    /// Each in every form in which it may be written.
+    /// The secret values, each in every encoding in which it may be printed.
     values: BTreeSet<String>,
     /// By the name of the file.
     places: HashMap<String, Vec<Range<usize>>>,
@@ -79,7 +78,7 @@ impl Secrets {
             // As minijinja's `urlencode` and Helm's `urlquery` write it.
             in_url(b"-._/"),
             in_url(b"-._~").replace("%20", "+"),
-            // A YAML parser's complaint leaves out the sign that it took for syntax.
+            // A YAML parser's error quotes the value without a leading `*`, `&` or `!`.
             text.trim_start_matches(['*', '&', '!']).to_owned(),
             STANDARD.encode(text),
             text.to_uppercase(),
@@ -134,7 +133,8 @@ impl Secrets {
         let values =
             || self.values.iter().filter(|value| (shortest..=text.len()).contains(&value.len()));
         let mut found: Vec<_> = values().flat_map(|value| ranges_of(text, value)).collect();
-        // Joined to other text first, as in `user:password`, a value has another form in base64.
+        // Inside longer text, such as `user:password`, a value has a different base64 form. So
+        // decode each base64 word and search that.
         if !self.values.is_empty() {
             for (run, decoded) in base64_runs(text) {
                 if values().any(|value| ranges_of(&decoded, value).next().is_some()) {
@@ -169,8 +169,8 @@ impl Secrets {
         Redacted(text::cover(text, ranges.concat(), &mut []))
     }
 
-    /// Like [`Self::text`], for a message of another program's. It may quote what it was sent, and
-    /// has few other short words, so here a secret of any length counts.
+    /// Like [`Self::text`], for another program's message. That may quote what we sent it, so even
+    /// very short secrets are masked.
     #[cfg(feature = "cluster")]
     pub fn foreign_text(&self, text: &str) -> Redacted<String> {
         Redacted(self.masked_text(text, 1))
@@ -178,7 +178,7 @@ impl Secrets {
 
     /// `node`, whose place has this `secrecy`, as a report may show it.
     pub fn value(&self, secrecy: Secrecy, node: &Node) -> Redacted<Node> {
-        // The original is shared with other clusters, and a copy is not.
+        // If nothing is masked, return the original, which shares its memory with other clusters.
         Redacted(self.masked(secrecy, node).unwrap_or_else(|| node.clone()))
     }
 
@@ -223,8 +223,8 @@ impl Secrets {
         }
     }
 
-    /// Two states of one place. What a secret has replaced is likely its older value, which is not
-    /// known any more, so that is masked too.
+    /// Masks the old and the new value of one place. If the new one is a secret, the old one was
+    /// likely its earlier value, so that is masked too.
     pub fn change(&self, secrecy: Secrecy, [old, new]: [&Node; 2]) -> [Redacted<Node>; 2] {
         let [shown_old, shown_new] = [old, new].map(|node| self.value(secrecy, node));
         if secrecy == Secrecy::Schema {
@@ -261,7 +261,7 @@ impl Secrets {
         [old.collect(), shown_new.clone()]
     }
 
-    /// One line of a file. `offsets` into the line follow their bytes.
+    /// Masks one line of a file. Each of `offsets` is moved to where its byte ends up.
     pub fn line(
         &self,
         source: &Arc<Source>,

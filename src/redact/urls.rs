@@ -40,7 +40,8 @@ pub fn credentials(text: &str, or_likely: bool) -> Vec<Range<usize>> {
         let odd_port = authority
             .rsplit_once(':')
             .is_some_and(|(_, port)| !port.chars().all(|c| c.is_ascii_digit() || c == ']'));
-        // In `me:12/PW@db` it looks like a port, but `me` is no host, and `db` no digest.
+        // `me:12/PW@db` looks like a host with a port. But `me` is no host and `db` is no image
+        // digest, so it is a password.
         let odd_host = authority.split_once(':').is_some_and(|(host, _)| !host.contains('.'))
             && !url.contains("@sha256:");
         let has_slash = odd_port || or_likely && odd_host;

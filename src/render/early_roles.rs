@@ -8,8 +8,8 @@ use crate::fence::Tenancy;
 use crate::kube::kinds::RBAC;
 use crate::project::Templates;
 
-/// Takes them out of the access file, whether that is the built-in one or the project's own, and
-/// returns them as a file of their own. A template that has this file's name shares it.
+/// Moves the Roles and bindings out of the access file, built-in or the project's, into a file of
+/// their own. If a template has that file's name, they join it.
 pub fn take<'a>(
     files: &mut Vec<RenderedFile<'a>>,
     templates: &'a Templates,

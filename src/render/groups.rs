@@ -58,7 +58,8 @@ impl<'a> Planner<'a> {
     }
 }
 
-/// Other people name their files for another order than the one that a first deploy needs.
+/// The order of kinds in a group. Other people's file names do not follow the order that a first
+/// deploy needs.
 fn rank(id: &ObjectId) -> u8 {
     match id {
         _ if id.is("", "Namespace") => 0,

@@ -145,7 +145,8 @@ pub fn objects(release: &Release, faults: &mut Diagnostics) -> Vec<Arc<Manifest>
     objects.into_iter().map(as_applied).collect()
 }
 
-/// A chart could do anything with a deferred token's value, so no hole can stand for it.
+/// Refuses deferred tokens in a hydrated release's values. The chart could transform a value in any
+/// way, so a hole cannot stand for it.
 pub fn refuse_deferred_values(release: &ReleaseSpec, faults: &mut Diagnostics) {
     let Some(hydration) = &release.hydration else { return };
     release.values.merged.walk(&mut |keys, node| {

@@ -38,7 +38,7 @@ pub fn check_values<'a>(
         let entries = node.entries().iter().map(|entry| 1 + count(&entry.value));
         1 + node.items().iter().map(count).chain(entries).sum::<usize>()
     }
-    // No value is written in less than a byte, so a small file needs no count.
+    // Each value takes at least a byte, so a small file cannot have too many.
     let most = limits::NODES;
     if bytes > most && !faults.ends_the_run() && documents.map(count).sum::<usize>() > most {
         let error = format!("this renders past the limit of {most} values");

@@ -5,11 +5,12 @@ use std::sync::{Arc, PoisonError, RwLock};
 use crate::base::Diagnostics;
 use crate::template::{Reads, Scope, ScopeReader};
 
-/// Enough for the variants that overrides make. A render that differs in every cluster soon fills
-/// the memo, and is then done without being kept.
+/// The most results to keep: enough for the variants that overrides make. A render that differs in
+/// every cluster fills the memo, and is then no longer kept.
 const CAPACITY: usize = 16;
 
-/// Later results are kept only once a second cluster asks for them: one may be megabytes of CRDs.
+/// How many results are kept right away. Later ones are kept only once a second cluster asks for
+/// them, since one may be megabytes of CRDs.
 const KEPT_AT_ONCE: usize = 2;
 
 struct MemoEntry<T> {
@@ -28,8 +29,8 @@ impl<T> Default for Memo<T> {
 }
 
 impl<T> Memo<T> {
-    /// What `render` gives, or gave where all that it read was as it is in `scope`. `key` holds
-    /// whatever else it depends on.
+    /// The result of `render`, reused if an earlier cluster had the same values for all that it
+    /// read. `key` holds whatever else the result depends on.
     pub fn get(
         &self,
         scope: &Scope,

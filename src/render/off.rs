@@ -1,4 +1,4 @@
-//! Which objects of a switched-off template are proven to be the ones that it applied.
+//! Finds the ids that a switched-off template applied while it was on, so that they can be pruned.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -24,7 +24,7 @@ pub struct SwitchedOff {
 #[derive(Clone)]
 pub struct Doubtful {
     kind: Option<String>,
-    /// Holds unless `helmsynth.removed` takes care of the object.
+    /// The error to report, unless `helmsynth.removed` names the object.
     pub error: Diagnostic,
 }
 
@@ -103,7 +103,7 @@ fn by_id(documents: &[Node]) -> HashMap<String, Object> {
 fn hole_in_id(document: &Node) -> Option<&Node> {
     let fields = ["apiVersion", "kind", "metadata", "metadata.name", "metadata.namespace"];
     let mut parts = fields.iter().filter_map(|path| document.at(path)).chain([document]);
-    // An unknown key could be `namespace`.
+    // A key that is an off token could be `namespace`.
     let open = document
         .get("metadata")
         .filter(|metadata| metadata.has_key_hole() && metadata.get("namespace").is_none());

@@ -21,7 +21,8 @@ impl Planner<'_> {
         if faults.has_errors() {
             return Deployment::unopened(plan);
         }
-        // What is committed, or rendered by a controller, must not hold a generated value unseen.
+        // Render twice where the objects are committed or a controller renders them, to find
+        // generated values.
         let is_gitops = config.profile.settings.deploy_method.is_gitops();
         let twice =
             |release: &ReleaseSpec| is_gitops || release.hydration.is_some() || twice(release);

@@ -1,5 +1,5 @@
-//! Renders a project into a deployment for each cluster. It reads no file, and reports only what
-//! stops it from rendering; judging the result is for `validate`.
+//! Renders a project into a plan for each cluster. It reads no file, and reports only what stops
+//! the render. `checks` judges the result.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;

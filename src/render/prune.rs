@@ -50,7 +50,7 @@ pub fn removals(
     }
     let mut candidates = Vec::new();
     for (object, is_kept) in switched_off.objects.iter().rev() {
-        // What is retained is never deleted, so it matters little where it is.
+        // An object that holds data is never pruned, so it needs no namespace.
         if !object.id.holds_data() {
             faults.take(kinds.check_namespace(object));
         }

@@ -51,7 +51,8 @@ fn with_spellings(values: &Node, defaults: Option<&Node>, faults: &mut Diagnosti
             None => value.as_number().is_some() && key.is_some_and(|key| names_text(key, values)),
         };
         if wants_text && let Some(meaning) = value.as_bool() {
-            // The string "no" is true to a chart's `if`, so neither reading is safe to pick.
+            // Refuse it. As a boolean it loses its spelling, and as the string "no" it is true to a
+            // chart's `if`.
             let typed = value.text();
             let message =
                 format!("Helm reads `{typed}` as {meaning}, but the chart's default is text");

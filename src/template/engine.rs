@@ -45,7 +45,7 @@ pub fn base_name(path: &str) -> &str {
 
 pub fn print(out: &mut Output, _: &mut State, value: &Jinja) -> Result<(), Error> {
     let data = |text: &str| put_aside(Some(unescaped(text).as_ref().into()));
-    // Text that is data stands in no column.
+    // A plain string is data, so its indentation must not be read as YAML layout.
     let value = &if value.is_safe() { value.clone() } else { with_yaml(value.clone())? };
     let text = match value.as_str() {
         // Undefined gets this far only from an `if` expression without an `else`.
@@ -56,7 +56,7 @@ pub fn print(out: &mut Output, _: &mut State, value: &Jinja) -> Result<(), Error
         Some(yaml) if value.is_safe() => return Ok(out.write_str(yaml)?),
         text => match text.and_then(Hole::parse) {
             None => put_aside(Some(to_node(value)?))?,
-            // The empty string keeps the result a string even if a lone marker follows.
+            // Start from an empty string, so that a text of just one marker is still a string.
             Some(hole) => hole.parts.iter().try_fold(data("")?, |text, part| match part {
                 HolePart::Text(literal) => data(literal).map(|marker| text + &marker),
                 HolePart::Name(name) => Ok(text + &hole::marker(name)),

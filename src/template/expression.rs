@@ -18,14 +18,14 @@ static PLAIN: LazyLock<Environment<'static>> =
 static SWITCH: LazyLock<Environment<'static>> =
     LazyLock::new(|| without_namespace(switch::environment()));
 
-/// That function is of no use in an expression, and would stand in for an absent key of its name.
+/// Removes the global `namespace`. It is useless in an expression, and would hide a missing key of
+/// that name.
 fn without_namespace(mut env: Environment<'static>) -> Environment<'static> {
     env.remove_global("namespace");
     env
 }
 
-/// minijinja takes 20 kB for the code of even the shortest expression, so that is kept only for
-/// one that has run this often.
+/// Keep an expression's compiled code only after this many runs. Even the shortest takes 20 kB.
 const RUNS_TO_KEEP: usize = 4;
 
 /// One minijinja expression, which is known to compile.
@@ -134,7 +134,8 @@ impl Expression {
         let value = match hooks::watching(|| self.evaluate(&reader)) {
             (Ok(value), _) => Some(value).filter(|value| !value.is_null()),
             (Err(error), _) if error.kind() == ErrorKind::UndefinedError => None,
-            // Arithmetic calls none, and a missing key, a wrong type.
+            // minijinja reports arithmetic on none or on a missing key as a type error. Treat it as
+            // a missing value.
             (Err(error), true) if error.kind() == ErrorKind::InvalidOperation => None,
             (Err(error), _) => return Err(self.explain(&error, &reader)),
         };

@@ -1,8 +1,6 @@
-//! The functions `file` and `files`.
-//!
-//! They are no globals, so that `file is defined` and a template's own `file` mean what they would
-//! without them. Only a call of one of the names gets here: `rewrite.rs` compiles `file(…)` as
-//! `__callee(file, __file)(…)`.
+//! The template functions `file` and `files`. They are not globals, so that a template can have its
+//! own variable `file`. `rewrite.rs` compiles each call `file(…)` as `__callee(file, __file)(…)`,
+//! which picks the function only there.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -57,7 +55,8 @@ pub fn add_to(env: &mut Environment, files: &Arc<dyn FileReader>) {
     });
 }
 
-/// Data cannot be called, so `{% for file in names %}{{ file(file) }}` has only one meaning.
+/// Whether the value could be a macro. Data cannot be called, so in `{% for file in names %}{{
+/// file(file) }}` the call still means our function.
 fn may_be_macro(value: &Jinja) -> bool {
     matches!(value.kind(), ValueKind::Map | ValueKind::Plain)
         && !is_tree(value)

@@ -74,7 +74,7 @@ struct Filler<'a> {
 }
 
 impl Filler<'_> {
-    /// `None` if nothing changes, so that the regions share the subtree.
+    /// Fills the holes in a node. `None` if it has none, so that clusters can share the subtree.
     fn node(&mut self, node: &Node, depth: usize) -> Result<Option<Node>, Diagnostic> {
         let value = match &node.value {
             Value::Hole(hole) => return self.hole(hole, &node.span, depth).map(Some),
@@ -119,7 +119,7 @@ impl Filler<'_> {
         if entries.iter().any(|entry| entry.key_hole.is_some()) {
             let mut seen = HashMap::new();
             for (entry, written) in copy.iter().flatten().zip(entries) {
-                // A message has the key as it is written: filled, it may be a deferred value.
+                // Report the key as it was written. Once filled in, it may be a deferred value.
                 if let Some(first) = seen.insert(&entry.key, written) {
                     let with_hole = if written.key_hole.is_some() { written } else { first };
                     let key = if hole::tokens(&with_hole.key).next().is_some() {
@@ -150,7 +150,8 @@ impl Filler<'_> {
             match value {
                 Some(value) if hole.bare => {
                     self.budget.spend_tree(depth, &value).map_err(|fault| fault.at(span))?;
-                    // A fault in the value is then reported at the template's line.
+                    // Give the value the hole's place, so that a fault in it points at the
+                    // template's line.
                     return Ok(value.placed(span));
                 }
                 Some(value) => text.push_str(&value.text()),

@@ -126,7 +126,8 @@ fn add_format(env: &mut Environment) {
                 _ => spelled(state, &with_values(value)?)?,
             });
         }
-        // Only minijinja knows which places want what: `%s` takes the text, and `%d` does not.
+        // Try each argument as text, and keep that where minijinja accepts it: `%s` takes text, and
+        // `%d` does not.
         for (position, text) in texts {
             let before = std::mem::replace(&mut arguments[position], text);
             if format.call(state, &arguments).is_err() {
@@ -200,7 +201,8 @@ fn map_values(map: &Jinja, change: impl Fn(Jinja) -> Jinja) -> Result<Jinja, Err
     })
 }
 
-/// A map for a filter that prints its values, with those as text that it would spell as Python does.
+/// Prepares a map for a filter that prints its values. Booleans and nulls become YAML text, since
+/// minijinja would spell them as Python does.
 fn with_spelled_values(state: &State, map: &Jinja) -> Result<Jinja, Error> {
     map_values(map, |value| match value.kind() {
         ValueKind::Bool | ValueKind::Seq | ValueKind::Map => {

@@ -1,8 +1,6 @@
-//! Bounds on what minijinja's fuel does not count.
-//!
-//! A loop can wrap a value in itself through a namespace, a few instructions a turn, until
-//! printing or freeing it overflows the stack. So each `{% set ns.key = … %}` is compiled with a
-//! check behind it.
+//! Limits on the work that minijinja's fuel does not count. A short loop can nest a value in itself
+//! through a namespace, until printing or freeing it overflows the stack. So a check runs after
+//! each `{% set ns.key = … %}`.
 
 use minijinja::{Error, ErrorKind, State, Value as Jinja};
 
@@ -45,7 +43,7 @@ impl std::io::Write for Bounded {
     }
 }
 
-/// `indent` builds its result before anything counts it.
+/// Checks the size that `indent` would produce, since it allocates before any limit applies.
 pub fn check_indent(text: &Jinja, arguments: &[Jinja]) -> Result<(), Error> {
     let width = |argument: &Jinja| {
         argument.as_usize().or_else(|| argument.get_attr("width").ok()?.as_usize())

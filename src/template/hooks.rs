@@ -32,7 +32,7 @@ fn noted(value: Jinja) -> Jinja {
 
 pub fn add_to(env: &mut Environment) {
     env.add_function("__condition", |value: Jinja| {
-        // A none that came before this has been tested for, and is not the cause of a later error.
+        // The template has handled any earlier none, so that is not the cause of a later error.
         MET_NOTHING.set(false);
         condition(value)
     });
@@ -52,7 +52,7 @@ pub fn add_to(env: &mut Environment) {
 #[derive(Default)]
 struct ChosenFrom(HashMap<u32, Jinja>);
 
-/// Gives what `sort` and its like hand back the spellings that their input had.
+/// Restores how numbers were typed in the result of a filter such as `sort`, from its input.
 fn respelt(state: &mut State, site: u32, value: Jinja) -> Result<Jinja, Error> {
     let input = state.get_or_insert_extension_with(ChosenFrom::default).0.remove(&site);
     let input = input.unwrap_or_default();
@@ -98,7 +98,8 @@ pub fn condition(value: Jinja) -> Jinja {
     if is_empty { Jinja::from("") } else { value }
 }
 
-/// `~` spells booleans, none, lists and maps as Python does, and cannot be told otherwise.
+/// Prepares an operand of `~`. That operator would spell booleans, none, lists and maps as Python
+/// does.
 pub fn joined(value: Jinja) -> Result<Jinja, Error> {
     match noted(value.clone()).kind() {
         ValueKind::None

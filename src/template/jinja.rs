@@ -23,8 +23,8 @@ pub(super) struct JinjaTemplate {
     pub start: Span,
     /// The tokens that its code names, as opposed to its raw blocks.
     pub variables: Uses,
-    /// The first output, and its documents. Values stand in it as markers, so most clusters
-    /// give the same text.
+    /// The first cluster's output and its parsed documents. Values appear in the text as markers,
+    /// so most clusters give the same text and skip parsing.
     pub first: OnceLock<(Output, Vec<Node>)>,
 }
 
@@ -32,7 +32,7 @@ pub(super) struct JinjaTemplate {
 pub struct Output {
     mode: RunMode,
     text: String,
-    /// These are of the text as it was before the `moves`.
+    /// These offsets are into the text as it was before the `moves`.
     spans: Vec<OutputSpan>,
     moves: Moves,
     printed: Vec<Option<Node>>,
@@ -67,7 +67,7 @@ impl JinjaTemplate {
             let (output, turns) = turns::taking(way.clone(), || self.run(reader, RunMode::Off));
             done += 1;
             let output = match output {
-                // No id is proven if one way cannot be followed to its end.
+                // If one combination of branches fails, we cannot be sure of any id.
                 Err(error) if done > 1 && !error.ends_the_run() => {
                     outcomes.push(Vec::new());
                     continue;
@@ -77,7 +77,8 @@ impl JinjaTemplate {
             let read = |text: &str| {
                 output.fill(&self.parse(&output, text)?, reader, &mut Budget::default())
             };
-            // An unknown value on a line of its own may be no YAML at all, or more keys.
+            // A line that holds only an unknown value could have been blank, or could have added
+            // keys. Try both.
             let (without, as_keys) = (output.lone_unknowns(""), output.lone_unknowns(":"));
             outcomes.push(read(&without)?);
             if without != output.text {
@@ -101,7 +102,8 @@ impl JinjaTemplate {
     }
 
     fn run(&self, reader: &ScopeReader, mode: RunMode) -> Result<Output, Diagnostic> {
-        // `| default` and `is defined` would hide these from rendering.
+        // Check each named token here. `| default` and `is defined` would hide a bad one from the
+        // render.
         for (name, span) in &self.variables {
             if matches!(reader.state(name), Some(TokenState::Deferred)) {
                 return Err(not_a_variable(name).at(span));
@@ -112,7 +114,8 @@ impl JinjaTemplate {
                 TokenState::Set(value) => Some(to_jinja(value)),
                 TokenState::None => Some(Jinja::from(())),
                 TokenState::Off if mode == RunMode::Off => Some(unknown::off_token()),
-                // Only a partial whose name is computed gets this far. The value fails when read.
+                // Only a partial with a computed name gets here. Reading the value raises the
+                // error.
                 TokenState::Off => Some(values::invalid(format!(
                     "`{name}` is off, and this partial is included by a computed name; name the \
                      token in the including template too, so that it switches it off"
@@ -142,13 +145,15 @@ impl JinjaTemplate {
                 .locate(output.mode, &output.spans, output.moves.undo(range))
                 .unwrap_or_else(|| self.start.clone())
         };
-        // Two branches that no value would both take may set one key.
+        // This run may take two branches that no real value would both take, and each may set the
+        // same key.
         let duplicates =
             if output.mode == RunMode::Off { Duplicates::LastWins } else { Duplicates::Refuse };
         yaml::read_marked(text, &locate, duplicates, Dialect::Project)
     }
 
-    /// minijinja does not know YAML's comments, so a token in one switches the file off.
+    /// Refuses an off token that stands only in a YAML comment. minijinja would still see it, and
+    /// switch the file off.
     fn refuse_switch_in_comment(
         &self,
         output: &Output,
@@ -182,7 +187,8 @@ impl JinjaTemplate {
         let Some(file) = error.name().and_then(|name| self.library.file(name)) else {
             return errors::explain(error).at(&self.start);
         };
-        // Some steps, such as a loop's jump, know only their line. Our additions add none.
+        // Some instructions, such as a loop's jump, have only a line number. Our rewrites add no
+        // lines, so it is right.
         let line_start = || {
             file.source
                 .text

@@ -16,14 +16,15 @@ const LOOKUPS_BEFORE_INDEX: usize = 8;
 const CAPACITY: usize = 16;
 
 struct Known {
-    /// Held so that no other map can get its address.
+    /// Keeps the map alive, so that no other map can get its address.
     map: Node,
     lookups: usize,
     positions: Option<HashMap<Arc<str>, usize>>,
 }
 
 thread_local! {
-    /// The latest last. They outlast a render, because many renders read the same map.
+    /// The maps that were looked up lately, newest last. They outlast a render, because many
+    /// renders read the same map.
     static KNOWN: RefCell<Vec<Known>> = const { RefCell::new(Vec::new()) };
 }
 

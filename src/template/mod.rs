@@ -44,7 +44,7 @@ pub use tokens::{
 use crate::base::{Diagnostics, Result, Source, Span};
 use crate::yaml::{self, Budget, Node, hole};
 
-/// A template, parsed once for all regions.
+/// A template, parsed once for all clusters.
 pub struct Template {
     pub tokens: Uses,
     /// The dotted paths below `context` that it reads; an empty one is all of it.
@@ -56,7 +56,8 @@ pub struct Template {
     pub is_static: bool,
 }
 
-/// The least that renders alone: one document of a plain template, or all of a minijinja one.
+/// The smallest part that renders by itself: one document of a plain template, or a whole minijinja
+/// template.
 pub struct Piece {
     tokens: Vec<String>,
     body: Body,
@@ -173,8 +174,9 @@ impl Piece {
         if failed { Vec::new() } else { documents }
     }
 
-    /// For a template that is off: its documents for each way that it could have gone, with holes
-    /// for all that depends on an off token. In the first, off tokens lead it as empty ones would.
+    /// Renders a template that is off, once for each combination of branches that an off token
+    /// could pick. Whatever depends on an off token is a hole. The first result treats off tokens
+    /// as empty.
     pub fn render_off(
         &self,
         reader: &ScopeReader,

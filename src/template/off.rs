@@ -1,9 +1,7 @@
-//! Runs a template that is off, to learn which objects it has whatever its off tokens were.
-//!
-//! An off token's value is not known, and no stand-in is made up for it. An expression that names
-//! it does not run, and gives the unknown value, which prints as a hole. Where that would pick a
-//! branch or feed a loop, the template is run once more for each way that it could go. Inside
-//! such a branch every value is unknown, so that what it assigns is too.
+//! Runs a template that is switched off, to learn which objects it once applied and must now prune.
+//! An off token's old value is not known, so an expression that names it gives the *unknown value*,
+//! which prints as a hole. If that value would pick a branch or feed a loop, the template runs once
+//! more for each choice. Everything that such a branch assigns is unknown too.
 
 use minijinja::value::Rest;
 use minijinja::{Environment, State, Value as Jinja, filters};
@@ -129,8 +127,9 @@ fn fork(state: &State, site: u32, end: u32) -> bool {
     })
 }
 
-/// `named` has a variable, the keys that are looked up in it, another variable, and so on. In
-/// place of the keys, none says that the variable is only tested with `is defined`.
+/// Whether an expression depends on an unknown value. `named` alternates between a variable and the
+/// keys that are looked up in it. None in place of the keys means that the variable is only tested
+/// with `is defined`.
 fn depends(state: &State, named: Rest<Jinja>) -> bool {
     let reaches_unknown = |pair: &[Jinja]| {
         let Some(keys) = built_parts(&pair[1]).filter(|_| !pair[1].is_none()) else {

@@ -37,7 +37,8 @@ impl Outline {
         Ok(outline)
     }
 
-    /// Goes before the parser, which a template past the limits would run out of stack.
+    /// Runs the lexer and checks the limits. It goes first, because a template past the limits
+    /// would overflow the parser's stack.
     fn read_tokens(
         &mut self,
         source: &Arc<Source>,

@@ -20,7 +20,8 @@ struct Printed {
 }
 
 thread_local! {
-    // A render runs on one thread from start to end, and minijinja hands no state back from it.
+    // This is a thread-local because minijinja returns no state from a render. A render stays on
+    // one thread.
     static PRINTED: RefCell<Printed> = RefCell::default();
 }
 
@@ -88,7 +89,7 @@ fn unreadable(marker: &str) -> Error {
     Error::new(ErrorKind::InvalidOperation, detail)
 }
 
-/// How data holds the character that opens a marker: followed by one that no name has.
+/// The escape for a marker's opening character in data: that character, then one that no name has.
 pub const ESCAPED_OPEN: &str = "\u{378}\u{380}";
 
 /// Data in the form in which it cannot pass for a marker.

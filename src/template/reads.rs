@@ -1,4 +1,4 @@
-//! The record of what a render has read, by which regions can share its result.
+//! Records what a render reads, so that clusters with the same inputs can share its result.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -16,7 +16,7 @@ pub type KeyPath = Vec<Arc<str>>;
 #[derive(Clone)]
 pub(super) enum LookupResult {
     Nothing,
-    /// A map, of which only the keys that have records of their own were looked at.
+    /// A map. Only the keys that have their own records were read.
     Map,
     Whole(Node),
 }

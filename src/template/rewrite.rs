@@ -7,7 +7,6 @@ use std::ops::Range;
 
 use minijinja::machinery::ast::{BinOpKind, Expr, Stmt, UnaryOpKind};
 use minijinja::machinery::{self, Token};
-use serde_json::json;
 
 use super::syntax::{self, OperandRole, Purpose, SyntaxEvent};
 use super::{engine, files};
@@ -80,7 +79,7 @@ impl<'s> Rewriter<'s> {
     }
 
     fn finish(mut self, source: &str) -> Rewritten {
-        // The sort is stable, so that calls which open or close at one place stay nested.
+        // The sort is stable, so calls that open or close at the same place stay nested.
         self.additions.sort_by_key(|(place, _)| *place);
         let (mut text, mut additions, mut done) = (String::new(), Vec::new(), 0);
         for (place, addition) in self.additions {
@@ -130,7 +129,8 @@ impl<'s> Rewriter<'s> {
         }
     }
 
-    /// A block's filter has no operand to hook, so one that reads the text gets a filter before it.
+    /// A block's filter has no operand to wrap. So put a filter of ours before one that reads the
+    /// text.
     fn fill_block(&mut self, mut value: &Expr) {
         let mut reads = false;
         while let Expr::Filter(filter) = value {
@@ -248,7 +248,8 @@ impl<'s> Rewriter<'s> {
         }
     }
 
-    /// Guards as little as it can: a macro still runs, and a map still has its other keys.
+    /// Guards the smallest parts that it can, so that a macro still runs and a map keeps its other
+    /// keys.
     fn guard_parts(&mut self, value: &Expr) {
         let operands = syntax::operands(value);
         let parts = match value {
@@ -283,7 +284,8 @@ impl<'s> Rewriter<'s> {
         self.wrap(value, &before, "))", |this| this.hook(value, role));
     }
 
-    /// Where an expression starts; nowhere, for the filter of a block. Only its end is in its span.
+    /// The offset at which an expression starts; `None` for a block's filter. minijinja's span is
+    /// right only at its end.
     fn start(&self, value: &Expr) -> Option<usize> {
         let first = self.token_at(self.first_token(value)?);
         let inside = &self.tokens[first..self.token_at(value.span().end_offset as usize)];
@@ -360,8 +362,8 @@ fn shape(target: &Expr) -> String {
     }
 }
 
-/// Whether a condition reads as true of a token that is off. Both branches are tried whatever the
-/// answer; it only decides whether an object in the branch is an error, or is left alone.
+/// Whether a condition is true when its token is off. Both branches run either way. The answer only
+/// decides whether an object in the branch is an error or is left alone.
 fn holds_for_nothing(condition: &Expr) -> bool {
     match condition {
         Expr::UnaryOp(unary) => matches!(unary.op, UnaryOpKind::Not),

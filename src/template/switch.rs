@@ -1,6 +1,6 @@
-//! minijinja, set up for a `when`: it deletes objects, so it refuses what it could misjudge.
-//!
-//! The checks see the values that operators are really given, whatever the form of the lookup.
+//! minijinja, set up for a `when`. A wrong answer there deletes objects, so it refuses values that
+//! it could misjudge. The checks see the values that the operators really get, however those were
+//! looked up.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -125,7 +125,8 @@ pub fn is_word(text: &str) -> bool {
 
 fn check_condition(state: &mut State, value: &Jinja) -> Result<(), Error> {
     let is_doubtful = match value.as_str() {
-        // An unset variable in CI gives a blank. One from `| default('')` is meant.
+        // An unset variable in CI gives a blank, so refuse it. A blank from `| default('')` is
+        // intended.
         Some(text) if text.trim().is_empty() && !value.is_safe() => {
             let read_blank = state.lookup(READ_BLANK).unwrap_or_default();
             read_blank.call(state, &[])?.is_true()
@@ -160,7 +161,7 @@ fn check_comparison(test: &str, left: &Jinja, right: &Jinja) -> Result<(), Error
             ValueKind::Seq => right.try_iter()?.collect(),
             _ => built_parts(right).unwrap_or_default(),
         };
-        // `x in [true, "true"]` provides for both types.
+        // A list such as `[true, "true"]` covers both types on purpose.
         let is_provided_for = items.iter().any(|item| item.kind() == left.kind());
         let mut doubtful = items.iter().filter(|_| !is_provided_for);
         return doubtful.try_for_each(|item| check_comparison("eq", left, item));

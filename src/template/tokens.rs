@@ -81,8 +81,8 @@ impl Token {
 /// In no order: every hole of every cluster is looked up here.
 pub type TokensByName = foldhash::HashMap<String, Token>;
 
-/// A region's tokens: its own, over those that it shares with other regions. Regions that have the
-/// same `shared` have the same names in `own`.
+/// A cluster's tokens, over those that it shares with other clusters. Clusters with the same
+/// `shared` tokens have the same names among the rest.
 #[derive(Debug, Default)]
 pub struct Tokens {
     pub shared: Arc<TokensByName>,
@@ -114,7 +114,7 @@ impl Tokens {
 
 const LITERAL: &str = "LITERAL_";
 
-/// The text `{{NAME}}`, for which `LITERAL_NAME` stands unless it is a token.
+/// The text `{{NAME}}` for the name `LITERAL_NAME`, which is how a template escapes a token.
 pub fn literal(name: &str) -> Option<String> {
     let name = name.strip_prefix(LITERAL).filter(|name| hole::is_token_name(name))?;
     Some(format!("{{{{{name}}}}}"))
@@ -134,7 +134,7 @@ pub fn undeclared<S: AsRef<str>>(
         .suggest(name, known)
 }
 
-/// What one region's templates see.
+/// What one cluster's templates see.
 #[derive(Clone, Debug)]
 pub struct Scope {
     pub tokens: Arc<Tokens>,

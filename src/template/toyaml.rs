@@ -21,8 +21,8 @@ pub fn filter(state: &State, value: Jinja) -> Result<Jinja, Error> {
     Ok(Jinja::from_safe_string(format!("{}\n{END}", printed::put_aside(Some(node))?)))
 }
 
-/// The filter's own result as a string that is data, for joining to other text. Left as it is, it
-/// would make YAML of the whole. Any other value is unchanged.
+/// Turns the result of `toyaml` into a plain string, for joining to other text. Otherwise the whole
+/// joined text would be read as YAML. Any other value is unchanged.
 pub fn as_data(value: Jinja) -> Result<Jinja, Error> {
     let first_line = value.as_str().and_then(|text| text.strip_suffix(END)).map(str::trim);
     let is_marker = |line: &str| hole::markers(line).any(|(at, _)| at.len() == line.len());

@@ -1,4 +1,5 @@
-//! What one run of a switched-off template has met, and which way it goes.
+//! Tracks one run of a switched-off template: the branches that it meets, and which of them it
+//! takes.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -6,19 +7,19 @@ use std::collections::{BTreeMap, BTreeSet};
 /// An `if` or `for`: its template's name, and an offset in it.
 pub type Fork = (String, u32);
 
-/// The way that one run takes through the forks that depend on an off token.
+/// The choices that one run makes at the forks that depend on an off token.
 #[derive(Clone, Default)]
 pub struct Turns {
-    /// The forks at which it goes the other way than an empty value would.
+    /// The forks at which this run does the opposite of what an empty value would.
     pub flipped: BTreeSet<Fork>,
-    /// All that it has come to, each with the flipped ones that it was inside there. A fork in a
-    /// macro may matter only in one of the places that call it.
+    /// Every fork that the run has reached, each with the flipped forks around it. A fork in a
+    /// macro may matter for only one of the macro's callers.
     pub met: BTreeSet<(Fork, BTreeSet<Fork>)>,
     /// Whether it has assigned an unknown value.
     pub assigned: bool,
     /// The ends of the statements whose branches it is inside, each with the forks that led there.
     pub inside: BTreeMap<Fork, Vec<Fork>>,
-    /// How often an off token has had a say in what is printed.
+    /// How many times an off token has influenced the output.
     pub influences: u64,
     /// Whether the expression that is running has read something unreadable.
     pub misread: bool,

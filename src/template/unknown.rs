@@ -11,7 +11,7 @@ use super::turns;
 /// A value that depends on an off token.
 #[derive(Debug)]
 pub struct Unknown {
-    /// Whether it is the token itself, of which one thing is known: it was defined.
+    /// Whether it is the off token itself. Then we do know that it was defined.
     pub is_token: bool,
 }
 
@@ -34,9 +34,9 @@ pub fn off_token() -> Jinja {
     Jinja::from_object(Unknown { is_token: true })
 }
 
-/// The output of a macro or `set` block that an off token has shaped. It may be printed, since
-/// each way that it could go is tried, but not read: two forks at once, or two turns of a loop,
-/// could give it a length or content that no run has.
+/// The output of a macro or `set` block that depends on an off token. It may be printed, because
+/// every branch is tried. It may not be inspected: a combination of branches could give it a length
+/// or content that no single run has.
 #[derive(Debug)]
 pub struct Shaped(pub Jinja);
 

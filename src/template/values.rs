@@ -15,7 +15,8 @@ use super::reads::{KeyPath, LookupResult, ScopeReader};
 use crate::yaml::{Budget, Entry, Node, Value};
 use crate::{base, yaml};
 
-/// The start of the names of our own functions. Only a variable of just that name hides one.
+/// The prefix of our own functions' names. A template's variable hides one only if it has the same
+/// full name.
 pub const RESERVED: &str = "__";
 
 /// The names that a render sees: those that `token` has a value for, then the reader's variables.

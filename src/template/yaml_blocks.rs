@@ -7,7 +7,7 @@ use minijinja::{Error, ErrorKind};
 use crate::base::limits;
 use crate::yaml::{Node, Writer, hole, json};
 
-/// The marker on a placeholder's second line. That on its first is the value's own.
+/// The marker on a placeholder's second line. The first line has the value's marker.
 pub const END: &str = "\u{378}_\u{379}";
 
 /// Where placeholders were, and where their YAML is.

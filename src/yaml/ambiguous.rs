@@ -21,7 +21,8 @@ pub fn check_breaks(written: &str, style: &ScalarStyle) -> Result<(), Diagnostic
     if written.is_ascii() {
         return Ok(());
     }
-    // In quotes, a separator stays itself to all readers, but the white space around it does not.
+    // Inside quotes, all YAML readers keep a separator character. They disagree only on the white
+    // space around it.
     let quoted =
         matches!(style, ScalarStyle::SingleQuoted { .. } | ScalarStyle::DoubleQuoted { .. });
     let is_doubtful = |(at, c): &(usize, char)| match c {

@@ -3,7 +3,7 @@
 use super::{Node, Value};
 use crate::base::{Diagnostic, limits};
 
-/// Counts what a tree has grown to, since aliases and holes can multiply a small input.
+/// Counts the nodes and bytes of a tree, because aliases and holes can multiply a small input.
 #[derive(Clone, Copy, Default)]
 pub struct Budget {
     nodes: usize,

@@ -13,7 +13,7 @@ pub const CLOSE: char = '\u{379}';
 /// A scalar or key with at least one name to fill in.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Hole {
-    /// The hole is the whole scalar and unquoted, so its value keeps its own type.
+    /// Whether the hole is a whole, unquoted scalar. Its value then keeps its own type.
     pub bare: bool,
     pub parts: Vec<HolePart>,
 }
@@ -31,7 +31,8 @@ impl Hole {
         Self::of(text, markers(text), false)
     }
 
-    /// The hole in `text`, if there are `names` at these places in it. `plain` text has no quotes.
+    /// The hole in `text`, given the places of its `names`. `plain` says that the scalar has no
+    /// quotes.
     pub fn of<'a>(
         text: &str,
         names: impl Iterator<Item = (Range<usize>, &'a str)>,
@@ -97,7 +98,7 @@ pub fn tokens(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
 
 /// Each marker in `text`, with its name.
 pub fn markers(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
-    // Nearly all text is ASCII, which is much sooner seen than searched.
+    // Markers are not ASCII, and testing for ASCII is much quicker than searching.
     (!text.is_ascii()).then(|| names(text, "\u{378}", "\u{379}")).into_iter().flatten()
 }
 

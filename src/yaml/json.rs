@@ -40,7 +40,7 @@ pub fn read(source: &Arc<Source>) -> Result<JsonDocument, Diagnostic> {
         let error = Diagnostic::error(format!("{} is empty", source.name));
         return Err(error.hint("it must hold a JSON object"));
     }
-    // The parser that knows positions is lenient, so the strict one goes first.
+    // The parser that reports positions accepts invalid JSON, so run serde_json's strict one first.
     if let Err(error) = serde_json::from_str::<IgnoredAny>(&source.text) {
         return Err(source.merge_conflict().unwrap_or_else(|| syntax_error(source, &error)));
     }

@@ -1,6 +1,6 @@
-//! Respells what kubectl and Helm read but YAML 1.2 forbids, so that our parser reads it too.
-//!
-//! Only the parser knows whether a `#` or a `-` is syntax, so each mend starts from its error.
+//! Rewrites the syntax that kubectl and Helm accept but YAML 1.2 forbids, so that our parser
+//! accepts it too. Only the parser knows whether a `#` or a `-` is syntax, so each rewrite starts
+//! from a parse error.
 
 use std::ops::Range;
 
@@ -8,10 +8,10 @@ use granit_parser::{ErrorKind, Parser, ScanError};
 
 use crate::base::limits;
 
-/// A text with its mends, and the way back to positions in the original.
+/// The rewritten text, and a map from its positions back to the original's.
 pub struct Mended {
     pub text: String,
-    /// Where each mend ends: here, and in the original.
+    /// The end of each rewrite: its offset in the new text, and in the original.
     ends: Vec<(usize, usize)>,
 }
 
@@ -94,6 +94,6 @@ fn tabs_in_brackets(text: &str, at: usize) -> Option<SourceEdit> {
         unclosed.kind(),
         ErrorKind::UnclosedFlowCollection { .. } | ErrorKind::UnclosedQuotedScalar
     );
-    // No block around the bracket is indented further than the bracket itself.
+    // Indent as far as the opening bracket, which is deep enough for any block around it.
     is_inside.then(|| (indent, " ".repeat(unclosed.marker().col() + 1)))
 }

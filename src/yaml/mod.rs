@@ -1,4 +1,5 @@
-//! The tree, reading and writing: the only home of scalar rules.
+//! The tree that YAML and JSON are read into, its readers and its writer. All rules on how a scalar
+//! is spelt are here.
 
 mod ambiguous;
 mod budget;

@@ -21,9 +21,10 @@ pub struct Node {
 pub enum Value {
     #[default]
     Null,
-    /// With the word that its author typed, if that is not `true` or `false`: `NO` is Norway in a text.
+    /// Also keeps the word that was typed, if that is not `true` or `false`. Inside a string, `NO`
+    /// must stay `NO`.
     Bool(bool, Option<Arc<String>>),
-    /// With the text that its author typed, where that is to be kept: `1.10` is not `1.1` in a tag.
+    /// Also keeps the text that was typed, where that matters: the image tag `1.10` is not `1.1`.
     Number(Number, Option<Arc<String>>),
     Str(Arc<str>),
     List(Arc<[Node]>),
@@ -79,7 +80,7 @@ impl Node {
         Self::new(self.value, span)
     }
 
-    /// A copy that stands, all of it, at `span`.
+    /// A copy in which every node has the place `span`.
     pub fn placed(&self, span: &Span) -> Self {
         let value = match &self.value {
             Value::List(items) => Value::List(items.iter().map(|item| item.placed(span)).collect()),
@@ -144,8 +145,9 @@ impl Node {
         }
     }
 
-    /// Whether a chart that prints this scalar would not print what was typed: `1.10`, `007`, `NO`,
-    /// or an integer from a million up, which Helm prints as `1e+06`. One above 2^53 is refused.
+    /// Whether a chart that prints this scalar would print something other than what was typed.
+    /// That happens to `1.10`, `007` and `NO`, and to an integer from a million up, which Helm
+    /// prints as `1e+06`.
     pub fn loses_its_spelling_in_helm(&self) -> bool {
         let size = self.as_number().and_then(Number::as_i64).map(i64::unsigned_abs);
         self.spelling().is_some_and(|typed| {
@@ -214,7 +216,8 @@ impl Node {
 
     /// The node at a dotted path whose keys hold no dots.
     pub fn at(&self, path: &str) -> Option<&Node> {
-        // On text this short, a list of characters is found sooner than a single one.
+        // For short text, splitting at an array of characters is faster than splitting at one
+        // `char`.
         path.split(['.']).try_fold(self, Node::get)
     }
 
@@ -360,7 +363,7 @@ impl Node {
         match &self.value {
             Value::List(items) if items.is_empty() => "an empty list".to_owned(),
             Value::Null | Value::List(_) | Value::Map(_) => self.type_name().to_owned(),
-            // Cut short, a secret could no longer be recognized and masked.
+            // Do not shorten a long string: masking could no longer recognize a secret in it.
             Value::Str(text) if text.len() > 200 => format!("a string of {} bytes", text.len()),
             _ => format!("the {noun} {}", self.json()),
         }

@@ -28,11 +28,11 @@ pub enum Dialect {
     Kubernetes,
     /// For a project's own files. Keys are text as typed, and numbers and booleans keep their spelling.
     Project,
-    /// The same for a config, which is JSON in another syntax: a token in quotes is text, and a
-    /// scalar's alias stands where the scalar was typed.
+    /// Like `Project`, for a config file. It must mean what the same JSON means: a token in quotes
+    /// is text, and an alias of a scalar has the place of its anchor.
     Config,
-    /// For what a chart holds or renders. Helm has read it already, so nothing is refused for being
-    /// ambiguous, and of two keys the later wins.
+    /// For what a chart holds or renders. Helm has accepted it already, so ambiguous scalars pass,
+    /// and the later of two equal keys wins.
     Helm,
 }
 
@@ -43,7 +43,7 @@ pub fn read_as(
     is_token: impl Fn(&str) -> bool,
 ) -> Result<Vec<Node>> {
     let marked = hole::mark(&source.text, is_token);
-    // A file may hold the markers' characters itself, and there they are text.
+    // The file itself may hold the characters that we use as markers. Those are plain text.
     let is_marker = |at: usize| source.text.as_bytes()[at] == b'{';
     let duplicates =
         if dialect == Dialect::Helm { Duplicates::LastWins } else { Duplicates::Refuse };
@@ -71,8 +71,8 @@ pub fn read_marked(
     parse(text, locate, &|_| true, duplicates, dialect)
 }
 
-/// The line, from 1, of the first syntax error in another program's YAML. What its tags and keys
-/// may be is for that program to say.
+/// The line, from 1, of the first syntax error in YAML that another program will read. Tags and
+/// keys are not judged.
 pub fn broken_line(text: &str) -> Option<usize> {
     let error = first_error(text)?;
     let error = Mended::of(text).map_or(Some(error), |mended| first_error(&mended.text))?;
@@ -119,7 +119,8 @@ struct Builder<'a> {
     duplicates: Duplicates,
     dialect: Dialect,
     open: Vec<Collection>,
-    /// Those of all that are `open`, in turn. A map has keys and values in turn.
+    /// The children of all `open` collections, outermost first. A map's alternate between key and
+    /// value.
     children: Vec<Node>,
     anchors: HashMap<usize, Node>,
     budget: Budget,
@@ -134,14 +135,15 @@ struct Collection {
     is_flow: bool,
     anchor: usize,
     span: Span,
-    /// Where its own start among the builder's children.
+    /// The index of its first child in the builder's `children`.
     start: usize,
-    /// The positions of unquoted `<<` among its own.
+    /// The positions of its unquoted `<<` keys.
     merges: Vec<usize>,
 }
 
 impl Builder<'_> {
-    /// Reads `text`, whose offsets `original` maps to those of our own. False on a syntax error.
+    /// Reads `text`, and returns false on a syntax error. `original` maps its offsets to the
+    /// source's.
     fn read(&mut self, text: &str, original: impl Fn(usize) -> usize) -> bool {
         for event in Parser::new_from_str(text) {
             let (event, range) = match event {
@@ -245,7 +247,8 @@ impl Builder<'_> {
             .map(|(_, name)| name)
             .collect();
         let is_config = self.dialect == Dialect::Config;
-        // `min: 2` with such a space is one string, which would silently replace the map below it.
+        // With a no-break space after the colon, `min: 2` is one string and no map. It would
+        // silently replace a lower layer's map.
         if is_config && plain && text.contains(":\u{a0}") {
             let error = Diagnostic::error("a no-break space (U+00A0) follows this colon").at(&span);
             self.faults.push(error.hint("replace it with a space, or put the text in quotes"));
@@ -341,7 +344,7 @@ impl Builder<'_> {
         let at = self.text.floor_char_boundary(at);
         let line = &self.text[self.text[..at].rfind('\n').map_or(0, |end| end + 1)..];
         let line = line.lines().next().unwrap_or("");
-        // Text after such a colon is no key, which the parser learns only on the next line.
+        // A colon before a no-break space ends no key, but the parser fails only on the next line.
         let has_no_break = line.contains('\u{a0}')
             || self.text[..at].lines().rev().take(2).any(|above| above.contains(":\u{a0}"));
         let indent = &line[..line.len() - line.trim_start().len()];

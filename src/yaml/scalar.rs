@@ -87,7 +87,7 @@ fn float(text: &str) -> Option<Number> {
         return None;
     }
     let value: f64 = text.parse().ok()?;
-    // Both readers go through JSON, where `1e3` and `1.0` lose their point.
+    // Helm and kubectl convert to JSON, where `1e3` and `1.0` become integers.
     if value.fract() == 0.0 && value.abs() < 2f64.powi(53) {
         return Some((value as i64).into());
     }
@@ -123,7 +123,8 @@ pub fn is_plain(text: &str) -> bool {
         [b'a'..=b'z' | b'A'..=b'Z' | b'/', ..] => {
             bytes.len() > 5 || !WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
         }
-        // Safe once it has a character that no number, date or time has: `100m`, `10.0.0.0/16`.
+        // Text that starts with a digit is safe if it has a character that no number, date or time
+        // has, as `100m` and `10.0.0.0/16` do.
         [b'0'..=b'9', ..] => bytes.iter().any(|byte| {
             *byte == b'/'
                 || byte.is_ascii_alphabetic()

@@ -12,7 +12,8 @@ const LONGEST_SIMPLE_KEY: usize = 1000;
 /// Turns trees into block-style YAML that every reader takes for the same data.
 #[derive(Default)]
 pub struct Writer {
-    /// Deferred tokens. Data that spells one is escaped, so that it cannot pass for a hole.
+    /// The names of the deferred tokens. Data that reads `{{NAME}}` is escaped, so that it is not
+    /// taken for a hole.
     reserved: BTreeSet<String>,
     /// Whether `1.10` and `NO` are written as they were typed, and not as `1.1` and `false`.
     keeps_spellings: bool,
@@ -42,8 +43,8 @@ impl Writer {
         Self { reserved: self.reserved.clone(), keeps_spellings: true }
     }
 
-    /// Writes `node` from the current column, and any further lines at `indent`. With an
-    /// `open_end`, unknown text follows, which a literal block would take in.
+    /// Writes `node` from the current column, and any further lines at `indent`. `open_end` says
+    /// that unknown text follows. A literal block would swallow that text, so none is written.
     fn node(&self, out: &mut String, node: &Node, indent: usize, open_end: bool) {
         match &node.value {
             Value::Map(entries) if !entries.is_empty() => {
@@ -148,7 +149,8 @@ impl Writer {
 }
 
 fn pad(out: &mut String, width: usize) {
-    // Indentation can multiply a text by a hundred, and one this long is refused anyway.
+    // Stop at the size limit: indentation can multiply a text by a hundred, and the file is refused
+    // anyway.
     if out.len() <= limits::FILE_BYTES {
         const SPACES: &str = "                                ";
         (0..width / SPACES.len()).for_each(|_| out.push_str(SPACES));

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use super::{Diagnostic, Diagnostics, Severity};
 use crate::base::words;
 
-/// Gathers the regions' faults so that one shared by many regions is reported once.
+/// Gathers the faults of all clusters, so that a fault that many share is reported once.
 #[derive(Default)]
 pub struct FleetFaults {
     faults: Vec<Diagnostic>,
-    /// By severity, place and message; that both as it is and with the region's name taken out.
+    /// Keyed by severity, place and message. Each message is entered twice: as it is, and with the
+    /// cluster's name taken out.
     seen: HashMap<(Severity, String, String), usize>,
 }
 
@@ -34,7 +35,7 @@ impl FleetFaults {
         }
     }
 
-    /// A fault that all `total` regions have needs no list of them.
+    /// The merged faults. Each lists its clusters, unless all `total` clusters have it.
     pub fn finish(mut self, total: usize) -> Diagnostics {
         for fault in &mut self.faults {
             if fault.0.regions.len() == total {

@@ -49,7 +49,8 @@ struct Details {
     hint: Option<String>,
     regions: Vec<Arc<str>>,
     ends_the_run: bool,
-    /// Whether its line holds a secret that no rule could tell.
+    /// Whether its source line must not be quoted, because it holds a secret that masking would
+    /// miss.
     is_concealed: bool,
 }
 
@@ -78,7 +79,8 @@ impl Diagnostic {
         Self::error(message).allowable(code)
     }
 
-    /// An input past one of the [`limits`]. It ends the run, since every region would pay for it.
+    /// The error for an input past one of the [`limits`]. It ends the run, because every other
+    /// cluster would spend the same time on that input.
     pub fn over_limit(message: impl Display) -> Self {
         let mut error = Self::error(message.to_string())
             .hint("look for a loop or an alias that multiplies the input, or split the file");
@@ -111,8 +113,8 @@ impl Diagnostic {
         self
     }
 
-    /// An allowable error with "did you mean" if `found` is one slip from a known name. Otherwise
-    /// the name may be meant, and this is a warning.
+    /// If `found` is one typo away from a known name, this is an allowable error with "did you
+    /// mean". Otherwise the name may be intended, and this is a warning.
     pub fn refused_if_misspelt<S: AsRef<str>>(
         self,
         code: Code,
@@ -131,8 +133,8 @@ impl Diagnostic {
         self
     }
 
-    /// Places this at `span`, unless it has a place. One that ends the run gets none: it is the
-    /// same for every release, and so is reported once.
+    /// Sets the place to `span` if there is none yet. An error that ends the run stays without a
+    /// place, so that it is equal for every release and is reported once.
     pub fn or_at(self, span: &Span) -> Self {
         if self.ends_the_run() || self.span().is_known() { self } else { self.at(span) }
     }
@@ -235,7 +237,8 @@ pub struct Diagnostics {
 }
 
 impl Diagnostics {
-    /// Past [`limits::FAULTS`] of one severity, one last fault stands for all the rest.
+    /// Records a fault. After [`limits::FAULTS`] faults of one severity, it records one that says
+    /// there are more, and drops the rest.
     pub fn push(&mut self, mut fault: Diagnostic) {
         let (most, severity) = (limits::FAULTS, fault.0.severity);
         let count = self.counts[severity as usize];
@@ -320,7 +323,7 @@ impl Diagnostics {
         self.recount();
     }
 
-    /// Makes plain errors of the refusals that nothing has allowed and, if `strict`, of the warnings.
+    /// Turns the remaining refusals into plain errors, and the warnings too if `strict`.
     pub fn settle(&mut self, strict: bool) {
         for fault in self.all.iter_mut().filter(|fault| strict || !fault.is_warning()) {
             fault.0.severity = Severity::Error;

@@ -18,7 +18,7 @@ fn safe(text: &str, censor: &dyn Censor) -> String {
     words::printable(&censor.message(text)).into_owned()
 }
 
-/// Only the line of the fault is shown: its neighbours could hold secrets that we cannot see.
+/// Quotes only the line of the fault. The lines around it could hold secrets that masking misses.
 fn snippet<'a>(
     span: &'a Span,
     label: Option<String>,
@@ -29,7 +29,7 @@ fn snippet<'a>(
     let within = |offset: usize| offset.clamp(extent.start, extent.end) - extent.start;
     let mut ends = [within(span.range().start), within(span.range().end)];
     let line = censor.excerpt(source, extent, &mut ends);
-    // The renderer narrows a line too, and keeps the column true, but is slow on a huge one.
+    // annotate-snippets also shortens a long line, but is slow on a huge one, so cut those first.
     let from = if ends[0] < 100 * MARGIN { 0 } else { line.floor_char_boundary(ends[0] - MARGIN) };
     let to = line.floor_char_boundary(ends[0] + 2 * MARGIN);
     Some(
@@ -123,6 +123,6 @@ pub struct DiagnosticJson<'a> {
     file: Option<&'a str>,
     line: Option<usize>,
     hint: Option<String>,
-    /// Empty if the fault is not particular to some regions.
+    /// The clusters that have the fault. Empty if all have it, or if it is about no cluster.
     regions: Vec<&'a str>,
 }

@@ -27,7 +27,8 @@ impl Base {
         Ok(Self::Folder(Arc::new(Folder::open(path)?)))
     }
 
-    /// A folder that the user names. One level off, it would read as empty and hide every deletion.
+    /// A folder that the user names. It must hold bundles: a path that is one level off would read
+    /// as empty, and hide every deletion.
     fn named_folder(path: &Path) -> Result<Self, Diagnostic> {
         let base = Self::folder(path)?;
         let has_bundles = |base: &Self| base.bundles(|_| false).is_ok_and(|all| !all.is_empty());
@@ -49,7 +50,8 @@ impl Base {
         }
     }
 
-    /// What `--base` names. A `gate` must not pick one of two meanings.
+    /// What `--base` names: a folder or a Git revision. For a `gate`, a name that could be both is
+    /// an error.
     pub fn named(name: &str, out: &Path, gate: bool) -> Result<Self, Diagnostic> {
         if !Path::new(name).is_dir() {
             return Revision::open(name, out).map(|revision| Self::Git(revision.into()));
@@ -63,8 +65,9 @@ impl Base {
         Self::named_folder(Path::new(name))
     }
 
-    /// For a base in which no selected region has a bundle: refuses it unless it has none at all,
-    /// or has those of other regions. Else a moved output folder would pass any gate.
+    /// Called when the base has no bundle of any selected cluster. It is an error unless the base
+    /// has no bundles anywhere, or has those of other clusters. Otherwise moving the output folder
+    /// would pass any gate.
     pub fn prove_empty(&mut self, place: &str) -> Result<(), Diagnostic> {
         for name in self.bundles(|_| false)? {
             if self.open(&[&name])?.cluster(&name).is_ok_and(|cluster| cluster.is_some()) {
@@ -86,7 +89,8 @@ impl Base {
         ))
     }
 
-    /// Refuses to take a region for new whose bundle the base has in a folder that is now gone.
+    /// Refuses to treat a cluster as new if the base has its bundle in a folder that has since
+    /// moved.
     pub fn prove_new(&mut self, regions: &[&str]) -> Result<(), Diagnostic> {
         let Self::Git(revision) = self else { return Ok(()) };
         let Some(old) = revision.moved(regions)? else { return Ok(()) };
@@ -96,7 +100,7 @@ impl Base {
         .hint("if the output folder has moved, pass the old one as `--base DIR`"))
     }
 
-    /// The folders that may hold a region's bundle, less those that `skip` takes.
+    /// The folders that may hold a cluster's bundle, less those that `skip` takes.
     pub fn bundles(&self, skip: impl Fn(&str) -> bool) -> Result<Vec<String>, Diagnostic> {
         match self {
             Self::Folder(folder) => folder.bundles(skip),

@@ -27,7 +27,8 @@ pub struct TreeEntry {
 fn git_in(folder: &Path) -> Command {
     let mut command = Command::new("git");
     command.current_dir(folder).stdin(Stdio::null());
-    // A hook's GIT_DIR, alone, would make git take `folder` for the top of the work tree.
+    // In a Git hook, `GIT_DIR` without `GIT_WORK_TREE` would make git take `folder` for the top of
+    // the work tree.
     if std::env::var_os("GIT_WORK_TREE").is_none() {
         command.env_remove("GIT_DIR");
         return command;

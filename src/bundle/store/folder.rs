@@ -20,8 +20,8 @@ use crate::model::INDEX;
 /// A folder of bundles, which no other run of helmsynth changes while this is held.
 pub struct Folder {
     pub path: PathBuf,
-    /// `None` if there was no folder to lock. It then reads as empty for good: whatever appears
-    /// there is another run's, which may still be writing.
+    /// `None` if the folder did not exist. It then always reads as empty, because whatever appears
+    /// there belongs to another run that may still be writing.
     lock: Option<FolderLock>,
 }
 
@@ -134,7 +134,7 @@ impl Folder {
     ) -> Result<Survey, Diagnostic> {
         if self.lock.is_none() {
             let survey = Survey::of_nothing(&self.path, wanted.iter().map(|new| (name, new)));
-            // What is missing is the file, and no bundle.
+            // Report the file as missing, and not a whole bundle.
             return Ok(Survey { exists: true, ..survey });
         }
         Survey::of_file(&self.path, name, wanted)

@@ -76,7 +76,7 @@ impl Revision {
         })
     }
 
-    /// Why it cannot be said that the revision had no bundles, given that the output folder has none.
+    /// A reason to doubt that the revision had no bundles, although its output folder has none.
     pub fn doubt(&mut self) -> Result<Option<String>, Diagnostic> {
         if self.has_link {
             return Ok(Some("it is, or holds, a symlink or submodule there".to_owned()));
@@ -141,7 +141,7 @@ impl Revision {
         self.folders.keys().map(String::as_str)
     }
 
-    /// Reads the regions' folders a level at a time, and each distinct tree and file once.
+    /// Reads the clusters' folders a level at a time, and each distinct tree and file once.
     pub fn checkout(&mut self, regions: &[&str]) -> Result<Checkout, Diagnostic> {
         let mut files = BTreeMap::new();
         let top = |region: &&str| Some((region.to_string(), self.folders.get(*region)?.clone()));
@@ -182,8 +182,8 @@ impl Revision {
     }
 }
 
-/// Git says "missing" both of a path that a commit does not have, and of one that a partial clone
-/// could not fetch. So this goes down a tree at a time, and tells whether it ends at a link.
+/// Tells why the revision lacks a path, by going down one tree at a time. Git says "missing" both
+/// for a path that is not there and for one that a partial clone could not fetch.
 fn why_absent(
     git: &mut Git,
     commit: &str,

@@ -1,6 +1,4 @@
-//! Files on disk and in Git: reading them, and changing them all or not at all.
-//!
-//! What a bundle's files are called, and which of them are ours, is for `layout` to say.
+//! Reads bundles from disk and from Git, and changes a folder of them all or not at all.
 
 pub mod base;
 mod cat_file;

@@ -194,7 +194,8 @@ impl Survey {
         (old.cluster_name != new.cluster_name || is_other_project).then(|| [name(&old), name(&new)])
     }
 
-    /// Only `check` shows them, and a whole fleet's would fill the memory.
+    /// Drops the old content of changed files. Only `check` shows it, and a whole fleet's would
+    /// fill the memory.
     pub fn without_old_bytes(mut self) -> Self {
         for (_, finding) in self.findings.iter_mut().filter(|(path, _)| path != INDEX) {
             if let FileStatus::Changed { old, .. } = finding {
@@ -214,7 +215,7 @@ impl Survey {
     }
 }
 
-/// Whether a folder that is not a region's looks like a bundle, which is no proof that it is one.
+/// Whether a folder that is not a cluster's looks like a bundle, which is no proof that it is one.
 ///
 /// Only a bundle's own layout counts: the folder could be another environment's `out`, or
 /// another tool's with a `bundle.json` of its own.
@@ -291,7 +292,7 @@ impl Owner<'_> {
         {
             Some(FileStatus::LineEnds { new: new.clone() })
         } else if self.owns(path, Some(&old))? || text.starts_with(&old) {
-            // To replace a copy of our text that was cut short loses nothing, whoever made it.
+            // A truncated copy of our text is safe to replace, whoever made it.
             Some(FileStatus::Changed { old, new: new.clone() })
         } else {
             Some(FileStatus::InTheWay(describe(kind)))

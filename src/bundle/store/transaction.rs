@@ -110,7 +110,8 @@ pub fn run(surveys: &[Survey], access: FolderAccess) -> Result<Counts> {
 struct Staged<'a> {
     survey: &'a Survey,
     access: FolderAccess,
-    /// The index is written or removed last, so that it vouches for the other files until then.
+    /// The files to write. The index goes last, so that until then it still proves the other files
+    /// to be ours.
     writes: Vec<(&'a str, &'a FileContent)>,
     removals: Vec<&'a str>,
     /// From a temporary name to the real one.
@@ -174,7 +175,7 @@ impl<'a> Staged<'a> {
                 .write(&target, &text.get())
                 .map_err(|error| Diagnostic::io("write", &folder.join(path), &error))?;
         }
-        // Whoever can add a file to a folder can remove one from it.
+        // Test that each removal will work, by creating a file in its folder.
         for path in self.removals.iter().map(|path| folder.join(path)) {
             let probe = self.temporary_beside(&path);
             let probed = self.access.write(&probe, b"").and_then(|()| fs::remove_file(&probe));
@@ -183,7 +184,8 @@ impl<'a> Staged<'a> {
         Ok(())
     }
 
-    /// What cannot be taken back has a temporary name, and the next run removes it.
+    /// Removes what was staged. Anything left over has a temporary name, and the next run removes
+    /// it.
     fn roll_back(&self) {
         for (staged, _) in &self.renames {
             drop(if self.survey.exists {
@@ -197,7 +199,7 @@ impl<'a> Staged<'a> {
 
     fn commit(&self) -> Result<(), Diagnostic> {
         let folder = &self.survey.folder;
-        // Removals go first: where case does not count, a stale name may be the new file's too.
+        // Remove first. On a file system that ignores case, a stale name may also be a new file's.
         for path in
             self.removals.iter().filter(|path| **path != INDEX).map(|path| folder.join(path))
         {

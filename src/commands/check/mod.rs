@@ -37,7 +37,8 @@ pub fn run(session: &Session) -> Result<Outcome> {
     Ok(outcome)
 }
 
-/// The flags in use without which `synth` would write something else. Values may be secret.
+/// The flags in use that change what `synth` writes. Their values are left out, since they may be
+/// secret.
 fn shaping_flags(options: &ProjectFlags) -> Vec<&'static str> {
     let flags = [
         ("--config", !options.has_default_config()),

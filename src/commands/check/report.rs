@@ -80,7 +80,7 @@ impl Problem {
     }
 }
 
-/// What is wrong with one region's bundle.
+/// What is wrong with one cluster's bundle.
 pub fn problems(
     cluster: &Arc<Cluster>,
     secrets: &dyn Fn() -> Secrets,
@@ -122,7 +122,8 @@ pub fn problems(
 
 /// The first lines that differ: `-` as committed, `+` as `synth` would write them.
 fn first_differences(old: &[u8], new: &str, secrets: &Secrets) -> Block {
-    // Read as UTF-8, UTF-16 would hide its keys from the masking but not its values from the eye.
+    // Decode the file properly. If UTF-16 were read as UTF-8, masking would miss its keys, but a
+    // person could still read its values.
     let lossy = |_| Source::new("", String::from_utf8_lossy(old).replace('\0', ""));
     let sources = [Source::decode("", old).unwrap_or_else(lossy), Source::new("", new)];
     let [old, new] =

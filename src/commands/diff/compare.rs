@@ -52,7 +52,7 @@ pub fn run(
         return None;
     }
     diff.0.extend(faults.take(dropped(&gone, &mut base))?);
-    // A gate that fails anyway needs no more, and its report says more than an error would.
+    // If the gate fails anyway, show its report. That says more than these errors would.
     if request.is_gate() && !diff.has_any(request.fail_on) {
         unopened.into_iter().flatten().for_each(|error| faults.push(error));
     }
@@ -256,7 +256,7 @@ fn has_same_inputs(then: &Release, now: &Release) -> bool {
         && then.values.merged == now.values.merged
 }
 
-/// A release that may render other objects than it did, though one side's are not known.
+/// The releases that have changed, but whose chart is not open on one of the sides.
 fn changed_but_closed<'a>(
     charts: &Charts,
     old: &Deployment,

@@ -15,7 +15,7 @@ use crate::redact::Redacted;
 use crate::render::Rendered;
 use crate::yaml::Node;
 
-/// One region's part.
+/// One cluster's part.
 #[derive(Serialize)]
 pub struct Overview {
     #[serde(skip)]
@@ -111,7 +111,7 @@ impl Overview {
     }
 }
 
-/// Names the regions that a row holds for, or gives nothing if that is all of them.
+/// Names the clusters that a row holds for, or gives nothing if that is all of them.
 type ClusterRow<'a> = dyn Fn(&[Arc<str>]) -> String + 'a;
 
 fn on_or_off(enabled: bool) -> String {
@@ -175,7 +175,7 @@ fn token_table(all: &[Overview], heading: &str, place: &ClusterRow) -> String {
             let value = token.value.as_deref().map_or(format!("({})", token.state), Node::typed);
             let form =
                 if varies { with_placeholders(&sharers.cluster, &value) } else { value.clone() };
-            // Each cluster's own lines would give each a row, which the first table has already.
+            // Leave out the lines that each cluster has for itself. The first table lists those.
             let is_listed =
                 sharers.variable.is_some() && ["CLUSTER_NAME", "REGION"].contains(&&**name);
             let source = if is_listed { "built in" } else { &token.source };

@@ -176,7 +176,7 @@ impl ExplainedName<'_> {
         users
     }
 
-    /// An error if the name means nothing in any region.
+    /// An error if the name means nothing in any cluster.
     pub fn check(&self, traces: &[Trace]) -> Result<(), Diagnostic> {
         let neighbours: Option<Vec<&Vec<String>>> =
             traces.iter().map(|trace| trace.neighbours.as_ref()).collect();
@@ -234,7 +234,7 @@ fn with_defaults(release: &Release) -> Node {
 
 /// `path` is a release's name, and then a path in its values.
 fn values(path: &str, rendered: &Rendered, trace: &mut Trace) {
-    // Masked whole, since what is secret depends on the keys above a value and beside it.
+    // Mask the whole tree first: whether a value is secret depends on the keys above and beside it.
     let masked = |tree: Node| rendered.secrets().value(Secrecy::Public, &tree);
     let releases = rendered.deployment.all_releases();
     let all = masked(Node::map(releases.map(|release| (&*release.name, with_defaults(release)))));

@@ -12,7 +12,7 @@ use crate::print::{BOLD, ClusterNames, DIM, group, paint};
 use crate::redact::Redacted;
 use crate::yaml::Node;
 
-/// One region's answer.
+/// One cluster's answer.
 #[derive(Serialize)]
 pub struct Trace {
     #[serde(skip)]

@@ -56,7 +56,7 @@ pub fn run(session: &Session, args: &InitArgs) -> Result<Outcome> {
     let root = config.parent().unwrap_or(Path::new(""));
     let exists = |path: &Path| path.symlink_metadata().is_ok();
     let mut summary = InitSummary::default();
-    // A sample template could slip into the bundles of a project that exists, so that gets none.
+    // Add no sample files to a project that exists. A sample template would end up in its bundles.
     if exists(&config) {
         if args.clusters {
             let error = Diagnostic::error(format!("{} exists, and is unchanged", config.display()));

@@ -55,7 +55,7 @@ pub fn run(session: &Session, mode: WriteMode) -> Result<Outcome> {
             _ => summary.text(&project.out),
         };
         drop((summary, pipeline));
-        // Freeing it would keep the user waiting.
+        // Free the project on another thread, so that the exit does not wait for it.
         rayon::spawn(|| drop(project));
         Ok(text)
     });

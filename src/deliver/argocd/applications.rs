@@ -14,7 +14,7 @@ pub struct Applications {
     pub applications: Vec<Application>,
 }
 
-/// One Application, less what the layout adds: its source, and the paths in that.
+/// One Application, without its source. `files.rs` adds that.
 #[derive(Clone)]
 pub struct Application {
     pub name: String,

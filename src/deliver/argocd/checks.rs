@@ -41,7 +41,7 @@ pub fn check(
     }
 }
 
-/// All the clusters of a hub share its destinations and its Applications' names.
+/// Refuses a destination or an Application name that another cluster of the same hub already has.
 fn claim_names_in_hub(
     cluster: &Cluster,
     delivery: &Applications,
@@ -102,7 +102,8 @@ fn check_names(delivery: &Applications, faults: &mut Diagnostics) {
     }
 }
 
-/// Each would take the object from the other, and prune it on leaving. Argo CD tracks no CRD.
+/// Refuses an object that two Applications have. Each would take it from the other, and prune it on
+/// leaving. CRDs are exempt, because Argo CD does not track them.
 fn check_owners(deployment: &Deployment, faults: &mut Diagnostics) {
     let ours = deployment.manifests().flat_map(|all| {
         all.objects.iter().map(|object| (object, Part::of(&all.origin), object.span()))

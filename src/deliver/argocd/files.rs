@@ -14,7 +14,7 @@ use super::settings::{ArgoCdSettings, SyncMode, Topology};
 use crate::fence::LOCAL_CLUSTER;
 use crate::model::{
     APPLICATIONS, ARGOCD_ROOT, ChartObject, Deployment, HEADER, HelmRole, PLACEHOLDER, Part,
-    Release, application_path, chart_path, folder_of, values_path, yaml_file,
+    Release, UNINSTALL, application_path, chart_path, folder_of, values_path, yaml_file,
 };
 use crate::yaml::json::pointer_step;
 use crate::yaml::{Node, Writer};
@@ -109,7 +109,8 @@ fn child(
     }
     let mut child = object(settings, &application.name, spec);
     child["metadata"]["annotations"] = json!({"argocd.argoproj.io/sync-wave": wave.to_string()});
-    // What holds a cluster back wins, and only a chart has Helm's settings.
+    // The overlay cannot turn automated sync on for a cluster that is set to manual. Helm's
+    // settings apply only to a chart.
     let mut overlay = application.overlay.clone();
     if settings.sync == SyncMode::Manual {
         overlay = overlay.without(&["spec", "syncPolicy", "automated"]);
@@ -171,7 +172,8 @@ fn chart(settings: &ArgoCdSettings, bundle: &str, release: &Release) -> Value {
     source
 }
 
-/// Keeps the first value of what a chart generates anew on each render.
+/// An `ignoreDifferences` rule that keeps the live value of each field that the chart generates
+/// anew on each render.
 fn ignore_rule(object: &ChartObject) -> Option<Value> {
     let id = &object.manifest.id;
     let mut pointers = Vec::new();

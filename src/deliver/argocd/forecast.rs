@@ -36,7 +36,8 @@ impl ArgoCdForecast<'_> {
         let [was_in, is_in] = self.destinations();
         let mut applications = self.after.iter().flat_map(|after| &after.applications);
         let has = applications.find(|application| application.name == had.name && was_in == is_in);
-        // Until the root updates or removes it, the old Application reads the new commit with its old settings.
+        // Until the root Application updates or removes it, the old Application reads the new
+        // commit with its old settings.
         let reads_git = then.by_helm.is_none_or(|(release, _)| release.is_local());
         let has_folder = self.after.iter().any(|after| after.of_part(&had.part).is_some())
             || self.new.manifests().any(|step| Part::of(&step.origin) == had.part)

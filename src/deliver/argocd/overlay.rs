@@ -14,8 +14,8 @@ pub const CONTROLLER: Controller = Controller {
     annotations: &["argocd.argoproj.io/tracking-id", "argocd.argoproj.io/installation-id"],
 };
 
-/// The `application` of a release or group. What decides the objects, or would delete them behind
-/// the back of `diff`, is not among its keys: the source, the destination and finalizers.
+/// Reads the `application` of a release or group. It may not set the source, the destination or
+/// finalizers: those decide which objects are deployed or deleted, and `diff` would not see it.
 pub fn read_overlay(field: Field) -> Option<Node> {
     let field = field.nullable().object(&["metadata", "spec"]);
     let metadata = field.get("metadata").object(&["name", "labels", "annotations"]);

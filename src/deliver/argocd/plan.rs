@@ -12,8 +12,8 @@ use crate::model::{ChartObject, Cluster, Deployment, HelmRole, Part, Uninstall};
 use crate::template::{self, Scope, ScopeReader};
 use crate::yaml::{Budget, Node};
 
-/// One Application for each part of the config, even if that has no object: its last one must be
-/// pruned too. A disabled release has none, so Argo CD leaves it alone.
+/// Plans one Application for each part of the config. A part with no objects gets one too, so that
+/// its last object is pruned. A disabled release gets none, so Argo CD leaves it running.
 pub fn plan(
     settings: &ArgoCdSettings,
     deployment: &Deployment,
@@ -110,8 +110,8 @@ impl ApplicationList<'_> {
     }
 }
 
-/// Whether its chart has nothing that we would have marked, whatever values it ran with.
-/// Argo CD prunes no CRD.
+/// Whether no values could make the chart render an object that must be kept. CRDs do not count,
+/// since Argo CD never prunes them.
 fn is_safe_to_uninstall(release: &str, deployment: &Deployment) -> bool {
     let is_at_risk = |object: &ChartObject| {
         object.role == HelmRole::Managed

@@ -3,7 +3,8 @@
 use crate::base::{Diagnostic, Diagnostics};
 use crate::model::Deployment;
 
-/// Under `hooks: keep`, any tool but Argo CD would run a chart's clean-up on the first deploy.
+/// Refuses a hydrated release that keeps its delete hooks. Only Argo CD knows when to run them; any
+/// other tool would apply them on the first deploy.
 pub fn refuse_hooks_for_leaving(deployment: &Deployment, faults: &mut Diagnostics) {
     for release in &deployment.hydrated {
         let steps =

@@ -37,8 +37,8 @@ pub fn built(source: &Arc<Source>, faults: &mut Diagnostics) -> Vec<Object> {
     collect(&documents, faults)
 }
 
-/// Argo CD's own test of a file that it cannot parse. Keys in quotes count only here, since it
-/// also takes a stream of JSON objects, which is no YAML.
+/// Whether Argo CD takes a file that it cannot parse for a broken manifest. Quoted keys count too,
+/// since Argo CD also reads a stream of JSON objects, which is not YAML.
 fn looks_like_a_manifest(text: &str) -> bool {
     ["apiVersion", "kind", "metadata"]
         .iter()
@@ -48,7 +48,7 @@ fn looks_like_a_manifest(text: &str) -> bool {
 /// Adds documents up to the first that is broken or has no `kind`. Argo CD cuts the text at each
 /// line that starts with `---` before it parses any of it.
 fn read_yaml(source: &Arc<Source>, documents: &mut Vec<Node>) -> Result<(), Diagnostics> {
-    // Only for the limits on a whole file, which its pieces could each stay under.
+    // Read the whole file once to enforce the size limits. Each piece alone could stay under them.
     if let Err(fault) = yaml::read(source)
         && fault.ends_the_run()
     {

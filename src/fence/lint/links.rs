@@ -7,7 +7,7 @@ use crate::base::{Diagnostic, Diagnostics, files};
 
 pub fn check(root: &Path, faults: &mut Diagnostics) {
     let entries = walkdir::WalkDir::new(root).min_depth(1).sort_by_file_name().into_iter();
-    // Git could not have committed from a folder that cannot be listed.
+    // Skip a folder that cannot be listed: Git could not have committed anything from it.
     for entry in entries.filter_entry(|entry| entry.file_name() != ".git").flatten() {
         let relative = files::from_root(root, entry.path());
         let folder = relative.parent().unwrap_or(&relative);

@@ -45,7 +45,7 @@ impl DirectoryOptions {
     pub fn read(folder: &Path, application: &str, source: &Node) -> Result<Self, Diagnostics> {
         let mut options = Self::default();
         options.lay_over(source)?;
-        // Argo CD takes an Application's own `directory` for unset if it changes nothing.
+        // Argo CD treats an Application's `directory` as unset if all its options are the defaults.
         options.is_plain =
             options.recurse || options.include.is_some() || options.exclude.is_some();
         for name in [".argocd-source.yaml".into(), format!(".argocd-source-{application}.yaml")] {

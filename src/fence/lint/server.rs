@@ -60,7 +60,7 @@ fn without_nulls(node: &Node) -> Node {
     })
 }
 
-/// Such an object asks only whether the fence admits its kind.
+/// Whether the object has only an id. People write those to ask whether the fence admits a kind.
 fn is_only_an_id(object: &Object) -> bool {
     let is_content = |entry: &Entry| match &*entry.key {
         "apiVersion" | "kind" => false,

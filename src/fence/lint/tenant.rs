@@ -15,9 +15,9 @@ type FolderKey = (PathBuf, String, String, u64);
 
 /// Where a tenant's manifests come from.
 pub enum Tenant {
-    /// Built manifests, the same for every region.
+    /// Built manifests, the same for every cluster.
     Piped(Arc<Vec<Object>>),
-    /// With each folder read once, however many regions sync it.
+    /// With each folder read once, however many clusters sync it.
     Checkout { root: PathBuf, folders: OnceMap<FolderKey, Read> },
 }
 

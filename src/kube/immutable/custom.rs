@@ -26,7 +26,7 @@ pub fn definition(update: &Update) -> Vec<Obstacle> {
 /// `version` is the CRD's entry for the object's version.
 pub fn object(version: &Node, old: &Node, new: &Node) -> Vec<Obstacle> {
     let Some(schema) = version.at("schema.openAPIV3Schema") else { return Vec::new() };
-    // An apply does not reach a status that is a subresource.
+    // If `status` is a subresource, an apply never changes it.
     let ignored: &[&str] =
         if version.at("subresources.status").is_some() { &["status"] } else { &[] };
     let sides = [old, new].map(|object| object.without(ignored));
@@ -51,9 +51,9 @@ pub fn object(version: &Node, old: &Node, new: &Node) -> Vec<Obstacle> {
     obstacles
 }
 
-/// Calls `visit` with the schema, values and path of each field that both sides have and that
-/// differs, and goes below it if the answer is `true`. Like the server, it enters a list only if
-/// keys pair up its items.
+/// Calls `visit` for each field that both sides have and that differs, with its schema, values and
+/// path. It descends if `visit` returns true. As in the server, it enters a list only if the list
+/// has keys that pair its items.
 fn each_change(
     schema: &Node,
     [old, new]: [&Node; 2],
@@ -92,14 +92,15 @@ fn turns_null(schema: &Node, [old, new]: [&Node; 2]) -> bool {
     is_emptied && schema.str_at("type") == Some("object") && !takes_null && !keeps_a_default()
 }
 
-/// No other CEL is read.
+/// Whether the schema has the rule `self == oldSelf`. No other CEL rule is interpreted here.
 fn forbids_change(validation: &Node) -> bool {
     let sides = validation.str_at("rule").and_then(|rule| rule.split_once("=="));
     let sides = sides.map(|(left, right)| [left.trim(), right.trim()]);
     matches!(sides, Some(["self", "oldSelf"] | ["oldSelf", "self"]))
 }
 
-/// The name and schema of a map's value. A free key is data, so its name is `*`.
+/// The name and schema of a map's value. A key that the user chose may be secret, so it is named
+/// `*`.
 fn child<'a>(schema: &'a Node, key: &'a str) -> Option<(&'a str, &'a Node)> {
     let named = schema.get("properties").and_then(|properties| properties.get(key));
     named

@@ -18,8 +18,8 @@ use super::schema::CustomKind;
 use super::{Object, ObjectId, kinds};
 use crate::yaml::Node;
 
-/// What keeps the object `id` from going from `old` to `new`. `crd` defines its kind, if that is
-/// known, and `bundle` is all that is deployed with it.
+/// The reasons why the object `id` cannot be updated from `old` to `new`. `crd` defines its kind,
+/// if known. `bundle` is all objects that are deployed with it.
 pub fn obstacles<'a>(
     id: &ObjectId,
     [old, new]: [&Node; 2],

@@ -24,7 +24,8 @@ pub fn claim<'a>(update: &Update, bundle: impl Iterator<Item = &'a Object>) -> V
     obstacles
 }
 
-/// A class that the bundle does not have gets the benefit of the doubt.
+/// Whether the claim's storage class allows expansion. A class that is not in the bundle is assumed
+/// to.
 fn can_grow<'a>(claim: &Node, mut bundle: impl Iterator<Item = &'a Object>) -> bool {
     let Some(name) = claim.str_at("spec.storageClassName") else { return true };
     let class = bundle
@@ -88,7 +89,7 @@ fn secret_data(secret: &Node) -> Node {
     let [data, text] = ["data", "stringData"].map(|key| given(key).unwrap_or(Node::map([])));
     match data.is_map() && text.is_map() {
         true => secret::as_sent(secret).get("data").cloned().unwrap_or_default(),
-        // A deferred token stands for one of the two.
+        // One of the two fields is a deferred token, so they cannot be merged yet.
         false => Node::map([("data", data), ("stringData", text)]),
     }
 }

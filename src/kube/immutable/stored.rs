@@ -7,8 +7,8 @@ use crate::kube::table::{Type, TypeDefinition};
 use crate::kube::{ObjectId, kinds, names};
 use crate::yaml::{Node, Value};
 
-/// By type and field, the JSON of what an absent field means. The published schemas have neither
-/// the defaults, nor the fields in which `false`, `0` and `{}` are no value of their own.
+/// The server's defaults, as JSON, by type and field. The published schemas lack them. They also do
+/// not say in which fields `false`, `0` or `{}` means the same as absence.
 const DEFAULTS: &[(&str, &str, &str)] = &[
     ("CSIDriverSpec", "attachRequired", "true"),
     ("CSIDriverSpec", "volumeLifecycleModes", r#"["Persistent"]"#),
@@ -70,7 +70,7 @@ const DEFAULTS: &[(&str, &str, &str)] = &[
     ("VolumeMount", "readOnly", "false"),
 ];
 
-/// The strings in which `""` is a value. In all others it is absence.
+/// The string fields in which `""` is a value. In all others it means the same as absence.
 const MAY_BE_EMPTY: &[(&str, &str)] = &[("PersistentVolumeClaimSpec", "storageClassName")];
 
 /// The lists whose order the server ignores.
@@ -84,7 +84,8 @@ pub fn field(id: &ObjectId, object: &Node, path: &str) -> Option<Node> {
     normal_fields(&alone, kind.definition).at(path).cloned()
 }
 
-/// `holds` is `None` for a field that no release has.
+/// `node` as the server stores it. `holds` is its field's type, or `None` if no release has the
+/// field.
 fn normal(node: &Node, holds: Option<&Type>) -> Node {
     match holds {
         Some(Type::Struct(definition)) => normal_fields(node, *definition),

@@ -36,8 +36,7 @@ pub struct Update<'a> {
 }
 
 impl Update<'_> {
-    /// The old and the new value at a dotted path, in a form in which equal ones are equal to
-    /// the server too. A default is `None`.
+    /// The old and the new value at a dotted path, as the server stores them. A default is `None`.
     pub(super) fn stored(&self, path: &str) -> [Option<Node>; 2] {
         [self.old, self.new].map(|object| stored::field(self.id, object, path))
     }

@@ -24,7 +24,7 @@ pub fn deployment(update: &Update) -> Vec<Obstacle> {
 }
 
 pub fn stateful_set(update: &Update) -> Vec<Obstacle> {
-    // Here the server adds a `rollingUpdate` only where it also chooses the type.
+    // For this kind, the server defaults `rollingUpdate` only when it also defaults `type`.
     let had_default = ["type", "rollingUpdate"].map(|key| {
         update.old.at(&format!("spec.updateStrategy.{key}")).is_some_and(|node| !node.is_null())
     }) != [true, false];
@@ -41,13 +41,14 @@ pub fn stateful_set(update: &Update) -> Vec<Obstacle> {
     }))
 }
 
-/// Whether a live `rollingUpdate` outlasts the update. `defaulted` are the keys that it always has.
+/// Whether the live object still has `rollingUpdate` after the update. `defaulted` are the keys
+/// that the server always adds to it.
 fn keeps_rolling_update(update: &Update, strategy: &str, defaulted: &[&str]) -> bool {
     let path = format!("{strategy}.rollingUpdate");
     match (update.old.at(&path), update.new.at(&path)) {
         (None, _) => true,
         (Some(_), None) => false,
-        // A `null` holds on to the map, so only the keys that were ours leave it.
+        // Applying `null` keeps the map, and removes only the keys that we applied before.
         (Some(old), Some(_)) => defaulted.iter().any(|key| old.get(key).is_none()),
     }
 }
@@ -122,7 +123,7 @@ pub fn job(update: &Update) -> Vec<Obstacle> {
     let after = new.clone().or_else(|| one().filter(|_| had_default || loses_parallelism));
     let is_elastic = update.new.str_at("spec.completionMode") == Some("Indexed")
         && after == new_parallelism.clone().or_else(one);
-    // Even an empty map takes with it the labels that the server put there.
+    // Dropping even an empty map removes the labels that the server added to it.
     let drops = |path: &&str| update.old.at(path).is_some() && update.new.at(path).is_none();
     let loses_labels =
         ["spec.template.metadata", "spec.template.metadata.labels"].iter().any(drops);
@@ -158,7 +159,8 @@ pub fn pod(update: &Update) -> Vec<Obstacle> {
     ])
 }
 
-/// The default follows the image, which may change; but a default that was never ours stays.
+/// Whether `imagePullPolicy` would change. Its default follows the image, but a default that the
+/// server filled in stays when the image changes.
 fn changes_pull_policy(update: &Update, containers: &str) -> bool {
     let is_given = |container: &Node| container.get("imagePullPolicy").is_some();
     let policy = |container: &Node| {
@@ -169,7 +171,7 @@ fn changes_pull_policy(update: &Update, containers: &str) -> bool {
     pairs.any(|(old, new)| (is_given(old) || is_given(new)) && policy(old) != policy(new))
 }
 
-/// Less the fields that may change, and the defaults that a Pod has and a template has not.
+/// A Pod without the fields that may change, and without the defaults that only a Pod gets.
 fn fixed_part_of_pod(update: &Update, pod: &Node) -> Option<Node> {
     let spec = stored::field(update.id, pod, "spec")?;
     Some(spec.map_children(|key, value| match key? {

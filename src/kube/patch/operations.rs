@@ -99,7 +99,8 @@ fn failure(kind: &PatchErrorKind, written: &Node) -> Diagnostic {
     refusal(span_of(written, field), message, hint)
 }
 
-/// In kustomize every object has annotations, so patches add one without making their map.
+/// Whether the operation adds an annotation to an object that has none. kustomize allows that,
+/// because it always creates the map.
 fn lacks_annotations_for(operation: &PatchOperation, tree: &Node) -> bool {
     use PatchOperation::{Add, Copy, Move};
     matches!(operation, Add(_) | Copy(_) | Move(_))
@@ -122,7 +123,7 @@ fn check_id(tree: &Node, written: &Node) -> Result<(), Diagnostic> {
     }
 }
 
-/// Does to the tree what the crate has done to its copy, so every path is known to be good.
+/// Repeats on the tree an operation that `json-patch` has applied, so every path in it is valid.
 fn repeat(tree: &Node, operation: &PatchOperation, written: &Node) -> Node {
     let steps = |pointer: &Pointer| -> Path { json::pointer_keys(pointer.as_str()).collect() };
     let found = |path: &Path| tree.at_path(path).expect("the crate has found it");
@@ -147,7 +148,7 @@ fn add(tree: &Node, path: &[String], value: &Node, key_span: &Span) -> Node {
     let parent = tree.at_path(above).expect("the crate has found it");
     let grown = if parent.is_list() {
         let mut items = parent.items().to_vec();
-        // What is not a number is `-`.
+        // A position that is not a number is `-`, the end of the list.
         items.insert(last.parse().unwrap_or(items.len()), value.clone());
         Value::List(items.into())
     } else {

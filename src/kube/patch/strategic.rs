@@ -38,7 +38,7 @@ fn check_metadata(object: &Object, patch: &Node) -> Result<(), Diagnostic> {
             "leave `namespace` out, or move it with `[{op: add, path: /metadata/namespace, value: …}]`",
         ));
     }
-    // kustomize ignores a `null` for all of them, and turns one for a single key into "null".
+    // kustomize ignores `labels: null`, and turns a `null` for one key into the text "null".
     for field in ["labels", "annotations"] {
         let Some(map) = metadata.get(field) else { continue };
         let values = map.entries().iter().map(|entry| &entry.value);
@@ -180,7 +180,8 @@ fn merge_items(
     keys: &[&str],
     rules: MergeRules,
 ) -> Result<Vec<Node>, Diagnostic> {
-    // kustomize moves the patch's items to the front, but only its new ones once a second key is in use.
+    // kustomize moves the patch's items to the front of the list. If any item sets a second key, it
+    // moves only the new items.
     let has_second_key = |item: &Node| keys[1..].iter().any(|key| key_of(item, key).is_some());
     let stay_in_place = old.iter().chain(changes.iter().copied()).any(has_second_key);
 

@@ -16,7 +16,7 @@ const VOLUMES: [&str; 9] = [
 ];
 
 pub fn check(pod: &mut Pod) {
-    // `baseline` has spoken of `hostPath`.
+    // `baseline` has already reported a `hostPath`.
     let is_allowed = |key: &str| ["name", "hostPath"].contains(&key) || VOLUMES.contains(&key);
     for source in pod.spec.items_at("volumes").iter().flat_map(Node::entries) {
         if source.key_hole.is_none() && source.value.is_map() && !is_allowed(&source.key) {

@@ -94,7 +94,7 @@ fn mounts(container: ObjectField) {
     }
 }
 
-/// Kubernetes 1.34 drops, unread, the policies that 1.33 refuses and 1.35 allows.
+/// Kubernetes 1.33 refuses these policies, 1.34 drops them silently, and 1.35 allows them.
 const RESTART_POLICY: ValueRule = Since(35, &Strict(&OneOf(&["Always", "OnFailure", "Never"])));
 
 pub fn main(container: ObjectField) {

@@ -9,7 +9,7 @@ struct Unit {
     what: &'static str,
     least: u64,
     most: u64,
-    /// The names of its values, from `least` on.
+    /// The names of its values, such as the months, starting with the value `least`.
     names: &'static [&'static str],
 }
 

@@ -16,8 +16,8 @@ enum FieldState {
     Deferred,
 }
 
-/// A field that may be set, unset or deferred. Every `is_` question answers "known to be", so for
-/// a deferred field both a question and its opposite are false.
+/// A field that may be set, unset or deferred. Each `is_…` method is true only if the answer is
+/// known. So for a deferred field, both `is` and `is_not` are false.
 #[derive(Clone, Copy)]
 pub struct ObjectField<'a> {
     pub(super) report: &'a RuleFaults<'a>,
@@ -27,7 +27,8 @@ pub struct ObjectField<'a> {
     pub(super) holder: &'a Span,
     /// The dotted keys from `nearest` to an absent field: all but the last, and the last.
     pub(super) absent: [&'a str; 2],
-    /// The first value on its path whose key is the user's own, and so may have been deferred.
+    /// The first value on its path that stands under a key of the user's choice. That key may have
+    /// been a deferred value, so messages must not show it.
     pub(super) under_free_key: Option<&'a Node>,
     state: FieldState,
 }
@@ -125,7 +126,8 @@ impl<'a> ObjectField<'a> {
         self.state == FieldState::Unset
     }
 
-    /// Not even `null`, which in a map of quantities or strings may be read as a zero.
+    /// Whether the key is missing. `null` does not count: in a map of quantities or strings, the
+    /// server reads it as zero.
     pub fn is_absent(self) -> bool {
         self.is_unset() && !self.absent[1].is_empty()
     }
@@ -178,7 +180,7 @@ impl<'a> ObjectField<'a> {
         self.node()?.as_number()?.as_f64()
     }
 
-    /// A 32-bit integer. The server wraps a larger one around, of which the shape check warns.
+    /// A 32-bit integer. The server wraps a larger one around, and the schema check reports that.
     pub fn int(self) -> Option<i64> {
         self.number().map(|number| number as i64).filter(|int| i32::try_from(*int).is_ok())
     }
@@ -212,7 +214,7 @@ impl<'a> ObjectField<'a> {
     }
 }
 
-/// More than floating point can be off by, as a share of a number.
+/// A relative tolerance that is larger than any floating-point error.
 const ROUNDING: f64 = 1e-14;
 
 pub fn all_containers(spec: ObjectField<'_>) -> impl Iterator<Item = ObjectField<'_>> {

@@ -51,7 +51,7 @@ const FAILURE_RULE: Table = &[
 fn job(spec: ObjectField) {
     const NAME_LABELS: [&str; 2] = ["job-name", "batch.kubernetes.io/job-name"];
     const UID_LABELS: [&str; 2] = ["controller-uid", "batch.kubernetes.io/controller-uid"];
-    // With neither, both are 1.
+    // If neither `completions` nor `parallelism` is set, both default to 1.
     if spec.get("completionMode").is("Indexed") && spec.get("parallelism").is_set() {
         require_completions(spec);
     }

@@ -30,7 +30,7 @@ fn finalizers(list: ObjectField) {
     if has("orphan") && has("foregroundDeletion") {
         list.fault("must not have both `orphan` and `foregroundDeletion`");
     }
-    // Other kinds only warn of a missing domain.
+    // For other kinds, the server only warns of a finalizer without a domain.
     let id = &list.report.object.id;
     if matches!(id.group(), "" | "apps" | "autoscaling" | "batch" | RBAC)
         || matches!(

@@ -76,11 +76,13 @@ pub fn template(template: ObjectField) {
     template_with_claims(template, Some(HashSet::default()));
 }
 
-/// `claims` are the volumes that a StatefulSet adds, unless their names are deferred.
+/// Checks a pod template. `claims` are the names of a StatefulSet's claim templates, or `None` if
+/// one is deferred.
 pub fn template_with_claims<'a>(template: ObjectField<'a>, claims: Option<HashSet<&'a str>>) {
     let spec = template.get("spec");
     let annotations = template.get("metadata.annotations");
-    // A Pod's own have been measured with its metadata.
+    // The size of a Pod's annotations was checked with its metadata, so do this only for a
+    // template.
     if template.get("kind").is_unset() {
         metadata::annotations(annotations);
     }

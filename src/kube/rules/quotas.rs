@@ -81,7 +81,7 @@ fn quota(spec: ObjectField) {
 }
 
 fn scopes<'a>(scopes: impl Iterator<Item = ObjectField<'a>> + Clone, hard: ObjectField) {
-    // A valid list is short, and so that bounds the work on any other.
+    // A valid list has fewer than 16 scopes. Stopping there bounds the work on an invalid one.
     for scope in scopes.clone().take(16) {
         let (may_limit, wanted): (fn(&str) -> bool, _) = match scope.text() {
             Some("BestEffort") => (|name| name == "pods", "`pods`"),

@@ -5,7 +5,7 @@ use crate::base::Diagnostic;
 use crate::kube::value_display::ValueDisplay;
 use crate::yaml::Node;
 
-/// Each fault costs a search of the object for its path.
+/// The most faults to report for one object. Finding each one's path takes a search of the object.
 const MOST_FAULTS: usize = 100;
 
 /// The keys and indexes from `node` down to `target`, last first.
@@ -27,7 +27,8 @@ fn steps(node: &Node, target: &Node) -> Option<Vec<String>> {
 }
 
 impl ObjectField<'_> {
-    /// Found only now, so that a valid object costs no paths.
+    /// The field's path. It is searched for only when there is a fault, so valid objects cost
+    /// nothing.
     fn path(self) -> String {
         let hidden =
             self.under_free_key.filter(|_| matches!(self.report.values, ValueDisplay::Hidden));

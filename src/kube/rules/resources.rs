@@ -70,7 +70,7 @@ pub fn requirements(resources: ObjectField) {
     }
 }
 
-/// In Helm values a `null` removes a default, but one that reaches the pod is a limit of zero.
+/// Refuses a limit of `null`. In Helm values it removes a default, but in a pod it means zero.
 fn refuse_null_limit(request: ObjectField, limit: ObjectField) {
     if limit.is_null() && request.milli().is_some_and(|milli| milli > 0.0) {
         limit.fault(

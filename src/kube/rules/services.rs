@@ -59,7 +59,7 @@ const SPEC: Table = &[
     ("", With(by_type)),
 ];
 
-/// Which node ports are open is the cluster's choice.
+/// The range of node ports is a setting of the cluster, so it is not checked.
 const SERVICE_PORT: Table = &[
     ("port", PORT),
     ("nodePort", OPTIONAL_PORT),

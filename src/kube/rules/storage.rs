@@ -29,7 +29,7 @@ pub const CLAIM_SPEC: Table = &[
 
 /// The server drops a `dataSource` that it does not know, but not a `dataSourceRef`.
 fn data_source(source: ObjectField) {
-    // One in another namespace is dropped too, unless a feature gate is on.
+    // The server also drops a source in another namespace, unless a feature gate is on.
     if source.get("namespace").is_empty() {
         source.get("apiGroup").obey(&Is(NAME));
         if source.get("apiGroup").is_empty() {

@@ -11,7 +11,7 @@ const SPEC: Table = &[
     (
         "template.spec.restartPolicy",
         With(|policy| {
-            // Any other wrong word is the pod's own fault.
+            // The rules for pods report any other wrong value.
             if policy.is("Never") || policy.is("OnFailure") {
                 policy.must_be("`Always` in this kind; a Job runs pods that end");
             }

@@ -32,7 +32,7 @@ pub struct Checker<'a> {
 #[derive(Clone, Copy)]
 struct SchemaPlace<'a, 's> {
     node: &'a Node,
-    /// The key that holds it, which is where a missing field is missed.
+    /// The place of the key that holds it. A missing field is reported there.
     holder: &'a Span,
     schemas: &'s Schemas,
     id: SchemaId,
@@ -147,8 +147,8 @@ impl<'a> Checker<'a> {
             .hint(hint)
     }
 
-    /// Reports `fault`. If the server `passes` it, the object is stored otherwise than it was meant,
-    /// so that is an error too, but one that `helmsynth.allow` can name.
+    /// Reports `fault`. `passes` says that the server accepts the object but stores something else
+    /// than was meant. That is an error too, but `helmsynth.allow` can name it.
     fn report(&mut self, fault: Diagnostic, passes: bool) {
         self.faults.push(match passes {
             true => fault.allowable(Code::LenientField).about(&self.object.id),
@@ -156,7 +156,8 @@ impl<'a> Checker<'a> {
         });
     }
 
-    /// Reports a faulty list item. If `passes_in_helm_3`, only the deploy's own Helm can tell.
+    /// Reports a faulty list item. `passes_in_helm_3` says that the result depends on which Helm
+    /// deploys it.
     fn report_item(&mut self, fault: Diagnostic, passes_in_helm_3: bool) {
         self.faults.push(match passes_in_helm_3 {
             true => fault.downgraded(Code::LenientField).about(&self.object.id),
@@ -265,7 +266,7 @@ impl<'a> Checker<'a> {
         let mut misspelt = Vec::new();
         for entry in node.entries().iter().filter(|entry| entry.key_hole.is_none()) {
             let known = schema.properties.get(&*entry.key).copied();
-            // Any other key could have come with a deferred value.
+            // Show only a key that the schema knows. Any other may be part of a deferred value.
             let is_shown = known.is_some() || !matches!(self.values, ValueDisplay::Hidden);
             self.path.push(PathStep::Key(if is_shown { &entry.key } else { "***" }));
             let child = |schemas, id| SchemaPlace {
@@ -304,7 +305,7 @@ impl<'a> Checker<'a> {
     /// Reports the fields that a map lacks, but for those already reported as `misspelt`.
     fn required(&mut self, place: SchemaPlace, misspelt: &[&String]) {
         let (node, schema) = (place.node, place.schema());
-        // A deferred key could be any.
+        // A key that is a deferred token could turn out to be the missing field.
         if place.leniency.discarded || node.has_key_hole() {
             return;
         }

@@ -153,9 +153,10 @@ pub fn correct(schemas: &mut Schemas, id: SchemaId, name: &str) {
     let listed = |table: &[(&str, &'static [&'static str])]| {
         table.iter().find(|(type_name, _)| *type_name == name).map_or(&[][..], |(_, fields)| fields)
     };
-    // Only an object's own name is needed, and that is checked with its id.
+    // Nested objects need no `metadata`. The top object's name is checked with its id.
     let is_optional = |field: &str| field == "metadata" || listed(OPTIONAL).contains(&field);
-    // A later release may publish one of `REQUIRED` as such, and it must not be there twice.
+    // Remove those in `REQUIRED` too, or a release that publishes one as required would have it
+    // twice.
     schema.required.retain(|field| !is_optional(field) && !listed(REQUIRED).contains(&&**field));
     schema.required.extend(listed(REQUIRED).iter().map(|field| field.to_string()));
     schema.needs = needs::of(name, "");

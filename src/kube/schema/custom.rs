@@ -26,7 +26,7 @@ pub struct CustomKind {
     span: Span,
 }
 
-/// What a version's schema has beside shapes. Most have little of it, and then cost nothing.
+/// A version's defaults, junctions and CEL rules. Most versions have few, and then cost nothing.
 struct Extras {
     defaults: Option<Defaults>,
     rules: Option<Rules>,
@@ -90,8 +90,8 @@ impl CustomKind {
         Some(Object { id: object.id.clone(), node: defaults.applied_to(&object.node)? })
     }
 
-    /// What `oneOf` and its kin, and the CEL rules, say of an object whose shape is right.
-    /// A scalar that holds one of `stand_ins` counts as deferred.
+    /// The verdict of `oneOf`, `anyOf`, `allOf`, `not` and the CEL rules on an object whose shape
+    /// is right. A scalar that holds one of `stand_ins` counts as deferred.
     pub fn ruling(&self, object: &Object, stand_ins: &StandIns, values: ValueDisplay) -> Ruling {
         let Some(Extras { defaults, rules: Some(rules), drops_status }) =
             self.extras(object.id.version())
@@ -163,7 +163,7 @@ impl CustomKinds {
         self.0.get(id.group())?.get(&id.kind)
     }
 
-    /// The kind that the object's most likely misspells, in a group that has CRDs here.
+    /// The known kind that the object's kind most likely misspells, if its group has CRDs here.
     pub fn misspelt(&self, id: &ObjectId) -> Option<&str> {
         let kinds = self.0.get(id.group())?.keys();
         kinds

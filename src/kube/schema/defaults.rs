@@ -34,8 +34,8 @@ impl Defaults {
         !self.properties.is_empty() || self.elements.is_some()
     }
 
-    /// `node` with its defaults, which stand where their parents do. `None` if there are too many:
-    /// a default can be a list whose items have defaults.
+    /// `node` with its defaults filled in. Each default gets its parent's span. `None` if there are
+    /// too many, which happens when a default is a list whose items have defaults.
     pub fn applied_to(&self, node: &Node) -> Option<Node> {
         self.fill(node, &mut { limits::DEFAULTS })
     }
@@ -66,7 +66,7 @@ impl Defaults {
         for (key, child) in &self.properties {
             match (entries.iter_mut().find(|entry| *entry.key == **key), &child.value) {
                 (Some(entry), _) => entry.value = child.fill(&entry.value, room)?,
-                // A deferred key could be this one.
+                // A key that is a deferred token could turn out to be this field.
                 (None, Some(value)) if !map.has_key_hole() => {
                     entries.push(Entry::new(key, child.fill(&placed(value, map, room)?, room)?));
                 }

@@ -78,7 +78,7 @@ impl StringFormat {
     }
 }
 
-/// For a test that every valid text passes, but some others too.
+/// Marks a test that can only refuse: every valid text passes it, but so do some invalid ones.
 trait Necessary {
     fn refusal(self) -> Option<bool>;
 }

@@ -25,7 +25,7 @@ enum Keyword {
     Not,
 }
 
-/// A schema inside a junction. It only constrains: it can set no type, default or CEL rule.
+/// A schema inside a junction. It can only constrain a value, and has no type, default or CEL rule.
 pub struct Branch {
     bounds: Option<Bounds>,
     required: Vec<String>,

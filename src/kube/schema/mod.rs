@@ -74,7 +74,8 @@ pub fn validate(
         let is_known = kinds::ALL.iter().any(|kind| kind.name == id.kind);
         checker.faults.push(fault.at(object.span_of(if is_known { "apiVersion" } else { "kind" })));
     } else {
-        // An aggregated API has rules of its own, so for an unknown kind these are only likely.
+        // An unknown kind may belong to an aggregated API, which has its own rules for metadata. So
+        // these faults are only likely.
         checker.metadata_alone();
         return checker
             .faults

@@ -21,12 +21,14 @@ pub type SchemaId = usize;
 #[derive(Default, Clone)]
 pub struct Schema {
     pub shape: Shape,
-    /// The built-in type that it is, which other releases may give other fields.
+    /// The built-in type that this schema describes. Other releases may give that type other
+    /// fields.
     pub definition: Option<TypeDefinition>,
     pub properties: HashMap<String, SchemaId>,
     pub required: Vec<String>,
     pub needs: Vec<&'static Need>,
-    /// It comes from a CRD, so an empty value is a value, where a built-in kind takes it for none.
+    /// Whether it comes from a CRD. There an empty value is a value, while a built-in kind treats
+    /// it as absent.
     pub custom: bool,
     /// For a value that may be a map or something else: the map's schema.
     pub if_map: Option<SchemaId>,

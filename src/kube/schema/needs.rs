@@ -17,7 +17,7 @@ pub struct Need {
 enum When {
     Always,
     Has(&'static str),
-    /// The key is not even there: server-side apply needs it, though it may be empty.
+    /// The key is absent altogether. Server-side apply needs the key, even with an empty value.
     Omits(&'static str),
     Is(&'static str, &'static str),
     Unless(&'static [(&'static str, &'static str)]),

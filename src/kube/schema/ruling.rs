@@ -23,7 +23,7 @@ pub struct Rules {
     schema: Node,
     junctions: Vec<Junction>,
     cel: Vec<cel::CelRule>,
-    /// What a whole object's schema asks of `metadata.name`.
+    /// The constraints that the object's root schema puts on `metadata.name`.
     name: Option<(Branch, Node)>,
     properties: Vec<(String, Rules)>,
     elements: Option<Box<Rules>>,
@@ -69,7 +69,7 @@ impl Rules {
 
 struct Judge<'a> {
     object: &'a Object,
-    /// After `finalize`, a map's key could have come with a deferred value.
+    /// Whether messages may show a map's keys. After `finalize`, a key could be a deferred value.
     shows_keys: bool,
     fuel: usize,
     ruling: Ruling,

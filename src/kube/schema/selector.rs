@@ -1,4 +1,5 @@
-//! A workload must select its own pods, which a misspelt label undoes and no schema sees.
+//! Checks that a workload's selector matches its own pod labels. No schema catches a misspelt label
+//! there.
 
 use crate::base::Diagnostic;
 use crate::kube::Object;

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use crate::base::words;
 use crate::yaml::{Hole, Node, Value};
 
-/// A shorter text is part of other words by chance, as `1` is of `v1`.
+/// The shortest stand-in to look for inside other text. A shorter one matches by chance, as `1`
+/// does in `v1`.
 const DISTINCTIVE: usize = 4;
 
-/// What is found in a chart's objects that holds one of these may be gone at deploy time.
+/// The stand-ins of one render. A fault in a value that holds one is not reported, because the real
+/// value may be fine.
 #[derive(Clone, Default)]
 pub struct StandIns(pub Vec<String>);
 

@@ -35,7 +35,7 @@ impl TextRule {
                 Self::Label
             }
             ("", "Service") => Self::ServiceName,
-            // Their names become part of labels, whose values are short.
+            // A CronJob's name becomes part of a label's value, which is limited to 63 characters.
             ("batch", "CronJob") => Self::Subdomain(52),
             ("batch", "Job") => Self::Subdomain(63),
             (

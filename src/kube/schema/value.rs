@@ -123,7 +123,7 @@ impl Bounds {
         bound.map(|(side, bound)| format!("at {side} {} long", words::count(bound as usize, unit)))
     }
 
-    /// Whether the server might refuse `text` although [`Self::refuses`] does not.
+    /// Whether the server might refuse `text` although [`Self::refuses`] accepts it.
     pub fn is_unsure_of(&self, text: &str) -> bool {
         self.pattern.is_some() && self.regex().is_none()
             || self.format.is_some_and(|format| (format.accepts)(text).is_none())

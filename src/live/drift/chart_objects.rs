@@ -1,4 +1,4 @@
-//! An object of a chart against its live twin.
+//! Compares an object of a chart with the live one.
 
 use std::sync::Arc;
 
@@ -38,7 +38,8 @@ pub async fn rendered(
             "app.kubernetes.io/managed-by",
         ]));
     }
-    // Wherever the real values make a difference, the cluster may have older ones.
+    // A field that changes with the deferred values may hold an older secret in the cluster, so
+    // make it a hole to mask.
     let hole = Node::from(Value::Hole(Arc::new(Hole {
         bare: true,
         parts: vec![HolePart::Name(release.name.clone())],

@@ -1,4 +1,4 @@
-//! A live state against what a deploy would make of it.
+//! Compares a live object with what a deploy would make of it.
 
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ impl DriftSubject {
     ) -> Resource {
         let name = id.to_string();
         let heeded = |states: [&Node; 2]| without_ignored(states, &name, &self.ignore);
-        // Before masking, which must not decide the verdict.
+        // Compare before masking, so that masking cannot change the verdict.
         let [before, after] = heeded([live, deployed]);
         if before == after {
             return Resource::new(id, UNCHANGED, "");

@@ -18,7 +18,7 @@ pub struct DriftSubject {
     pub filled: Deployment,
     pub ignore: Vec<IgnoreRule>,
     pub secrets: Secrets,
-    /// Those and all the Secret data in the bundle, which a message of the server's may quote.
+    /// The deferred values and all Secret data in the bundle. The server's messages may quote them.
     pub literals: Secrets,
     pub deferred: Deferred,
 }

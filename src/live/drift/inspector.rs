@@ -1,4 +1,4 @@
-//! One look at one cluster.
+//! Inspects one cluster: connects, and compares each resource.
 
 use futures::{StreamExt, TryStreamExt};
 
@@ -41,7 +41,8 @@ pub struct Inspector<'a> {
     settings: &'a DriftSettings,
     /// Whether the last look got as far as having credentials.
     is_logged_in: bool,
-    /// For our objects and for those of charts, which may have the same ids.
+    /// The objects that were unchanged last time: one set for ours, and one for charts', which may
+    /// have the same ids.
     settled: [objects::Settled; 2],
 }
 
@@ -73,7 +74,7 @@ impl<'a> Inspector<'a> {
     }
 
     async fn resources(&mut self) -> Result<Vec<Resource>, String> {
-        // Each look connects anew: a cluster may come back with another address or token, and the
+        // Connect anew each time. A cluster may come back with another address or token, and the
         // idle sockets of a whole fleet would exceed the limit on open files.
         self.is_logged_in = false;
         let name = &self.subject.committed.cluster.cluster_name;

@@ -16,7 +16,8 @@ use inspector::{DriftSettings, Inspector, block_on};
 use crate::base::Diagnostic;
 use crate::print::Verdict;
 
-/// One look at each cluster, in their order. `done` is called as each ends.
+/// Inspects each cluster once, and returns the results in their order. `done` is called as each
+/// ends.
 pub fn survey(
     subjects: &[DriftSubject],
     settings: &DriftSettings,

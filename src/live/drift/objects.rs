@@ -1,4 +1,4 @@
-//! An object against its live twin. The verdict is the server's, from a dry run.
+//! Compares an object with the live one, by asking the server for a dry run.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
@@ -13,7 +13,8 @@ use crate::print::Resource;
 use crate::redact::Deferred;
 use crate::yaml::{Node, Path};
 
-/// Tries to get a read and a dry run of the same version of a busy object.
+/// How often to try to get a read and a dry run of the same version of an object that keeps
+/// changing.
 const ATTEMPTS: usize = 3;
 
 fn version(object: &Node) -> &str {
@@ -60,7 +61,7 @@ fn as_it_was_generated(object: &Node, volatile: &[Path], live: Option<&Node>) ->
         .fold(secret::as_sent(object), |object, path| object.replaced(&path, live.at_path(&path)))
 }
 
-/// `object`, with the marks by which Argo CD knows its live twin.
+/// `object`, with the tracking annotations that the controller has put on the live one.
 fn with_tracking(object: Node, live: Option<&Node>, controller: Controller) -> Node {
     let mark = |key: &'static str| Some((key, live?.at("metadata.annotations")?.get(key)?.clone()));
     match Node::map(controller.annotations.iter().copied().filter_map(mark)) {

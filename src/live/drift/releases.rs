@@ -1,4 +1,4 @@
-//! A release against the record that Helm keeps of it in a Secret.
+//! Compares a release with the record that Helm keeps of it in a Secret.
 
 use serde_json::Number;
 

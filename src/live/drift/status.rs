@@ -12,7 +12,7 @@ pub const FAILED: Status = Status { name: "failed", impact: Some(Impact::Destruc
 pub const STATUSES: [Status; 7] =
     [UNCHANGED, CREATED, UPDATED, UNKNOWN, DELETED, FORBIDDEN, FAILED];
 
-/// Whether some part of the region could not be compared, or could not be deployed.
+/// Whether some part of the cluster could not be compared, or could not be deployed.
 pub fn is_incomplete(verdict: &Verdict) -> bool {
     verdict.message.is_some()
         || verdict.resources.iter().any(|resource| [FORBIDDEN, FAILED].contains(&resource.status))

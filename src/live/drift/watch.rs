@@ -51,7 +51,7 @@ impl WatchEvent {
     }
 }
 
-/// What has been told of one region.
+/// What has been told of one cluster.
 #[derive(Default)]
 struct LastReported {
     reachable: Option<bool>,
@@ -64,7 +64,7 @@ impl LastReported {
         let region = &verdict.cluster.name;
         let reachable = verdict.message.is_none();
         let mut events = Vec::new();
-        // What was last seen stands while the cluster is away.
+        // While the cluster is unreachable, keep what was last seen of its resources.
         for resource in verdict.resources.iter().filter(|_| reachable) {
             let now = (resource.status, serde_json::to_string(resource).unwrap_or_default());
             let key = (resource.id.clone(), resource.release.clone());

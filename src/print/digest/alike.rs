@@ -1,4 +1,4 @@
-//! Tells what regions have in common, though each spells it with its own names.
+//! Groups the texts of different clusters that differ only in the cluster's own names.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
@@ -12,12 +12,12 @@ use crate::print::cluster_names::group;
 const REGION: &str = "\u{1}";
 const CLUSTER: &str = "\u{2}";
 
-/// A text with placeholders for one region's names. With those names, it is that text again.
+/// A text with placeholders in place of one cluster's names.
 #[derive(Clone)]
 pub struct GeneralText(Arc<str>);
 
 impl GeneralText {
-    /// A name that is empty is not known, or is itself the news and must be spelled out.
+    /// Pass an empty name to leave that name in the text: it is unknown, or it is what changed.
     pub(super) fn new(cluster: &Cluster, text: &str) -> Self {
         let names = [(&cluster.cluster_name, CLUSTER), (&cluster.region, REGION)];
         let known = names.into_iter().filter(|(name, _)| !name.is_empty());
@@ -27,7 +27,8 @@ impl GeneralText {
     }
 }
 
-/// Keeps each form once: a change that reaches all regions would else fill the memory with copies.
+/// Stores each distinct text once. Otherwise a change to all clusters would fill the memory with
+/// copies.
 #[derive(Default)]
 pub struct GeneralTexts(Mutex<HashSet<Arc<str>>>);
 
@@ -56,7 +57,7 @@ fn spelled_out(form: &str) -> String {
     form.replace(CLUSTER, "{cluster_name}").replace(REGION, "{region}")
 }
 
-/// Groups texts that are the same, or the same but for their regions' names, and gives each
+/// Groups texts that are the same, or the same but for their clusters' names, and gives each
 /// group's text with the positions of its members.
 pub fn alike(forms: &[(&Cluster, &GeneralText)]) -> Vec<(String, Vec<usize>)> {
     let texts: Vec<String> =
@@ -74,8 +75,9 @@ pub fn alike(forms: &[(&Cluster, &GeneralText)]) -> Vec<(String, Vec<usize>)> {
     popular.truncate(16);
     let form = |at: usize| {
         let (cluster, general, exact) = (forms[at].0, &*forms[at].1.0, &*texts[at]);
-        // A text may name one region for all, as a global table's. In that region both the name
-        // that varies and the one that does not became placeholders.
+        // A text may name one fixed region in every cluster, as for a global table. In that region,
+        // both the fixed name and the varying name became placeholders, so compare it with the
+        // commonest text.
         let shared = popular
             .iter()
             .filter(|_| general != exact)

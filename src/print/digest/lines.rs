@@ -25,7 +25,7 @@ impl Block {
         block
     }
 
-    /// For a report that shows one region at a time.
+    /// For a report that shows one cluster at a time.
     #[cfg(feature = "cluster")]
     pub fn indented(&self) -> String {
         let lines = self.0.lines().take(MOST_LINES);
@@ -41,7 +41,7 @@ impl Block {
         self.push(sign, line);
     }
 
-    /// A line that names things of Kubernetes', such as ids and fields, and holds no value.
+    /// A line that holds only names, such as ids and fields, and so needs no masking.
     pub fn names(&mut self, sign: char, names: &str) {
         self.push(sign, names);
     }
@@ -136,7 +136,7 @@ impl Block {
     }
 }
 
-/// Long lines get cut, so start one shortly before it parts from the `other`.
+/// Long lines get cut, so start this one shortly before its first difference from `other`.
 fn near_difference(line: &str, other: &str) -> String {
     let same = line.bytes().zip(other.bytes()).take_while(|(byte, other)| byte == other).count();
     match line.floor_char_boundary(same.saturating_sub(LEAD)) {

@@ -49,7 +49,8 @@ impl Section {
 }
 
 impl Digest {
-    /// `head`, then the worst first. To fit, details go before titles do. It counts in `noun`s.
+    /// `head`, and then the findings, worst first. If the comment is too long, details are dropped
+    /// before titles. `noun` is what the findings are counted as.
     pub fn markdown(&self, head: &str, noun: &str) -> String {
         let mut room = LIMIT.saturating_sub(head.len() + RESERVE);
         // Room goes to the worst first, wherever it stands.
@@ -59,7 +60,7 @@ impl Digest {
         });
         let mut parts: Vec<String> = Vec::new();
         for (_, section) in &by_need {
-            // Why something is destructive is worth more than another title.
+            // The reason why a change is destructive matters more than one more title.
             let part = section.markdown(
                 if section.label.impact == Impact::Destructive && room > LIMIT / 2 {
                     SHORT

@@ -1,4 +1,4 @@
-//! Findings of many regions, with each shown once for all the regions that share it.
+//! Findings of many clusters, with each shown once for all the clusters that share it.
 
 pub mod alike;
 pub mod lines;
@@ -31,12 +31,12 @@ pub enum Impact {
     Adding,
 }
 
-/// One finding in one region.
+/// One finding in one cluster.
 pub struct Finding {
     pub cluster: Arc<Cluster>,
     pub label: Label,
     pub subject: String,
-    /// How many changes it stands for: more than one if it is about a whole region.
+    /// How many changes it stands for. That is more than one for a finding about a whole cluster.
     pub weight: usize,
     /// Its blocks of lines.
     pub blocks: Vec<GeneralText>,
@@ -95,7 +95,7 @@ impl Digest {
             }
         }
         sections.sort_by_key(|section| section.label);
-        // A family stands together, in the place of its worst.
+        // Keep the findings of one release together, at the position of its worst.
         let families = group(sections.into_iter().enumerate().map(|(position, section)| {
             (section.family.as_ref().map(|(name, _)| name.clone()).ok_or(position), section)
         }));
@@ -169,7 +169,7 @@ impl Section {
                 let only = if regions.len() * 2 <= all.len() { "only " } else { "" };
                 lines.push(format!("@@ {only}in {} @@", names.name(&regions)));
             }
-            // Each variant is cut by itself, so that a long one cannot hide a region that deviates.
+            // Each variant is cut by itself, so that a long one cannot hide a cluster that deviates.
             let variant_lines = texts.iter().flat_map(|text| text.lines());
             lines.extend(
                 variant_lines

@@ -41,7 +41,8 @@ impl Assignment {
         Ok(Self { keys, key_span, text: Node::from(value).with_span(&span), json, span })
     }
 
-    /// `null` takes a setting away, and a bare number of seconds is no duration as text.
+    /// Whether to read the value as JSON. `null` removes a setting, and a bare number of seconds
+    /// must stay a number.
     fn takes_json(&self, path: &[&str]) -> bool {
         path.last() == Some(&"wait_timeout")
             || path.last() != Some(&"revision") && self.json.as_ref().is_some_and(Node::is_null)

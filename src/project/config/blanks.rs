@@ -37,7 +37,8 @@ pub fn refuse_replacing(layer: &Node, below: &Node, faults: &mut Diagnostics) {
 }
 
 fn walk<'a>(layer: &'a Node, below: &Node, path: &mut Vec<&'a str>, faults: &mut Diagnostics) {
-    // Helm values mean what they mean to Helm, and every blank token is refused as it is read.
+    // Skip Helm values, where a blank means what it means to Helm. Blank tokens are refused
+    // elsewhere.
     if matches!(path[..], ["helmsynth", "releases", _, "values"] | ["helmsynth", "tokens"]) {
         return;
     }

@@ -42,7 +42,8 @@ pub struct CatalogEntry {
     pub application: Option<Node>,
     pub values: Vec<ValuesLayer>,
     pub values_files: Vec<PathPattern>,
-    /// The keys that were written, so that one with a refused value is not also called missing.
+    /// The keys that the entry has. A key with a refused value must not also be reported as
+    /// missing.
     pub written: Vec<&'static str>,
 }
 

@@ -36,7 +36,7 @@ impl Definition {
         let mut of_cluster = self.built_in_tokens(fleet, position, &profile);
         if let Some(span) = name_use.filter(|_| profile.project_name.is_none()) {
             let error = Diagnostic::error("the token `PROJECT_NAME` has no value").at(span);
-            // A name that is there, but was refused, has had its error.
+            // If `project_name` is set but invalid, that has been reported already.
             if profile.context.get("project_name").is_none() {
                 faults.push(error.hint("set `project_name` in the config"));
             }

@@ -20,7 +20,8 @@ const CLUSTERS: &[&str] = &["helmsynth", "clusters"];
 /// The layers that all clusters share. A cluster's own, its *overlays*, go between the files and
 /// the flags: the overrides that pick it, and then its cluster's `context`.
 pub struct Context {
-    /// Their merge lacks `helmsynth.clusters`, which would otherwise be merged for each cluster.
+    /// The config and context files, merged. `helmsynth.clusters` is left out, so that it is not
+    /// merged again for each cluster.
     files: Stack,
     /// Each `-c`, with the layer that it makes where there is no overlay.
     assignments: Vec<(Assignment, Node)>,
@@ -141,7 +142,7 @@ impl Context {
         stack
     }
 
-    /// A stack's merge as templates see it: whole, and with no hole, since a value is data.
+    /// The merged layers as templates see them. Holes become text, because a value is data.
     pub(super) fn as_data(&self, merged: &Node) -> Node {
         let as_text = |key: Option<&str>, node: &Node| match key {
             Some("releases") => Some(holes_as_text(node)),

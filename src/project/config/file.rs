@@ -65,7 +65,8 @@ fn unwrapped(
     faults: &mut Diagnostics,
 ) -> Result<Node, Diagnostic> {
     let root = document.root;
-    // A context file that copies the config's wrapper would otherwise change nothing, silently.
+    // Unwrap `context` in a context file too. Otherwise a copy of the config's wrapper would
+    // silently change nothing.
     let Some(context) = root.get("context").filter(|_| is_config || root.entries().len() == 1)
     else {
         refuse_if_wrapped(&root, faults);
@@ -99,7 +100,7 @@ fn unwrapped(
     Ok(context.clone())
 }
 
-/// Beside another key, `context` is a key like any other, though it may be meant as the wrapper.
+/// Refuses a `context` key that stands beside other keys but looks meant as the wrapper.
 fn refuse_if_wrapped(root: &Node, faults: &mut Diagnostics) {
     let Some(wrapper) = root.entry("context").filter(|entry| entry.value.is_map()) else { return };
     let is_remark = |key: &str| yaml::is_comment(key) || key == "$schema";
@@ -134,7 +135,8 @@ impl<'a> Scalars<'a> {
                 node.value.clone()
             }
             Value::Number(..) | Value::Bool(..) if self.is_name() => Value::Str(node.text().into()),
-            // JSON says which type is meant, and this block refuses a near one.
+            // In JSON the type is explicit, and this block refuses a wrong one, so do not convert
+            // it.
             Value::Number(number, _)
                 if !self.is_yaml && self.setting().starts_with(&["helm", "argocd"]) =>
             {

@@ -153,7 +153,7 @@ impl Fleet {
         self.cluster_names.contains(cluster_name)
     }
 
-    /// "cluster" or "region", as messages call this project's targets.
+    /// "cluster" or "region", whichever word this project uses.
     pub fn noun(&self) -> &'static str {
         if self.has_clusters { "cluster" } else { "region" }
     }

@@ -23,7 +23,7 @@ pub struct Listing {
     pub clusters: Vec<Cluster>,
     /// One for each cluster; none in a project that lists regions.
     pub entries: Vec<ClusterEntry>,
-    /// Whether a cluster or a label was refused, so that what names it is not at fault too.
+    /// Whether a cluster or a label had an error. Settings that name it then get no second error.
     pub is_damaged: bool,
 }
 

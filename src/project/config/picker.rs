@@ -44,7 +44,7 @@ pub struct Criteria {
     pub selectors: Criterion,
 }
 
-/// The positions of the clusters that have each region, name, or value of one label.
+/// An index from each region, name or label value to the positions of its clusters.
 #[derive(Default)]
 struct Column<'a> {
     positions: BTreeMap<&'a str, Vec<usize>>,
@@ -140,8 +140,8 @@ fn name_within_one_slip<'a>(glob: &str, names: &[&'a str]) -> Option<&'a str> {
 /// Lists of positions that, together, hold every cluster that meets one criterion.
 type Shortlist = Vec<Rc<[usize]>>;
 
-/// Finds what a picker picks without trying every cluster, so that a fleet can have an override
-/// for each of its clusters.
+/// Finds the clusters that a filter picks through indexes. A scan would be quadratic in a fleet
+/// that has an override for each cluster.
 pub struct Finder<'a> {
     clusters: &'a [Cluster],
     regions: Column<'a>,
@@ -232,7 +232,8 @@ impl<'a> Finder<'a> {
         let is_unknown = |value: &&String| !column.positions.contains_key(value.as_str());
         let value = match test {
             Test::In(values) if values.iter().all(|value| is_unknown(&value)) => values.first(),
-            // A wave may be empty for now, but `prdo` is `prod` misspelt.
+            // A wave may have no cluster yet, so report only a value that looks misspelt, such as
+            // `prdo`.
             Test::In(values) => values.iter().filter(is_unknown).find(|value| {
                 !value.contains(|c: char| c.is_ascii_digit())
                     && value.len() > 3

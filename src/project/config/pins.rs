@@ -11,7 +11,8 @@ use crate::yaml::{Entry, Node};
 /// One `version` in an override or a cluster's context, over all the clusters that it applies to.
 struct Pin {
     version: Located<String>,
-    /// The version below it in one of them, while that has been its own in every one.
+    /// The place of the version that the pin overrides, as long as the two are equal in every
+    /// cluster seen so far.
     same_below: Option<Span>,
 }
 

@@ -53,7 +53,7 @@ pub struct Profile {
     pub(super) tokens: Arc<TokensByName>,
 }
 
-/// `parsed`, with the place of each value that the config has `written` just so.
+/// `parsed`, where each value that equals the one `written` in the config gets that one's place.
 fn with_places(parsed: &Node, written: Option<&Node>) -> Node {
     match written {
         Some(written) if parsed.is_map() => {

@@ -1,4 +1,4 @@
-//! A region's releases: the catalog with its pins and switches, in the order of installation.
+//! A cluster's releases: the catalog with its pins and switches, in the order of installation.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -50,7 +50,7 @@ pub fn resolve(
     for (name, pin) in pins.entries() {
         match catalog.position(name).map(|at| &mut entries[at]) {
             Some((entry, pinned)) => {
-                // In a catalog, `enabled: false` is only a default; here it is meant to win.
+                // In a catalog, `enabled: false` is only a default. Here it overrides the toggles.
                 let enabled = pin.get("enabled");
                 let is_on = switches.get(name).is_some_and(|switch| switch.value);
                 if entry.is_built_in && is_on && enabled.boolean() == Some(false) {
@@ -228,7 +228,7 @@ fn order(edges: &[Vec<usize>]) -> Result<Vec<usize>, Vec<usize>> {
     if order.len() == edges.len() { Ok(order) } else { Err(cycle(edges, |at| unmet[at] > 0)) }
 }
 
-/// Follows the needs of the first release that waits for ever, until they come back on themselves.
+/// Finds a cycle, by following the `needs` of the first release that can never be installed.
 fn cycle(edges: &[Vec<usize>], waits: impl Fn(usize) -> bool) -> Vec<usize> {
     let (mut trail, mut seen) = (Vec::new(), HashMap::new());
     let mut next = (0..edges.len()).find(|at| waits(*at));

@@ -85,7 +85,8 @@ impl Declaration {
         }
     }
 
-    /// A default must not be deployed because the name of an output or a label has a slip in it.
+    /// Reports an output or label whose name looks misspelt. Otherwise the default would be
+    /// deployed in silence.
     fn misspelt_output(&self, scope: &Scope) -> Option<Diagnostic> {
         let by_name = [format!("outputs.{}", self.name)];
         let paths = self.from.as_ref().map_or(&by_name[..], |from| &from.paths);
@@ -113,7 +114,7 @@ impl Declaration {
         Some(error.hint(format!("did you mean `{}`?", near.key)))
     }
 
-    /// A slip in `outputs` should not wait for a deploy to be found.
+    /// Checks a deferred token's `from` now, so that a typo does not wait for a deploy.
     fn check_deferred_source(&self, scope: &Scope, faults: &mut Diagnostics) {
         let Some(from) = &self.from else { return };
         let is_known = |name: &str| name == "outputs" || scope.variables.get(name).is_some();

@@ -103,7 +103,8 @@ impl Settings {
 
     pub fn read(field: Field, built_ins: BuiltIns) -> Self {
         let field = field.object(&settings_table::keys("helmsynth"));
-        // The `Target` has the version. Its faults are found here, with the others of the block.
+        // The `Cluster` holds the version. It is read here too, so that its errors come with the
+        // others of the block.
         read_kube_version(&field.get("kube_version"));
         let globs = |key| field.get(key).items().iter().filter_map(id_glob).collect();
         let tokens = field
@@ -159,7 +160,7 @@ fn id_glob(field: &Field) -> Option<IdGlob> {
     glob
 }
 
-/// A slip in `retain` would let a deploy delete the object that it was meant to keep.
+/// Reads `retain` strictly: a typo would let a deploy delete the object that it was meant to keep.
 fn retained(field: &Field) -> Option<IdGlob> {
     let glob = id_glob(field)?;
     let text = glob.as_str();
@@ -206,7 +207,8 @@ fn ignore_rule(field: Field) -> Option<IgnoreRule> {
     Some(IgnoreRule { id: id?, path: json::pointer_keys(pointer?).collect() })
 }
 
-/// These delete, so an id that could hit the wrong object, or none, is refused.
+/// Reads one item of `removed`. It deletes, so an id that could hit the wrong object, or none, is
+/// refused.
 fn removal(field: &Field) -> Option<Located<Removal>> {
     let text = field.string()?;
     if let Some(release) = text.strip_prefix("release/") {

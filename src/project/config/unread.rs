@@ -75,8 +75,8 @@ fn misplaced_setting(entry: &Entry, layer: &Node) -> Option<Diagnostic> {
     refuse(format!("helmsynth does not read the key `{key}`"), hint)
 }
 
-/// Whether a name at the top of a path is one that a free key is no misspelling of. helmsynth's own
-/// keys have a check of their own, and the others are not keys of the context.
+/// Whether a top-level name is exempt from the check for misspelt keys. helmsynth's own keys have
+/// their own check, and the variables are not keys of the context.
 fn is_reserved(name: &str) -> bool {
     reserved_names().chain(CLUSTER_VARIABLES).chain(["outputs"]).any(|reserved| reserved == name)
         || hole::is_token_name(name)

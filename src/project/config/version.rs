@@ -154,7 +154,7 @@ impl Term {
         Some(Self { operator, bound: Bound::parse(&found[2])? })
     }
 
-    /// The odd cases, such as `~0.0.0` and `<=*`, are Helm's.
+    /// Whether the version meets this term. Odd cases such as `~0.0.0` and `<=*` follow Helm.
     fn holds_for(&self, version: &Version) -> bool {
         let Bound { least, given, .. } = &self.bound;
         let order = version.cmp_precedence(least);

@@ -4,5 +4,5 @@ use std::sync::LazyLock;
 
 use crate::base::OnceMap;
 
-/// What has been compiled in this run, by its text. CRDs repeat their rules in every version.
+/// A cache from source text to its compiled form. CRDs repeat their rules in every version.
 pub type CompiledByText<T> = LazyLock<OnceMap<String, Option<T>>>;

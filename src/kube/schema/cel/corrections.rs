@@ -1,4 +1,5 @@
-//! Calls that the crates answer otherwise than the server: its answer, or else no verdict.
+//! The calls for which the CEL crates give another answer than the API server. Here they get the
+//! server's answer, or no verdict.
 
 use std::sync::{Arc, LazyLock};
 
@@ -47,7 +48,8 @@ pub fn call(name: &str, target: Option<&Value>, arguments: &[Value]) -> RuleOutc
         ("isQuantity", None, [Value::String(text)]) if names::is_bare_unit(text) => {
             Ok(Value::Bool(true))
         }
-        // The server goes by the spelling, which the crate forgets: `1000m` is no integer.
+        // The server decides by how the quantity is spelt, so `1000m` is no integer. The crate
+        // forgets the spelling.
         ("isInteger", ..) => match library(name, target, arguments)? {
             Value::Bool(true) => NO_VERDICT,
             other => Ok(other),

@@ -33,7 +33,8 @@ impl<'a> Run<'a> {
         if self.fuel == 0 { Err(Doubt::TooMuchWork) } else { Ok(()) }
     }
 
-    /// The result is never [`UnknownValue`] itself, but a list or map may hold one.
+    /// Evaluates an expression. The result is never an [`UnknownValue`], but a list or map in it
+    /// may hold one.
     pub fn eval(&mut self, expression: &'a IdedExpr) -> RuleOutcome {
         self.spend(1)?;
         let value = match &expression.expr {

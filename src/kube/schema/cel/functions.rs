@@ -23,11 +23,11 @@ const BYTES_A_STEP: usize = 16;
 const PATTERN_STEPS: usize = 100_000;
 
 impl Run<'_> {
-    /// Pays for looking at all of `value`, and returns the price.
+    /// Spends fuel in proportion to the size of `value`, and returns the amount.
     pub fn weigh(&mut self, value: &Value) -> RuleOutcome<usize> {
         let (before, mut doubt) = (self.fuel, None);
         let mut pending = vec![value];
-        // To the end even after a doubt, or the price would depend on the order of a map.
+        // Keep going after an unknown value. Otherwise the cost would depend on a map's order.
         while let Some(value) = pending.pop() {
             let waiting = pending.len();
             let mut bytes = 0;
@@ -130,7 +130,7 @@ impl Run<'_> {
     }
 }
 
-/// The steps of a function whose work or result can be much larger than its arguments.
+/// The extra fuel for a function whose work or result can be much larger than its arguments.
 fn surcharge(name: &str, arguments: &[&Value], weights: &[usize]) -> usize {
     let (first, last) = (*weights.first().unwrap_or(&1), *weights.last().unwrap_or(&1));
     match (name, arguments) {

@@ -56,7 +56,7 @@ impl CelRule {
         self.written.get("optionalOldSelf").and_then(Node::as_bool) == Some(true)
     }
 
-    /// Takes the work that it does from `fuel`.
+    /// Whether the rule holds for the value. Evaluating it uses up `fuel`.
     pub fn admits(&self, subject: &CelSubject, fuel: &mut usize) -> Answer {
         let expression = match self.program.get_or_init(|| compile(self.text())) {
             Some(Program::Check(expression)) => expression,

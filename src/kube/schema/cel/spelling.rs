@@ -3,14 +3,15 @@
 //! That parser keeps the backslash of `'\"'`, loses quotes inside `"""…"""`, and reads `!!a` as
 //! `!a` and `--a` as `-a`.
 
-/// The same rule with plain string literals and no doubled `!`, unless it cannot be had.
+/// The same rule with plain string literals and no `!!`. `None` if it cannot be rewritten safely.
 pub fn plain(rule: &str) -> Option<String> {
     let (mut plain, mut rest) = (String::new(), rule);
     while let Some(next) = take(&mut rest) {
         match next {
             '/' if rest.starts_with('/') => rest = rest.trim_start_matches(|c| c != '\n'),
             '!' if plain.trim_end().ends_with('!') => plain.truncate(plain.trim_end().len() - 1),
-            // Binary and then unary is read well, but only a parser can tell that from two unary.
+            // The crate reads `a - -b` correctly but not `--b`, and only a parser can tell them
+            // apart.
             '-' if plain.trim_end().ends_with('-') && !rest.starts_with(char::is_numeric) => {
                 return None;
             }
