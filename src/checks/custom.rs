@@ -26,7 +26,8 @@ pub fn ruling(
     if Arc::ptr_eq(under, crd) { known.clone() } else { judge() }
 }
 
-/// The objects on which a rule had no verdict, each with the rule's path and the reason.
+/// The objects for which a rule of their CRD could not be evaluated. Each comes with the path of
+/// the field that the rule is about, and the reason.
 pub fn undecided<'a>(
     context: &'a CheckContext,
 ) -> impl Iterator<Item = (&'a Arc<Manifest>, String, Doubt)> {

@@ -52,7 +52,8 @@ pub fn run(
         return None;
     }
     diff.0.extend(faults.take(dropped(&gone, &mut base))?);
-    // If the gate fails anyway, show its report. That says more than these errors would.
+    // `--fail-on` must not pass a release whose chart was not opened. If it fails for another
+    // change already, the report is more useful than that error.
     if request.is_gate() && !diff.has_any(request.fail_on) {
         unopened.into_iter().flatten().for_each(|error| faults.push(error));
     }

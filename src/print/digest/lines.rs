@@ -25,7 +25,7 @@ impl Block {
         block
     }
 
-    /// For a report that shows one cluster at a time.
+    /// The block as indented text, with too many or too long lines cut off.
     #[cfg(feature = "cluster")]
     pub fn indented(&self) -> String {
         let lines = self.0.lines().take(MOST_LINES);

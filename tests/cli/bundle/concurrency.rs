@@ -13,7 +13,7 @@ type Flags = [&'static str; 2];
 /// Enough regions that a run takes a while to write.
 fn regions(project: Project) -> Project {
     let regions: Vec<String> = (1..=40).map(|n| format!("eu-west-{n}")).collect();
-    project.set("deployment_regions.regional", json!(regions));
+    project.regions(&regions.iter().map(String::as_str).collect::<Vec<_>>());
     project
 }
 

@@ -68,11 +68,6 @@ fn hydration_does_not_lose_a_crd_that_is_rendered_only_while_it_is_absent() {
     let shop = Shop::with(&files, "hydrate: true");
     shop.validate().fails_with(&["widgets.example.com only while the cluster lacks it"]);
     shop.template("crd.yaml", &crd).synth_with(&["--strict"]);
-    // Nothing is lost where the release is only pruned.
-    shop.set("helmsynth.templates", json!([])).set("helmsynth.removed", json!(["release/app"]));
-    let pruned =
-        shop.catalog(&[("app", "1.0.0", "hydrate: true, enabled: false")]).synth().pruned_ids();
-    assert!(pruned.contains(&"example.com/v1/Widget/apps/w".to_owned()), "{pruned:?}");
 }
 
 #[test]

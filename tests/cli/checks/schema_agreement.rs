@@ -61,7 +61,7 @@ struct Verdict {
 
 /// Has both judges look at `objects`.
 fn judge(cluster: &Cluster, objects: Vec<Value>) -> Vec<Verdict> {
-    let project = Project::new();
+    let project = Project::of_regions();
 
     let crds = [
         shared_path("real-world/argo-cd/crds.yaml"),

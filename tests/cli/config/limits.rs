@@ -241,7 +241,7 @@ fn links_and_pipes_cannot_keep_a_run_waiting() {
 #[ignore = "needs Linux"]
 fn a_memory_cap_is_enough_for_any_number_of_regions_and_cores() {
     let capped = "ulimit -v 1048576; export RAYON_NUM_THREADS=64";
-    let project = Project::new();
+    let project = Project::of_regions();
     let regions: Vec<String> = (0..1000).map(|n| format!("r{n}")).collect();
     project.set("deployment_regions.regional", json!(regions));
     project.run_after(capped, &["validate"]).succeeds();

@@ -67,7 +67,7 @@ fn takes_what_kubectl_takes() {
         let mut kubectl = cluster.tools.command("kubectl");
         kubectl.args(["get", "--raw", "/api/v1/namespaces/default"]);
         for (mut command, code) in [(kubectl, 0), (project.drift_command(&cluster), 1)] {
-            command.env("HTTPS_PROXY", &proxy.url).env("NO_PROXY", "a,");
+            command.env("HTTPS_PROXY", &proxy.url).env("NO_PROXY", "a");
             let outcome = Outcome::of(command.env("KUBECONFIG", home.join("odd")));
             assert_eq!(outcome.code, code, "{in_cluster} {in_user} {command:?}: {outcome}");
         }

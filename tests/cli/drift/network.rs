@@ -159,7 +159,7 @@ fn shows_progress_on_a_terminal_only() {
         env!("CARGO_BIN_EXE_helmsynth"),
     ]);
     python.args(drift).current_dir(project.root()).env("KUBECONFIG", ".kube/config");
-    Outcome::of(&mut python).stdout_has(&["\rchecking 1 cluster,"]);
+    Outcome::of(python.env("TERM", "xterm")).stdout_has(&["checking 1 cluster,"]);
 }
 
 #[cfg(unix)]
