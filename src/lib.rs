@@ -1,6 +1,6 @@
 //! helmsynth turns one config into one deploy bundle per cluster.
 //!
-//! The command line is the interface, so the library offers only [`run`].
+//! The command line is the interface, so the library offers one function for each binary.
 
 // Data flows one way: a module uses only those above it. Blank lines stop rustfmt sorting them.
 mod base;
@@ -34,6 +34,9 @@ mod bundle;
 #[cfg(feature = "cluster")]
 mod live;
 
+#[cfg(feature = "cluster")]
+mod deploy;
+
 mod diff;
 
 mod commands;
@@ -54,4 +57,12 @@ use std::process::ExitCode;
 /// ```
 pub fn run(args: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
     commands::run(args.into_iter().map(Into::into).collect())
+}
+
+/// Deploys bundles, as the `helmsynth-deploy` binary would. The first argument is the program's name.
+///
+/// The exit code is 0 for success, 1 if a deploy failed, and 2 if it was refused before any change.
+#[cfg(feature = "cluster")]
+pub fn run_deploy(args: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
+    commands::deploy::run(args.into_iter().map(Into::into).collect())
 }

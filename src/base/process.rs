@@ -36,6 +36,17 @@ fn running() -> MutexGuard<'static, Running> {
 
 /// Runs `command` with `input` on its stdin.
 pub fn run(command: &mut Command, input: &str, timeout: Duration) -> Result<Finished, Unfinished> {
+    run_while(command, input, timeout, None)
+}
+
+/// Like [`run`], and kills the program once the other end of `lifeline` is closed. That also happens
+/// if this process is killed outright, when none of its own code can run.
+pub fn run_while(
+    command: &mut Command,
+    input: &str,
+    timeout: Duration,
+    lifeline: Option<io::PipeReader>,
+) -> Result<Finished, Unfinished> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     group::prepare(command);
     let mut child = {
@@ -44,7 +55,12 @@ pub fn run(command: &mut Command, input: &str, timeout: Duration) -> Result<Fini
         running.processes.push(child.id());
         child
     };
+    let watcher = lifeline.and_then(|lifeline| group::kill_at_end_of(lifeline, child.id()));
     let result = collect(&mut child, input, Instant::now() + timeout);
+    if let Some(mut watcher) = watcher {
+        drop(watcher.kill());
+        drop(watcher.wait());
+    }
     if result.is_err() {
         group::kill(child.id());
         drop(child.kill());
@@ -153,6 +169,16 @@ mod group {
         })
     }
 
+    /// Starts a shell that waits for the end of `lifeline`, and then kills the group `id`.
+    pub fn kill_at_end_of(lifeline: std::io::PipeReader, id: u32) -> Option<std::process::Child> {
+        let mut shell = Command::new("/bin/sh");
+        shell
+            .args(["-c", &format!("read -r _; kill -s KILL -- -{id}")])
+            .stdin(lifeline)
+            .process_group(0);
+        shell.stdout(std::process::Stdio::null()).stderr(std::process::Stdio::null()).spawn().ok()
+    }
+
     pub fn kill(id: u32) {
         if let Some(group) = i32::try_from(id).ok().and_then(Pid::from_raw) {
             _ = kill_process_group(group, Signal::KILL);
@@ -166,4 +192,8 @@ mod group {
     pub fn prepare(_: &mut std::process::Command) {}
 
     pub fn kill(_: u32) {}
+
+    pub fn kill_at_end_of(_: std::io::PipeReader, _: u32) -> Option<std::process::Child> {
+        None
+    }
 }

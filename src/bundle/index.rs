@@ -15,7 +15,7 @@ pub struct Index {
     pub format: u64,
     pub region: String,
     pub cluster_name: String,
-    /// Only for one of `helmsynth.clusters`, whose name does not tell its project.
+    /// Absent if the project has no name. Earlier releases wrote it only for `helmsynth.clusters`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project_name: Option<String>,
     /// For each of `helmsynth.clusters`, even if it has none, and for no other.
@@ -114,11 +114,7 @@ impl Index {
             },
             region: cluster.region.to_string(),
             cluster_name: cluster.cluster_name.to_string(),
-            project_name: deployment
-                .metadata
-                .project_name
-                .clone()
-                .filter(|_| cluster.is_named_cluster()),
+            project_name: deployment.metadata.project_name.clone(),
             labels: cluster.is_named_cluster().then(|| cluster.labels.clone()),
             kube_version: cluster.stated_minor(),
             kube_version_full: cluster.kube_version.as_ref().and_then(|stated| stated.full.clone()),

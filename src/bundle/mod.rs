@@ -8,6 +8,8 @@ mod read;
 mod store;
 mod text;
 mod unlisted;
+#[cfg(feature = "cluster")]
+mod verified;
 mod write;
 
 pub use bundle_files::Bundle;
@@ -19,4 +21,6 @@ pub use store::survey::{FileStatus, Survey};
 pub use store::transaction::{Counts, refuse_obstacles, replace_file};
 pub use text::Texts;
 pub use unlisted::Unlisted;
+#[cfg(feature = "cluster")]
+pub use verified::VerifiedBundle;
 pub use write::{bundle, finalized_bundle};

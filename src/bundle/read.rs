@@ -8,7 +8,7 @@ use crate::base::{Diagnostic, Diagnostics, Result, Source, Span, limits};
 use crate::kube::{IdGlob, Kinds, Object, ObjectId};
 use crate::model::{
     BundleMetadata, ChartFiles, DeliveryAdditions, Deployment, HEADER, INDEX, Manifest, Manifests,
-    Origin, Plan, ReleaseSpec, Removals, SEPARATOR, Step, Uninstall, Values, is_bundle_path,
+    Origin, Plan, ReleaseSpec, Removals, SEPARATOR, Stage, Step, Uninstall, Values, is_bundle_path,
     is_chart_path, origin_of,
 };
 use crate::yaml::{self, Dialect, Node, Writer, json};
@@ -24,7 +24,11 @@ const REMEMBERED_BYTES: usize = 8 * limits::MIB;
 
 /// Reads bundles, and parses only once what many of them have alike.
 #[derive(Default)]
-pub struct BundleReader(Mutex<ParsedFiles>);
+pub struct BundleReader {
+    parsed: Mutex<ParsedFiles>,
+    /// Whether a step may name any file in the bundle's folder, as the format allows another tool to.
+    takes_any_path: bool,
+}
 
 #[derive(Default)]
 struct ParsedFiles {
@@ -42,6 +46,10 @@ struct BundleFile<'a> {
 }
 
 impl BundleReader {
+    #[cfg(feature = "cluster")]
+    pub fn taking_any_path() -> Self {
+        Self { takes_any_path: true, ..Self::default() }
+    }
     /// The bundle in the folder that messages call `name`; `None` if there is none.
     ///
     /// Whatever has the same bytes as in `like` is shared with that, and is not parsed.
@@ -53,6 +61,7 @@ impl BundleReader {
     ) -> Result<Option<Plan>> {
         let Some(index) = Index::read(name, file)? else { return Ok(None) };
         let open = |path: &str, fits: bool| {
+            let fits = fits || self.takes_any_path;
             let problem = if fits { "is missing" } else { "is no file of a bundle" };
             let bytes = if fits { file(path)? } else { None }.ok_or_else(|| {
                 Diagnostic::error(format!("{name}/{INDEX} names {path}, which {problem}"))
@@ -74,10 +83,13 @@ impl BundleReader {
         let (mut steps, mut removals) = (Vec::new(), Removals::default());
         for step in &index.steps {
             match &step.action {
-                StepAction::Apply { file } => {
-                    let origin = origin_of(file).filter(|_| is_bundle_path(file));
-                    let file = open(file, origin.is_some())?;
-                    let Some(origin) = origin else { continue };
+                StepAction::Apply { file: path } => {
+                    let origin = origin_of(path).filter(|_| is_bundle_path(path));
+                    let file = open(path, origin.is_some())?;
+                    let origin = origin.unwrap_or_else(|| Origin::Template {
+                        stage: Stage::PreHelm,
+                        name: path.clone(),
+                    });
                     let objects =
                         self.objects(&file, files.get(&origin).copied().unwrap_or(&[]))?;
                     steps.push(Step::Apply(Manifests { origin, objects }));
@@ -124,12 +136,17 @@ impl BundleReader {
             .or(Arc::new(objects.filter_map(|object| object.defines.clone()).collect()));
         removals.retained = index.retained.iter().filter_map(|id| ObjectId::parse(id)).collect();
         let cluster = index.cluster().into();
-        let globs =
-            |texts: &[String]| texts.iter().filter_map(|text| IdGlob::new(text).ok()).collect();
+        let globs = |texts: &[String]| {
+            let globs = texts.iter().map(|text| IdGlob::new(text)).collect::<Result<Vec<_>, _>>();
+            globs.map_err(|error| {
+                Diagnostic::error(format!("{name}/{INDEX} has an invalid glob: {}", error.msg))
+                    .hint(DAMAGE_HINT)
+            })
+        };
         let metadata = BundleMetadata {
             project_name: index.project_name,
-            retain: index.retain.as_deref().map(globs),
-            recreate: globs(&index.recreate),
+            retain: index.retain.as_deref().map(globs).transpose()?,
+            recreate: globs(&index.recreate)?,
             api_versions: index.api_versions,
             immutable_inputs: index.immutable_inputs,
             skipped: index.skipped,
@@ -170,7 +187,7 @@ impl BundleReader {
     }
 
     fn parsed(&self, file: &BundleFile) -> Result<Vec<Arc<Manifest>>> {
-        let remembered = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let remembered = || self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
         let text = str::from_utf8(&file.bytes).ok();
         let known =
             text.and_then(|text| remembered().objects.get(file.deferred)?.get(text).cloned());

@@ -12,7 +12,8 @@ use super::documents;
 use super::documents::SourceLookAlikes;
 use crate::base::{limits, pattern};
 use crate::charts::archive::pattern::pattern;
-use crate::model::{ChartFiles, chart_document, chart_text};
+use crate::charts::traits;
+use crate::model::{ChartFiles, ChartTraits, chart_document, chart_text};
 use crate::yaml::Node;
 
 static HOLDS_DATA: LazyLock<Regex> = LazyLock::new(|| {
@@ -46,6 +47,7 @@ pub struct ChartFacts {
     /// Whether it, or a subchart, has a `crds/` folder.
     pub has_crds_folder: bool,
     pub source_look_alikes: SourceLookAlikes,
+    pub traits: ChartTraits,
 }
 
 /// The `values.yaml` of the chart, or of the subchart whose values stand under `keys`.
@@ -63,6 +65,7 @@ impl ChartFacts {
         let files = unpack(archive, &mut room)?;
         let metadata = metadata(&files).ok_or("it has no readable Chart.yaml")?;
         let mut facts = Self { version: chart_text(&metadata, "version"), ..Self::default() };
+        facts.traits.stored_bytes = traits::stored_bytes(&files);
         facts.read(files, &[], &chart_text(&metadata, "name"), &mut room)?;
         Ok(facts)
     }
@@ -99,6 +102,7 @@ impl ChartFacts {
                 _ => {
                     let text = String::from_utf8_lossy(&bytes);
                     self.questions.add(&text);
+                    traits::add_file(&mut self.traits, &format!("{name}/{path}"), &text);
                     self.may_define_crds |= text.contains("CustomResourceDefinition");
                     self.may_hold_data |= HOLDS_DATA.is_match(&text);
                     self.tells_time |= path != "templates/NOTES.txt" && calls_now(&text);
@@ -187,4 +191,14 @@ pub fn pack(chart: &ChartFiles) -> std::io::Result<Vec<u8>> {
         archive.append_data(&mut header, format!("chart/{path}"), &**bytes)?;
     }
     archive.into_inner()?.finish()
+}
+
+/// The same chart, which sees `.Release.Revision` as 2. `helm template` has no flag for that. But all
+/// templates share one `.Release`, and Helm runs the one with the deepest path first.
+pub fn at_second_revision(archive: &[u8]) -> Result<Vec<u8>, String> {
+    let mut files = unpack(archive, &mut (limits::CHART_BYTES as u64))?;
+    let first = format!("templates/{}revision.yaml", "z/".repeat(30));
+    files.insert(first, br#"{{- $_ := set .Release "Revision" 2 -}}"#.to_vec());
+    let files = files.into_iter().map(|(path, bytes)| (path, bytes.into())).collect();
+    pack(&ChartFiles::new(files)).map_err(|error| error.to_string())
 }

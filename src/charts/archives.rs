@@ -126,6 +126,18 @@ impl Archives {
         archive.file.get_or_init(check).clone()
     }
 
+    /// A copy of the archive's file in which the chart sees `.Release.Revision` as 2.
+    pub fn file_of_second_revision(&self, archive: &Archive) -> Result<PathBuf, Diagnostic> {
+        let file = self.file(archive)?;
+        let bytes = std::fs::read(&file).map_err(|error| Diagnostic::io("read", &file, &error))?;
+        let bytes = archive::at_second_revision(&bytes).map_err(|problem| {
+            Diagnostic::error(format!("cannot open {}: {problem}", archive.address))
+        })?;
+        let key = CacheKey::of_content(&bytes);
+        self.cache.add_content(CacheSection::Archives, &key, &bytes)?;
+        self.cache.path(CacheSection::Archives, &key)
+    }
+
     fn bytes(&self, address: &Address, key: &CacheKey) -> Result<Vec<u8>, Diagnostic> {
         if let Some(bytes) = self.cache.content(CacheSection::Archives, key) {
             return Ok(bytes);

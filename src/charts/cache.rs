@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 use crate::base::{Diagnostic, digest};
 
 /// Part of every key. Raise it when what an entry holds, or how it is made, changes.
-const REVISION: &str = "3";
+const REVISION: &str = "4";
 
 /// How the name of an entry starts while it is being written.
 const TEMPORARY: &str = ".helmsynth-tmp-";
@@ -102,6 +102,11 @@ impl Cache {
 
     pub fn at(root: Option<PathBuf>) -> Self {
         Self { root }
+    }
+
+    #[cfg(feature = "cluster")]
+    pub fn is_writable(&self) -> bool {
+        self.write(CacheSection::Facts, &CacheKey::of(["writable"]), &()).is_ok()
     }
 
     pub fn root(&self) -> Result<&Path, Diagnostic> {

@@ -1,11 +1,10 @@
 //! What `helm template` printed, as objects.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use crate::base::{Diagnostics, Result, Source};
 use crate::kube::Object;
-use crate::model::{HelmRole, Manifest};
+use crate::model::{ChartObject, HelmRole, Manifest};
 use crate::yaml::{self, Dialect, Node};
 
 /// For each file in `crds/`, the `# Source:` lines that it contains itself. A file that was made
@@ -63,15 +62,23 @@ fn source(part: &str) -> Option<(&str, &str)> {
 }
 
 /// The objects of one document. Those that may need a namespace and have none get `namespace`.
-pub fn parse(file: &str, text: &str, namespace: &str) -> Result<Vec<Arc<Manifest>>> {
+pub fn parse(file: &str, text: &str, namespace: &str) -> Result<Vec<ChartObject>> {
     let source = Source::new(format!("{file} (as rendered)"), text);
     let documents = yaml::read_as(&source, Dialect::Helm, |_| false)?;
-    let named: Vec<Node> =
-        documents.iter().flat_map(Object::unlisted).map(|item| with_name(&item)).collect();
     let mut faults = Diagnostics::default();
-    let objects = Object::collect(&named, &mut faults).into_iter();
-    let objects = objects.map(|object| Manifest::new(object.defaulted_to(namespace)));
-    faults.or(objects.collect())
+    let mut objects = Vec::new();
+    for document in &documents {
+        let named: Vec<Node> = Object::unlisted(document).iter().map(with_name).collect();
+        for object in Object::collect(&named, &mut faults) {
+            // Helm reads its annotations from the document, also where that is a `List`.
+            let whole = Object { id: object.id.clone(), node: document.clone() };
+            let manifest = Manifest::new(object.defaulted_to(namespace));
+            let object = ChartObject::new(manifest, file.into(), role(file, &whole));
+            objects
+                .push(ChartObject { document_asks_to_be_kept: whole.asks_to_be_kept(), ..object });
+        }
+    }
+    faults.or(objects)
 }
 
 /// The server appends five characters to a `generateName`.
@@ -89,7 +96,7 @@ fn with_metadata(object: &Node, key: &str, text: &str) -> Node {
         .with_span(&object.span)
 }
 
-pub fn role(file: &str, object: &Object) -> HelmRole {
+fn role(file: &str, object: &Object) -> HelmRole {
     // `CHART/crds/…`, or `CHART/charts/SUBCHART/crds/…` at any depth.
     let folder = file.split('/').skip(1).step_by(2).find(|folder| *folder != "charts");
     match (folder, object.annotation("helm.sh/hook")) {

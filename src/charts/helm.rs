@@ -43,6 +43,7 @@ pub struct TemplateRequest<'a> {
     pub apis: &'a [String],
     /// Whether the clock should read otherwise than in a first render.
     pub is_repeat: bool,
+    pub is_upgrade: bool,
 }
 
 /// Why Helm gave no result.
@@ -63,6 +64,8 @@ impl From<Diagnostic> for HelmFailure {
 /// The program `helm` on `PATH`, or the one that `HELMSYNTH_HELM` names.
 pub struct HelmProgram {
     registries: Registries,
+    /// More flags for `helm pull`, each as one argument.
+    pull_flags: Vec<String>,
     path: OnceLock<Result<PathBuf, Diagnostic>>,
     version: OnceLock<Result<String, Diagnostic>>,
     repositories: OnceLock<Vec<AddedRepository>>,
@@ -78,7 +81,12 @@ struct AddedRepository {
 impl HelmProgram {
     pub fn new(registries: Registries) -> Self {
         let (path, version, repositories) = Default::default();
-        Self { registries, path, version, repositories }
+        Self { registries, pull_flags: Vec::new(), path, version, repositories }
+    }
+
+    #[cfg(feature = "cluster")]
+    pub fn with_pull_flags(pull_flags: Vec<String>) -> Self {
+        Self { pull_flags, ..Self::new(Registries::default()) }
     }
 
     fn path(&self) -> Result<&Path, Diagnostic> {
@@ -89,6 +97,10 @@ impl HelmProgram {
         let mut command = Command::new(self.path()?);
         // With it, Helm prints YAML that it has refused, and its secrets.
         command.args(arguments).env_remove("HELM_DEBUG");
+        // `helm repo` must read the same list of repositories as `helm pull`.
+        let list =
+            self.pull_flags.iter().find_map(|flag| flag.strip_prefix("--repository-config="));
+        command.envs(list.map(|file| ("HELM_REPOSITORY_CONFIG", file)));
         Ok(command)
     }
 
@@ -190,6 +202,7 @@ impl Helm for HelmProgram {
             "--destination".into(),
             destination.clone().into(),
         ];
+        flags.extend(self.pull_flags.iter().map(OsString::from));
         let registry = self.registries.get(address.host());
         if let Some(ca_file) = registry.and_then(|registry| registry.ca_file.as_ref()) {
             flags.extend(["--ca-file".into(), ca_file.into()]);
@@ -238,7 +251,10 @@ impl Helm for HelmProgram {
             command.env("HELM_REPOSITORY_CONFIG", scratch.path().join("no-repositories.yaml"));
             pull(command, chart)?;
         }
-        let pulled = base::list(&destination)?.into_iter().map(|entry| entry.path()).next();
+        let pulled = base::list(&destination)?.into_iter().map(|entry| entry.path());
+        // `--verify` puts the chart's signature beside it.
+        let pulled =
+            pulled.into_iter().find(|path| path.extension().is_none_or(|end| end != "prov"));
         let pulled =
             pulled.ok_or_else(|| HelmFailure::Refused("it wrote no archive".to_owned()))?;
         Ok(std::fs::read(&pulled).map_err(|error| Diagnostic::io("read", &pulled, &error))?)
@@ -250,6 +266,7 @@ impl Helm for HelmProgram {
         command.arg(format!("--namespace={}", request.namespace));
         command.arg(format!("--kube-version={}", request.kube_version));
         command.args(request.apis.iter().map(|api| format!("--api-versions={api}")));
+        command.args(request.is_upgrade.then_some("--is-upgrade"));
         command.args(["--", request.release]).arg(request.archive);
         command.env("TZ", if request.is_repeat { zone_with_another_date() } else { "UTC" });
         // Point `KUBECONFIG` at a file that does not exist, so that Helm reads nothing of the
@@ -268,7 +285,7 @@ fn zone_with_another_date() -> &'static str {
     if seconds / 3600 % 24 < 11 { "Etc/GMT+12" } else { "Etc/GMT-14" }
 }
 
-fn find() -> Result<PathBuf, Diagnostic> {
+pub fn find() -> Result<PathBuf, Diagnostic> {
     let named = std::env::var_os("HELMSYNTH_HELM").filter(|name| !name.is_empty());
     let name = named.clone().unwrap_or_else(|| "helm".into());
     which::which(&name).map_err(|_| {
@@ -292,7 +309,7 @@ fn timeout() -> Result<Duration, Diagnostic> {
 }
 
 /// Helm's error, without the warnings before it and the advice after it.
-fn complaint(stderr: &str) -> String {
+pub fn complaint(stderr: &str) -> String {
     let start = if stderr.starts_with("Error: ") { Some(0) } else { stderr.find("\nError: ") };
     let said = stderr[start.unwrap_or(0)..].trim().trim_start_matches("Error: ");
     let said = said.trim_end_matches("Use --debug flag to render out invalid YAML").trim_end();

@@ -32,6 +32,9 @@ pub struct RenderJob<'a> {
     pub apis: Vec<String>,
     /// Whether it repeats a render, to see what comes out differently.
     pub is_repeat: bool,
+    /// Whether the chart sees `.Release.Revision` as 2.
+    pub is_second_revision: bool,
+    pub is_upgrade: bool,
 }
 
 impl<'a> RenderJob<'a> {
@@ -66,6 +69,8 @@ impl<'a> RenderJob<'a> {
             questions,
             apis: Vec::new(),
             is_repeat: false,
+            is_second_revision: false,
+            is_upgrade: false,
         }
     }
 
@@ -105,6 +110,8 @@ impl<'a> RenderJob<'a> {
             &self.version_for_helm,
             helm_version,
             attempt,
+            if self.is_second_revision { "revision 2" } else { "revision 1" },
+            if self.is_upgrade { "upgrade" } else { "install" },
         ];
         CacheKey::of(parts.into_iter().chain(self.apis.iter().map(String::as_str)))
     }

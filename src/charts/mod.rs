@@ -18,11 +18,15 @@ pub mod local;
 mod lock;
 mod open;
 mod printed;
+#[cfg(feature = "cluster")]
+mod pulled;
 mod refusal;
 mod renderer;
 mod settle;
 mod sources;
+mod traits;
 mod unused;
+mod upgrades;
 mod volatile;
 
 pub use archives::Archives;
@@ -30,6 +34,13 @@ pub use cache::Cache;
 pub use crds::with_their_kinds;
 #[cfg(test)]
 pub use helm::{Helm, HelmFailure, TemplateRequest};
+#[cfg(feature = "cluster")]
+pub use helm::{complaint as helm_complaint, find as find_helm};
 pub use lock::{Address, DEFAULT_CONTEXT, LockFile, Locked};
 pub use open::{Charts, RenderTwice};
+#[cfg(feature = "cluster")]
+pub use pulled::{
+    Capabilities, ChartPuller, PulledChart, documents_of_manifest, is_same_render,
+    objects_of_manifest,
+};
 pub use sources::{ChartSources, Unlocked};

@@ -23,7 +23,7 @@ use crate::yaml::{Node, Writer};
 pub struct Charts<'a> {
     project: &'a Project,
     pub sources: ChartSources<'a>,
-    renderer: Renderer,
+    pub(super) renderer: Renderer,
     /// The writer of the objects that move from a chart into the bundle.
     pub writer: Writer,
 }
@@ -79,8 +79,12 @@ impl<'a> Charts<'a> {
         Deployment { steps, ..deployment }
     }
 
-    fn render_again(&self, release: &Release, cluster: &Cluster) -> Result<Render> {
-        let job = self.job_of_opened(release, cluster)?.repeated();
+    pub(super) fn render_again(&self, release: &Release, cluster: &Cluster) -> Result<Render> {
+        let mut job = self.job_of_opened(release, cluster)?.repeated();
+        // Only Helm counts revisions. Hydration and Argo CD always render the first.
+        job.is_second_revision = job.archive.facts.traits.reads_revision
+            && release.hydration.is_none()
+            && !self.project.deploy_method().is_gitops();
         self.renderer.render(&job).map_err(|failure| explain(&job, failure))
     }
 
@@ -94,13 +98,14 @@ impl<'a> Charts<'a> {
     }
 
     /// The job that gave the release its objects.
-    fn job_of_opened<'r>(
+    pub(super) fn job_of_opened<'r>(
         &self,
         release: &'r Release,
         cluster: &Cluster,
     ) -> Result<RenderJob<'r>, Diagnostic> {
         let apis = release.contents.iter().flat_map(|contents| contents.apis.clone()).collect();
-        Ok(RenderJob { apis, ..self.job(release, cluster)? })
+        let is_upgrade = release.contents.as_ref().is_some_and(|contents| contents.is_upgrade);
+        Ok(RenderJob { apis, is_upgrade, ..self.job(release, cluster)? })
     }
 
     /// By name, what each release renders. One whose chart refuses its values is left out.
@@ -189,6 +194,8 @@ impl<'a> Charts<'a> {
             tests_capabilities: job.questions.has_any,
             may_hold_data: job.archive.facts.may_hold_data,
             defaults: job.archive.defaults.clone(),
+            traits: job.archive.facts.traits.clone(),
+            is_upgrade: false,
             apis: job.apis,
             stand_ins: job.stand_ins,
         }
@@ -232,7 +239,7 @@ impl<'a> Charts<'a> {
     }
 }
 
-fn explain(job: &RenderJob, failure: HelmFailure) -> Diagnostics {
+pub(super) fn explain(job: &RenderJob, failure: HelmFailure) -> Diagnostics {
     match failure {
         HelmFailure::Refused(said) => refusal::explain(job, &said),
         HelmFailure::Broken(error) => error.or_at(&job.release.span).into(),

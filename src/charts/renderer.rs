@@ -13,7 +13,7 @@ use super::documents;
 use super::helm::{HelmFailure, TemplateRequest};
 use super::job::RenderJob;
 use crate::base::{Diagnostic, Diagnostics, limits};
-use crate::model::{ChartObject, Manifest};
+use crate::model::ChartObject;
 
 /// How much YAML to keep as trees, which are several times as large.
 const KEPT_BYTES: usize = 24 * limits::MIB;
@@ -24,7 +24,7 @@ const INLINE_BYTES: usize = 16 << 10;
 /// A release's objects, in Helm's order.
 pub type Render = Arc<[ChartObject]>;
 
-type Parsed = Result<Vec<Arc<Manifest>>, Diagnostics>;
+type Parsed = Result<Vec<ChartObject>, Diagnostics>;
 
 /// One document of a render, as the cache has it.
 #[derive(Serialize, Deserialize)]
@@ -105,7 +105,11 @@ impl Renderer {
             self.wait_for_another_second();
         }
         let output = self.archives.helm.template(&TemplateRequest {
-            archive: &self.archives.file(&job.archive)?,
+            archive: &match job.is_second_revision {
+                true => self.archives.file_of_second_revision(&job.archive)?,
+                false => self.archives.file(&job.archive)?,
+            },
+            is_upgrade: job.is_upgrade,
             release: &job.release.name,
             namespace: &job.release.chart.namespace,
             values: &job.text,
@@ -172,10 +176,7 @@ impl Renderer {
                 Err(faults) => return Some((Err(unreadable(job, file, &faults)), 0)),
             };
             weight += size_of::<ChartObject>() * manifests.len();
-            objects.extend(manifests.into_iter().map(|manifest| {
-                let role = documents::role(file, &manifest);
-                ChartObject::new(manifest, file.as_str().into(), role)
-            }));
+            objects.extend(manifests);
         }
         Some((Ok(objects.into()), weight))
     }

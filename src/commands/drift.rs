@@ -11,6 +11,7 @@ use super::shared::Format;
 use crate::base::{Diagnostic, Diagnostics, Progress, Result, timeout_seconds};
 use crate::bundle::{BundleReader, Folder};
 use crate::live::{ClusterAccess, DriftSettings, DriftSubject, WatchEvent};
+use crate::model::Release;
 use crate::redact::{Deferred, Secrecy};
 use crate::yaml::Node;
 use crate::{deliver, live};
@@ -37,6 +38,9 @@ pub struct DriftArgs {
     /// The field manager that your deploy tool applies with
     #[arg(long, value_name = "NAME", default_value = "helmsynth")]
     field_manager: String,
+    /// The namespace in which helmsynth-deploy keeps its record
+    #[arg(long, value_name = "NAME", default_value = live::STATE_NAMESPACE)]
+    state_namespace: String,
     /// Keep watching, and print each change of status
     #[arg(long)]
     watch: bool,
@@ -73,9 +77,11 @@ pub fn run(session: &Session, args: &DriftArgs) -> Result<Outcome> {
         access: ClusterAccess {
             kubeconfig: args.kubeconfig.clone(),
             context: args.kube_context.clone(),
+            how_to_name_a_context: " (`--region` or `--cluster`, and `--kube-context`)",
             timeout: args.timeout,
         },
         field_manager: args.field_manager.clone(),
+        state_namespace: args.state_namespace.clone(),
         parallel: args.parallel.into(),
     };
     if args.watch {
@@ -146,15 +152,22 @@ let deferred = committed.deferred();
     Some(tokens) => pipeline.charts.open(plan.filled(&tokens, faults), &|_| true, faults),
     None => committed.clone(),
 };
-filled.add_secrets_of_values(&mut secrets);
+        // A chart that refuses to render as an upgrade is compared as it is installed.
+        let (upgraded, _) = pipeline.charts.as_upgrades(filled.clone(), &|_| true, &mut Diagnostics::default());
+        let is_upgrade = |release: &&Release| release.contents.as_ref().is_some_and(|chart| chart.is_upgrade);
+        let names: Vec<String> = upgraded.releases().filter(is_upgrade).map(|release| release.name.clone()).collect();
+        let upgraded = pipeline.charts.with_volatile_fields(upgraded, &|release| names.contains(&release.name), faults);
+        let upgraded = upgraded.releases().filter(is_upgrade).cloned().collect();
+        filled.add_secrets_of_values(&mut secrets);
             faults.censor(&secrets);
             filled
                 .chart_objects()
                 .for_each(|(_, object)| literals.add_found_in(Secrecy::Public, &object.manifest.node));
             Some(DriftSubject {
                 committed,
-                filled,
-                ignore: config.profile.settings.diff_ignore.clone(),
+                            filled,
+            upgraded,
+            ignore: config.profile.settings.diff_ignore.clone(),
                 secrets,
                 literals,
                 deferred: given,

@@ -3,6 +3,8 @@
 mod cache;
 mod check;
 mod completions;
+#[cfg(feature = "cluster")]
+pub mod deploy;
 mod diff;
 #[cfg_attr(not(feature = "cluster"), path = "drift_absent.rs")]
 mod drift;

@@ -28,3 +28,9 @@ fn address_space() -> Option<usize> {
     let table = std::fs::read_to_string("/proc/self/limits").ok()?;
     table.split_once("Max address space")?.1.split_whitespace().next()?.parse().ok()
 }
+
+/// Exactly `count` threads, for work that mostly waits.
+#[cfg(feature = "cluster")]
+pub fn pool_of(count: usize) -> Result<ThreadPool, ThreadPoolBuildError> {
+    ThreadPoolBuilder::new().stack_size(STACK_BYTES).num_threads(count).build()
+}

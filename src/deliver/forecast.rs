@@ -49,7 +49,7 @@ pub trait Forecast {
     fn departure(&self, then: Placed) -> Fate;
 
     /// For an id that is new in `prune.yaml`. `None` leaves the answer to [`Self::departure`].
-    fn pruning(&self, id: &ObjectId, is_in_base: bool) -> Option<Fate>;
+    fn pruning(&self, id: &ObjectId, then: Option<Placed>) -> Option<Fate>;
 
     /// For a release that is newly named in `removed`.
     fn uninstall(&self, release: &Uninstall) -> Fate;

@@ -7,8 +7,7 @@ use crate::kube::Object;
 use crate::model::{Deployment, Manifest, Placed};
 use crate::redact::Secrecy;
 
-const FIELDS_STAY: &str =
-    "a chart has this object too, so it stays, and nothing takes these fields off it";
+const FIELDS_GO: &str = "a chart has this object too, so it stays, and only these fields leave it";
 
 impl Changes<'_> {
     /// Records the changes to such objects, and removes them from both sides. Otherwise they would
@@ -45,7 +44,7 @@ impl Changes<'_> {
             if before.contains_key(&identity) && of_charts.contains_key(&identity) {
                 let sides = [&then.node, &then.id.stub()];
                 let change = self.compare((&then.id).into(), sides, Secrecy::Public);
-                change.into_iter().for_each(|change| change.notes.push(FIELDS_STAY.to_owned()));
+                change.into_iter().for_each(|change| change.notes.push(FIELDS_GO.to_owned()));
             }
         }
     }

@@ -51,11 +51,10 @@ impl Changes<'_> {
             let mut ways_out: Vec<_> =
                 obstacles.iter().map(|obstacle| obstacle.way_out.to_owned()).collect();
             ways_out.dedup();
-            let takes_claims = old.str_at("spec.persistentVolumeClaimRetentionPolicy.whenDeleted")
-                == Some("Delete");
+            let takes_claims = Object { id: new.id.clone(), node: old.clone() }.takes_its_claims();
             let is_ours = || can_recreate && deployment.objects().any(|object| object.id == new.id);
             if obstacles.iter().any(|obstacle| obstacle.is_immutable)
-                && !new.id.holds_data()
+                && !deployment.is_data(new)
                 && !takes_claims
                 && is_ours()
             {

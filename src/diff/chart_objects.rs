@@ -43,11 +43,13 @@ impl Changes<'_> {
         let (count, id) = (self.list.len(), &now.object.id);
         // A comparison of CRDs is shared between clusters, unless `diff_ignore` could alter it.
         let is_ignored = || self.ignore.iter().any(|rule| rule.id.matches(&id.to_string()));
+        let has_new_name =
+            now.by_helm.is_some_and(|(_, object)| object.steady.id != object.manifest.id);
         let mut summary = None;
         if !is_same && id.is_crd() && now.release.or(then.release).is_some() && !is_ignored() {
             summary = self.crd([then.object, now.object], new);
-        } else if !is_same && now.role() == Some(HelmRole::Hook) {
-            // Helm deletes a hook before it creates it again, so no field of it is immutable.
+        } else if !is_same && (now.role() == Some(HelmRole::Hook) || has_new_name) {
+            // Each upgrade makes a new object, so no field of it is immutable.
             self.compare(id.into(), [&then.object.node, &now.object.node], Secrecy::Public);
         } else if !is_same {
             self.object(then.object, now.object, new);

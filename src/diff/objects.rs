@@ -36,7 +36,7 @@ impl Changes<'_> {
         {
             let then = before.get(&kinds.identity(id));
             if let Some(fate) =
-                forecast.pruning(id, then.is_some()).filter(|_| seen.insert(kinds.identity(id)))
+                forecast.pruning(id, then.copied()).filter(|_| seen.insert(kinds.identity(id)))
             {
                 let old = then.map_or_else(|| id.stub(), |then| then.object.node.clone());
                 self.one_sided(id.into(), Some(&old), None, fate);

@@ -24,7 +24,16 @@ pub struct Identity<'a> {
     pub name: &'a str,
 }
 
+/// An owned [`Identity`], for an id whose namespace is known to be right for its kind.
+#[cfg(feature = "cluster")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ObjectKey(String);
+
 impl ObjectId {
+    #[cfg(feature = "cluster")]
+    pub fn key(&self) -> ObjectKey {
+        ObjectKey(format!("{}/{}/{}/{}", self.group(), self.kind, self.namespace, self.name))
+    }
     /// The API server drops the namespace of a cluster-scoped object, and so does its id.
     pub fn new(api_version: &str, kind: &str, namespace: &str, name: &str) -> Self {
         let [api_version, kind, namespace, name] =

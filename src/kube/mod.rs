@@ -4,6 +4,7 @@
 pub mod aggregation;
 mod by_version;
 mod go;
+pub mod helm_storage;
 mod id;
 pub mod immutable;
 pub mod kinds;
@@ -22,6 +23,8 @@ mod value_display;
 pub mod versions;
 
 pub use by_version::ByVersion;
+#[cfg(feature = "cluster")]
+pub use id::ObjectKey;
 pub use id::{IdGlob, Identity, ObjectId};
 pub use known_kinds::Kinds;
 pub use kube_version::{KubeVersion, StatedVersion};

@@ -113,6 +113,17 @@ impl Object {
             })
     }
 
+    /// Whether it is a StatefulSet whose retention policy deletes its claims with it.
+    pub fn takes_its_claims(&self) -> bool {
+        self.node.str_at("spec.persistentVolumeClaimRetentionPolicy.whenDeleted") == Some("Delete")
+    }
+
+    /// Whether Helm runs it as a hook at an event that ends in `suffix`, such as `-upgrade`.
+    pub fn is_hook_of(&self, suffix: &str) -> bool {
+        let events = self.annotation("helm.sh/hook").unwrap_or("");
+        events.split(',').any(|event| event.trim().to_lowercase().ends_with(suffix))
+    }
+
     /// The line that best stands for the object in a message.
     pub fn span(&self) -> &Span {
         self.span_of("metadata.name")

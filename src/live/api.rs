@@ -1,4 +1,4 @@
-//! Requests to one API server: reads and dry runs, discovery, and retries.
+//! Requests to one API server: reads and dry runs, discovery, and retries. `writes.rs` has the rest.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -12,7 +12,8 @@ use tokio::sync::Mutex;
 use super::failure::describe;
 use super::refusal::ServerRefusal;
 use crate::base::words;
-use crate::kube::ObjectId;
+use crate::kube::{ObjectId, kinds};
+use crate::live::LiveObject;
 use crate::yaml::Node;
 
 /// The waits before each retry of a 429 or 5xx, unless the server asks for longer.
@@ -25,6 +26,36 @@ pub enum RequestError {
     Unreachable(String),
     Refused(ServerRefusal),
 }
+
+impl std::fmt::Display for RequestError {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Unreachable(cause) => write!(f, "cannot reach the cluster: {cause}"),
+            Self::Refused(refusal) => f.write_str(&refusal.reason(str::to_owned)),
+        }
+    }
+}
+
+/// The same as `Display`, since the server's whole message may quote secrets.
+impl std::fmt::Debug for RequestError {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for RequestError {}
+
+impl RequestError {
+    /// Whether the server answered with this HTTP status.
+    pub fn is(&self, code: StatusCode) -> bool {
+        matches!(self, Self::Refused(refusal) if refusal.code == code)
+    }
+}
+
+pub const JSON: &str = "application/json";
+/// Asks for an object without its `spec` and `status`, which in a CRD can be a megabyte.
+const METADATA: &str =
+    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 
 /// `None` if the server lacks the group or version.
 type Discovery = Result<Option<Arc<Node>>, RequestError>;
@@ -61,7 +92,46 @@ impl Api {
 
     /// `None` for a 404.
     pub async fn get(&self, path: &str) -> Result<Option<Node>, RequestError> {
-        match self.send(Method::GET, path, "application/json", String::new()).await {
+        self.get_as(path, JSON).await
+    }
+
+    /// The object with its `metadata` alone; `None` for a 404.
+    pub async fn metadata(&self, path: &str) -> Result<Option<Node>, RequestError> {
+        self.get_as(path, METADATA).await
+    }
+
+    /// The object `id`, at whichever version the server has, with as much as the rules on deleting
+    /// it read: its metadata, and a StatefulSet's retention policy.
+    pub async fn look_up(&self, id: &ObjectId) -> Result<Option<LiveObject>, RequestError> {
+        let Some(path) = self.locate_at_any_version(id).await? else { return Ok(None) };
+        let node =
+            self.get_as(&path, if id.kind == "StatefulSet" { JSON } else { METADATA }).await?;
+        Ok(node.map(|node| LiveObject::new(path, id, node)))
+    }
+
+    /// `id` without its namespace, if the server knows its kind as cluster-scoped.
+    pub async fn scoped(&self, id: &ObjectId) -> Result<ObjectId, RequestError> {
+        let mut id = id.clone();
+        if kinds::is_namespaced(&id).is_none() && !id.namespace.is_empty() {
+            let scope = format!("/namespaces/{}/", encode(&id.namespace));
+            if self.locate_at_any_version(&id).await?.is_some_and(|path| !path.contains(&scope)) {
+                id.namespace.clear();
+            }
+        }
+        Ok(id)
+    }
+
+    /// Makes the next request ask again which kinds the server has.
+    pub async fn forget_kinds(&self) {
+        self.discovered.lock().await.clear();
+    }
+
+    pub(super) async fn get_as(
+        &self,
+        path: &str,
+        accept: &str,
+    ) -> Result<Option<Node>, RequestError> {
+        match self.send(Method::GET, path, [accept, JSON], String::new()).await {
             Err(RequestError::Refused(refusal)) if refusal.code == StatusCode::NOT_FOUND => {
                 Ok(None)
             }
@@ -81,7 +151,7 @@ impl Api {
             encode(field_manager)
         );
         let body = crate::yaml::json::yaml_safe(&object.json());
-        self.send(Method::PATCH, &path, "application/apply-patch+yaml", body).await
+        self.send(Method::PATCH, &path, [JSON, "application/apply-patch+yaml"], body).await
     }
 
     /// What the object at `path` would be after a JSON patch.
@@ -92,14 +162,14 @@ impl Api {
         field_manager: &str,
     ) -> Result<Node, RequestError> {
         let path = format!("{path}?dryRun=All&fieldManager={}", encode(field_manager));
-        self.send(Method::PATCH, &path, "application/json-patch+json", patch.json()).await
+        self.send(Method::PATCH, &path, [JSON, "application/json-patch+json"], patch.json()).await
     }
 
-    async fn send(
+    pub(super) async fn send(
         &self,
         method: Method,
         path: &str,
-        content_type: &str,
+        [accept, content_type]: [&str; 2],
         body: String,
     ) -> Result<Node, RequestError> {
         let unreachable =
@@ -109,7 +179,7 @@ impl Api {
             let request = Request::builder()
                 .method(&method)
                 .uri(path)
-                .header(header::ACCEPT, "application/json")
+                .header(header::ACCEPT, accept)
                 .header(header::CONTENT_TYPE, content_type)
                 .body(body.clone().into_bytes().into());
             let response = self.client.send(request.map_err(|error| unreachable(&error))?).await;

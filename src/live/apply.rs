@@ -8,27 +8,28 @@ use serde_json::{Value, json};
 use super::api::{Api, RequestError};
 use super::fields::Fields;
 use crate::kube::secret::{as_sent, is_secret};
+use crate::live::Takeover;
+use crate::live::takeover::{LAST_APPLIED, managers_of};
 use crate::yaml::Node;
 use crate::yaml::json::pointer_step;
 
-/// Whoever wrote this annotation did a client-side apply.
-const LAST_APPLIED: [&str; 3] =
-    ["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"];
-
-/// The object at `path`, which is now `live`, after a deploy of `wanted` by `manager`.
+/// The object at `path`, which is now `live`, after a deploy of `wanted`.
 pub async fn predict(
     api: &Api,
     path: &str,
     wanted: &Node,
     live: Option<&Node>,
-    manager: &str,
+    takeover: Takeover<'_>,
 ) -> Result<Node, RequestError> {
+    let manager = takeover.manager;
     let applied = api.dry_run(path, &as_sent(wanted), manager).await?;
     let Some(live) = live else { return Ok(applied) };
-    let (mut given_up, kept) = client_side_fields(&applied, manager);
+    let (mut given_up, kept) = taken_over_fields(&applied, live, takeover);
     if is_secret(wanted) {
         // A key that was applied as `stringData` stands in `data`, where nobody owns it.
-        for entry in entries(live).iter().filter(|entry| is_applied_by(entry, manager)) {
+        for entry in
+            managers_of(live).iter().filter(|entry| takeover.is_own(entry) || takeover.takes(entry))
+        {
             for key in Fields::of(entry).keys_of("stringData") {
                 given_up.add(Fields::at(&["data", key]));
             }
@@ -49,35 +50,22 @@ pub async fn predict_overlay(api: &Api, path: &str, wanted: &Node) -> Result<Nod
     api.dry_run(path, &as_sent(wanted), "helmsynth-drift").await
 }
 
-fn entries(object: &Node) -> &[Node] {
-    object.items_at("metadata.managedFields")
-}
-
-/// The manager of an entry, if it wrote to the object itself by this operation.
-fn manager_by<'a>(entry: &'a Node, operation: &str) -> Option<&'a str> {
-    let fits = entry.str_at("operation") == Some(operation) && entry.get("subresource").is_none();
-    entry.str_at("manager").filter(|_| fits)
-}
-
-fn is_applied_by(entry: &Node, manager: &str) -> bool {
-    manager_by(entry, "Apply") == Some(manager)
-}
-
-/// The fields that `kubectl apply --server-side` takes over from client-side applies, and those
-/// that have an owner afterwards.
-fn client_side_fields(applied: &Node, manager: &str) -> (Fields, Fields) {
-    let annotators = entries(applied).iter().filter(|entry| Fields::of(entry).has(&LAST_APPLIED));
-    let clients: Vec<&str> = annotators.filter_map(|entry| manager_by(entry, "Update")).collect();
+/// The fields that the deploy takes over from former managers, and those that have an owner afterwards.
+fn taken_over_fields(applied: &Node, live: &Node, takeover: Takeover) -> (Fields, Fields) {
+    let is_same = |a: &Node, b: &Node| {
+        ["manager", "operation", "subresource"].iter().all(|key| a.get(key) == b.get(key))
+    };
     let (mut given_up, mut kept) = (Fields::default(), Fields::default());
-    for entry in entries(applied) {
-        if !manager_by(entry, "Update").is_some_and(|name| clients.contains(&name)) {
+    for entry in managers_of(applied) {
+        if !managers_of(live).iter().any(|before| is_same(before, entry) && takeover.takes(before))
+        {
             kept.add(Fields::of(entry));
         } else if entry.get("apiVersion") == applied.get("apiVersion") {
             given_up.add(Fields::of(entry));
         }
     }
     // Under its own name, kubectl keeps the annotation, as a way back.
-    if manager == "kubectl" {
+    if takeover.manager == "kubectl" {
         kept.add(Fields::at(&LAST_APPLIED));
     }
     (given_up, kept)
@@ -102,4 +90,16 @@ fn replacement(live: &Node, pruned: &Node) -> Node {
         }
     }
     Node::from(&Value::Array(operations))
+}
+
+/// An object without the server's bookkeeping, which changes with any write or with none.
+pub fn content(object: &Node) -> Node {
+    const BOOKKEEPING: [&[&str]; 5] = [
+        &["status"],
+        &["metadata", "managedFields"],
+        &["metadata", "resourceVersion"],
+        &["metadata", "generation"],
+        &["metadata", "annotations", "deprecated.daemonset.template.generation"],
+    ];
+    BOOKKEEPING.iter().fold(object.clone(), |object, path| object.without(path))
 }

@@ -19,12 +19,17 @@ pub struct ClusterAccess {
     pub kubeconfig: Option<PathBuf>,
     /// In place of the one that is named for the cluster.
     pub context: Option<String>,
+    /// Ends a message about a missing context, such as " (`--kube-context`)".
+    pub how_to_name_a_context: &'static str,
     /// How long one inspection of one cluster may take.
     pub timeout: Duration,
 }
 
-/// The client's settings for the cluster `cluster_name`.
-pub async fn config_of(access: &ClusterAccess, cluster_name: &str) -> anyhow::Result<Config> {
+/// The context of the cluster `cluster_name`, and the client's settings for it.
+pub async fn config_of(
+    access: &ClusterAccess,
+    cluster_name: &str,
+) -> anyhow::Result<(String, Config)> {
     let listed = std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty());
     let kubeconfig = match (&access.kubeconfig, listed) {
         (Some(path), _) => Kubeconfig::read_from(path),
@@ -40,8 +45,9 @@ pub async fn config_of(access: &ClusterAccess, cluster_name: &str) -> anyhow::Re
         other => anyhow!("{other}; name a kubeconfig with `--kubeconfig`"),
     })?;
     let context = context(&kubeconfig, access.context.as_deref(), cluster_name)
-        .map_err(anyhow::Error::msg)?;
-    let options = KubeConfigOptions { context: Some(context), ..KubeConfigOptions::default() };
+        .map_err(|problem| anyhow!("{problem}{}", access.how_to_name_a_context))?;
+    let options =
+        KubeConfigOptions { context: Some(context.clone()), ..KubeConfigOptions::default() };
     let mut config = Config::from_custom_kubeconfig(without_blanks(&kubeconfig)?, &options).await?;
     let url = &config.cluster_url;
     anyhow::ensure!(url.scheme().is_some(), "its `server` is not a URL; write `https://HOST:PORT`");
@@ -56,7 +62,7 @@ pub async fn config_of(access: &ClusterAccess, cluster_name: &str) -> anyhow::Re
     }
     // `Api` retries by itself, within the timeout.
     config.default_retry = false;
-    Ok(config)
+    Ok((context, config))
 }
 
 /// Cloud tools write settings as `""`, and `base64` wraps its lines. kubectl takes both, and kube
@@ -70,7 +76,7 @@ fn without_blanks(kubeconfig: &Kubeconfig) -> serde_json::Result<Kubeconfig> {
             key == "server"
                 || key == "value"
                 || value.as_str().is_none_or(|text| {
-                    !text.is_empty() && !(text.ends_with('/') && Path::new(text).is_dir())
+                    !(text.is_empty() || text.ends_with('/') && Path::new(text).is_dir())
                 })
         });
         for (key, value) in settings {
@@ -131,10 +137,10 @@ fn context(
         )),
         ([], None) => Err(format!(
             "the kubeconfig has no context named `{wanted}` or ending in `{suffix}`; add one, \
-             or pass `--region` and `--kube-context`"
+             or select this cluster alone and name its context"
         )),
         _ => Err(format!(
-            "several contexts fit it ({}); pick one with `--region` and `--kube-context`",
+            "several contexts fit it ({}); select this cluster alone, and name its context",
             words::some(&found, 4)
         )),
     }

@@ -30,6 +30,13 @@ impl Cluster {
         self.name == self.cluster_name
     }
 
+    /// The cluster of a listed region is named `PROJECT-REGION`. This is that project.
+    pub fn project_in_name(&self) -> Option<&str> {
+        let start =
+            self.cluster_name.strip_suffix(&*self.region).filter(|_| !self.is_named_cluster());
+        start?.strip_suffix('-')
+    }
+
     /// The version of Kubernetes that it is taken to run.
     pub fn version(&self) -> KubeVersion {
         self.stated_minor().unwrap_or(KubeVersion::DEFAULT)

@@ -121,7 +121,12 @@ impl Deployment {
 
     /// Whether no deploy may delete the object: it holds data, is retained, or asks to be kept.
     pub fn spares(&self, object: &Object) -> bool {
-        object.asks_to_be_kept() || object.id.holds_data() || self.retains(&object.id)
+        object.asks_to_be_kept() || self.is_data(object)
+    }
+
+    /// Whether the object is data, as far as it can be told without a cluster.
+    pub fn is_data(&self, object: &Object) -> bool {
+        object.id.holds_data() || object.takes_its_claims() || self.retains(&object.id)
     }
 
     /// Adds the secret values of each release, since a chart may print them in any object or error.

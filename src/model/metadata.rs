@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::words;
 use crate::kube::IdGlob;
+use crate::model::Origin;
 
 /// A template that left no file: because of `off` tokens, or else for `reason`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -17,6 +18,14 @@ pub struct Skipped {
 }
 
 impl Skipped {
+    /// The `template` under which a step without objects is listed.
+    pub fn name_of(origin: &Origin) -> String {
+        match origin {
+            Origin::Group { name } => format!("manifests.{name}"),
+            Origin::Hydrated { release } => format!("hydrated.{release}"),
+            other => other.name().to_owned(),
+        }
+    }
     pub fn why(&self) -> String {
         let verb = if self.off.len() == 1 { "is" } else { "are" };
         let off = || format!("{} {verb} off", words::some(&self.off, 4));
@@ -27,7 +36,7 @@ impl Skipped {
 /// The facts and settings that `bundle.json` records.
 #[derive(Clone, Default)]
 pub struct BundleMetadata {
-    /// `project_name`, if the project sets one. It tells two projects' clusters apart.
+    /// The project's name, if it has one. It tells two projects that share a cluster apart.
     pub project_name: Option<String>,
     /// `helmsynth.retain`. It is `None` in a bundle from a release that did not record it.
     pub retain: Option<Vec<IdGlob>>,

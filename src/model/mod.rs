@@ -11,6 +11,7 @@ mod hydration;
 mod ignore;
 mod manifest;
 mod metadata;
+mod owner;
 mod part;
 mod paths;
 mod placed;
@@ -32,6 +33,7 @@ pub use hydration::{Hooks, Hydration, Patch};
 pub use ignore::{IgnoreRule, without_ignored};
 pub use manifest::{Manifest, Manifests, Origin, Stage};
 pub use metadata::{BundleMetadata, DeliveryAdditions, Skipped};
+pub use owner::{Owner, Standing};
 pub use part::Part;
 pub use paths::{
     APPLICATIONS, ARGOCD_ROOT, HELMFILE, HELMFILE_DEFAULTS, INDEX, PLACEHOLDER, PRUNE, UNINSTALL,
@@ -42,9 +44,9 @@ pub use placed::Placed;
 pub use plan::Plan;
 pub use pod_security::PodSecurityLevels;
 pub use providers::{Item, Providers};
-pub use release::{Release, ReleaseSpec, Values, ValuesLayer};
+pub use release::{Release, ReleaseKey, ReleaseSpec, Values, ValuesLayer};
 pub use removals::{Removals, Uninstall};
-pub use rendered_chart::{ChartObject, HelmRole, RenderedChart, VOLATILE};
+pub use rendered_chart::{ChartObject, ChartTraits, HelmRole, RenderedChart, VOLATILE};
 pub use resource_id::ResourceId;
 pub use step::Step;
 pub use yaml_file::{HEADER, SEPARATOR, yaml_file};

@@ -20,8 +20,6 @@ pub struct Placed<'a> {
     pub by_helm: Option<(&'a Release, &'a ChartObject)>,
     /// Set if an `Apply` step has it.
     pub origin: Option<&'a Origin>,
-    /// The position of its step.
-    pub step: usize,
 }
 
 impl<'a> Placed<'a> {
@@ -29,7 +27,7 @@ impl<'a> Placed<'a> {
     /// chart's object with the same id.
     pub fn all(deployment: &'a Deployment, is_compared: impl Fn(&Release) -> bool) -> Vec<Self> {
         let (mut ours, mut helms) = (Vec::new(), Vec::new());
-        for (step, action) in deployment.steps.iter().enumerate() {
+        for action in &deployment.steps {
             match action {
                 Step::Apply(manifests) => {
                     let (release, origin) = (manifests.origin.release(), Some(&manifests.origin));
@@ -38,7 +36,6 @@ impl<'a> Placed<'a> {
                         release,
                         by_helm: None,
                         origin,
-                        step,
                     }));
                 }
                 Step::Helm(release) if is_compared(release) => {
@@ -47,7 +44,6 @@ impl<'a> Placed<'a> {
                         release: Some(&release.name),
                         by_helm: Some((release, object)),
                         origin: None,
-                        step,
                     }))
                 }
                 Step::Helm(_) => {}

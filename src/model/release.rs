@@ -28,7 +28,17 @@ pub struct ReleaseSpec {
     pub hydration: Option<Hydration>,
 }
 
+/// What Helm knows a release by.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub struct ReleaseKey {
+    pub name: String,
+    pub namespace: String,
+}
+
 impl ReleaseSpec {
+    pub fn key(&self) -> ReleaseKey {
+        ReleaseKey { name: self.name.clone(), namespace: self.chart.namespace.clone() }
+    }
     pub fn is_local(&self) -> bool {
         self.files.is_some()
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::resource_id::ResourceId;
 use crate::kube::{Object, ObjectId};
+use crate::model::ReleaseKey;
 
 /// A release to take out of the cluster.
 #[derive(Clone, PartialEq, Eq)]
@@ -13,6 +14,9 @@ pub struct Uninstall {
 }
 
 impl Uninstall {
+    pub fn key(&self) -> ReleaseKey {
+        ReleaseKey { name: self.release.clone(), namespace: self.namespace.clone() }
+    }
     pub fn id(&self) -> ResourceId {
         ResourceId::Release(self.release.clone())
     }

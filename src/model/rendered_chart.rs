@@ -29,6 +29,24 @@ pub struct RenderedChart {
     pub defaults: Node,
     /// The texts that stood in for deferred tokens.
     pub stand_ins: StandIns,
+    pub traits: ChartTraits,
+    /// Whether it was rendered as an upgrade, and not as a first install.
+    pub is_upgrade: bool,
+}
+
+/// What a chart's files say about how its releases behave over time.
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+pub struct ChartTraits {
+    /// Whether a template reads `.Release.Revision`.
+    pub reads_revision: bool,
+    /// Whether a template reads `.Release.IsInstall` or `.Release.IsUpgrade`.
+    pub tells_upgrades_apart: bool,
+    /// Whether a template reads the cluster with `lookup`.
+    pub looks_up: bool,
+    /// The templates that make random values or certificates, and have no `lookup` to keep them.
+    pub generating_files: Vec<String>,
+    /// How much of Helm's record of a release the chart's files take. Zero for a small chart.
+    pub stored_bytes: usize,
 }
 
 /// One object of a chart.
@@ -39,6 +57,8 @@ pub struct ChartObject {
     /// The chart's file that it came from, such as `traefik/templates/service.yaml`.
     pub file: Arc<str>,
     pub role: HelmRole,
+    /// Whether its YAML document asks to be kept. For an item of a `List`, that is the `List`.
+    pub document_asks_to_be_kept: bool,
     /// Whether a first install leaves it out, because the chart sees that its CRD is still to come.
     pub only_on_upgrade: bool,
     /// The fields that differed in a second render. Only some commands ask for one.
@@ -61,12 +81,23 @@ pub enum HelmRole {
 impl ChartObject {
     pub fn new(manifest: Arc<Manifest>, file: Arc<str>, role: HelmRole) -> Self {
         let steady = manifest.clone();
-        Self { manifest, file, role, only_on_upgrade: false, volatile: Vec::new(), steady }
+        let document_asks_to_be_kept = manifest.asks_to_be_kept();
+        Self {
+            manifest,
+            file,
+            role,
+            document_asks_to_be_kept,
+            only_on_upgrade: false,
+            volatile: Vec::new(),
+            steady,
+        }
     }
 
-    /// Whether it stays in the cluster when the chart no longer has it, or is uninstalled.
-    pub fn is_kept(&self) -> bool {
+    /// Whether it stays in the cluster when the chart no longer has it, or is uninstalled. An upgrade
+    /// reads `keep` from the live object, and an uninstall from the document.
+    pub fn is_kept(&self, is_uninstall: bool) -> bool {
         match self.role {
+            HelmRole::Managed if is_uninstall => self.document_asks_to_be_kept,
             HelmRole::Managed => self.manifest.asks_to_be_kept(),
             HelmRole::CrdFolder => true,
             HelmRole::Hook => !self

@@ -1,4 +1,4 @@
-//! The report that `lint` and `drift` share: a status for each resource of each region.
+//! The report that `lint`, `drift` and `helmsynth-deploy` share: a status for each resource of each region.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -103,19 +103,20 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    /// The summary counts each of `statuses`, zeros too.
+    /// The summary counts each status of a resource, and each of `statuses` even if none has it.
     pub fn new(cluster: Arc<Cluster>, statuses: &[Status], resources: Vec<Resource>) -> Self {
-        let count = |status: &Status| {
-            (status.name, resources.iter().filter(|resource| resource.status == *status).count())
-        };
+        let mut summary: BTreeMap<_, _> = statuses.iter().map(|status| (status.name, 0)).collect();
+        resources
+            .iter()
+            .for_each(|resource| *summary.entry(resource.status.name).or_default() += 1);
         let success = resources.iter().all(|resource| resource.status.impact.is_none());
-        Self {
-            cluster,
-            success,
-            message: None,
-            summary: statuses.iter().map(count).collect(),
-            resources,
-        }
+        Self { cluster, success, message: None, summary, resources }
+    }
+
+    /// The same verdict, for which only a status that `is_failure` picks counts as a failure.
+    #[cfg(feature = "cluster")]
+    pub fn judged_by(self, is_failure: impl Fn(Status) -> bool) -> Self {
+        Self { success: !self.resources.iter().any(|resource| is_failure(resource.status)), ..self }
     }
 
     pub fn failed(self, message: impl AsRef<str>) -> Self {

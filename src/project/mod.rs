@@ -23,6 +23,8 @@ pub use config::blanks::value_taken_for_comment;
 pub use config::catalog::Catalog;
 pub use config::cluster_config::ClusterConfig;
 pub use config::file;
+#[cfg(feature = "cluster")]
+pub use config::fleet::Selection;
 pub use config::groups::Group;
 pub use config::inputs::Inputs;
 pub use config::registries::Registries;

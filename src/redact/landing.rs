@@ -101,7 +101,7 @@ impl Secrets {
             let text = if is_scalar && !data.is_empty() { node.text() } else { return };
             let is_in = |data: &&String| match text.len() {
                 0 => false,
-                ..SHORTEST => **data == text,
+                1..SHORTEST => **data == text,
                 _ => ranges_of(data, &text).next().is_some(),
             };
             if data.iter().any(|data| is_in(&data)) {

@@ -144,9 +144,10 @@ pub fn meaning(key: &str) -> Option<Meaning> {
         Meaning::NamesSecret
     } else if SURE.iter().any(ends_in) {
         Meaning::SureSecret
-    } else if LIKELY.iter().any(ends_in) || ends_in(&"pass") && ends_in_the_word_pass(key) {
-        Meaning::LikelySecret
-    } else if is_key_variable(key) {
+    } else if LIKELY.iter().any(ends_in)
+        || ends_in(&"pass") && ends_in_the_word_pass(key)
+        || is_key_variable(key)
+    {
         Meaning::LikelySecret
     } else if PLURALS.iter().any(ends_in) {
         Meaning::HoldsSecrets

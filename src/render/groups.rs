@@ -44,7 +44,7 @@ impl<'a> Planner<'a> {
             }
             if objects.is_empty() {
                 let reason = if is_on { "it has no objects" } else { "its `when` is false" };
-                let template = format!("manifests.{}", group.name);
+                let template = Skipped::name_of(&Origin::Group { name: group.name.clone() });
                 skipped.push(Skipped { template, off: Vec::new(), reason: Some(reason.into()) });
                 continue;
             }

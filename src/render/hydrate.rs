@@ -11,7 +11,7 @@ use crate::charts::with_their_kinds;
 use crate::kube::{self, Object, ObjectId, aggregation, names};
 use crate::model::{
     ChartObject, Deployment, HelmRole, Hooks, Hydration, Manifest, Manifests, Origin, Patch,
-    Release, ReleaseSpec, Step,
+    Release, ReleaseSpec, Skipped, Step,
 };
 use crate::yaml::{Node, Writer};
 
@@ -46,6 +46,7 @@ pub fn hydrated(deployment: Deployment, writer: &Writer, faults: &mut Diagnostic
     let mut namespaces: HashSet<String> =
         namespaces.map(|namespace| namespace.id.name.clone()).collect();
     let (mut steps, mut hydrated) = (Vec::new(), Vec::new());
+    let mut metadata = deployment.metadata;
     for step in deployment.steps {
         let release = match step {
             Step::Helm(release) if is_hydrated(&release) => *release,
@@ -72,10 +73,19 @@ pub fn hydrated(deployment: Deployment, writer: &Writer, faults: &mut Diagnostic
         }
         let origin = Origin::Hydrated { release: release.name.clone() };
         // kubectl fails on a file with no objects.
-        steps.extend((!objects.is_empty()).then_some(Step::Apply(Manifests { origin, objects })));
+        if objects.is_empty() {
+            let reason = Some("it has no objects".to_owned());
+            metadata.skipped.push(Skipped {
+                template: Skipped::name_of(&origin),
+                off: Vec::new(),
+                reason,
+            });
+        } else {
+            steps.push(Step::Apply(Manifests { origin, objects }));
+        }
         hydrated.push(release);
     }
-    with_their_kinds(Deployment { steps, hydrated, ..deployment }, writer)
+    with_their_kinds(Deployment { steps, hydrated, metadata, ..deployment }, writer)
 }
 
 /// The error for a chart that renders `crd` only while the cluster lacks it.

@@ -66,7 +66,10 @@ impl SwitchedOff {
                 others.iter().map(|way| way.get(&object.id.to_string())).collect();
             match twins.filter(|_| !has_hole_in_id(document)) {
                 Some(twins) => {
-                    let is_kept = twins.into_iter().chain([&object]).any(Object::asks_to_be_kept);
+                    let is_kept = twins
+                        .into_iter()
+                        .chain([&object])
+                        .any(|object| object.asks_to_be_kept() || object.takes_its_claims());
                     found.objects.push((Arc::new(in_namespace(object, namespace)), is_kept));
                 }
                 None => found.doubtful.push(doubtful(document)),

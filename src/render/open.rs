@@ -28,6 +28,9 @@ impl Planner<'_> {
             |release: &ReleaseSpec| is_gitops || release.hydration.is_some() || twice(release);
         let opened = charts.open(plan, &twice, faults);
         charts.check_unused_values(&opened, faults);
+        if !is_gitops {
+            charts.warn_of_rotating_secrets(&opened, faults);
+        }
         let deployment = hydrate::hydrated(opened, &charts.writer, faults);
         Deployment { disabled: self.disabled_releases(config, charts, &deployment), ..deployment }
     }

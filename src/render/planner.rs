@@ -79,7 +79,10 @@ impl<'a> Planner<'a> {
         let removals = prune::removals(config, catalog, &objects, &switched_off, &scopes, faults);
         let settings = &config.profile.settings;
         let metadata = BundleMetadata {
-            project_name: self.project.explicit_name().map(str::to_owned),
+            project_name: match config.cluster.is_named_cluster() {
+                true => self.project.explicit_name().map(str::to_owned),
+                false => config.cluster.project_in_name().map(str::to_owned),
+            },
             retain: Some(settings.retain.clone()),
             recreate: settings.recreate.clone(),
             api_versions: settings.api_versions.clone(),

@@ -118,7 +118,7 @@ codes! {
     ValsReference = "vals-reference", "error":
         "A value holds a `ref+…://` reference, which only helmfile and vals resolve.",
     VolatileField = "volatile-field", "warning":
-        "A chart that Argo CD delivers generates a field, such as a password, on each render.",
+        "A chart generates a value on each render: in a Secret and without `lookup`, or in any object if Argo CD delivers it.",
     WideRepoDenial = "wide-repo-denial", "either":
         "A `!` pattern in `source_repos` admits every other repository. It is an error beside a narrower pattern.",
 }

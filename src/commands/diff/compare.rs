@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crate::base::{Code, Diagnostic, Diagnostics, Result, Source};
 use crate::bundle::{Base, Batch, BundleReader};
 use crate::charts::{Address, Charts};
+use crate::commands::diff::words;
 use crate::commands::pipeline::{BATCH, Pipeline};
 use crate::deliver::Action;
 use crate::diff;
@@ -147,7 +148,8 @@ fn compare(
             open_both(&pipeline.charts, old, rendered, request.is_gate(), faults);
         let can_open = |release: &Release| pipeline.charts.sources.can_open(release);
         let unopened: Vec<&Release> = (old.iter().flat_map(|old| pairs(old, &rendered.deployment)))
-            .filter(|(then, now)| !(can_open(then) && can_open(now)) && !has_same_inputs(then, now))
+            .filter(|(then, now)| !has_same_inputs(then, now))
+            .filter(|(then, now)| !can_open(then) || !can_open(now))
             .map(|(_, now)| now)
             .collect();
         let diff = ClusterDiff {
@@ -169,7 +171,8 @@ struct Sides {
     note: Option<String>,
 }
 
-/// Opens the base's charts. Each release whose objects differ is rendered twice on both sides, so
+/// Opens the base's charts, and renders each changed release as the upgrade that a deploy would run.
+/// Each release whose objects differ is rendered twice on both sides, so
 /// that a generated password does not count as a change.
 fn open_both(
     charts: &Charts,
@@ -187,12 +190,41 @@ fn open_both(
         .flat_map(|old| pairs(old, &new.deployment))
         .filter(|(then, now)| has_same_objects(then, now));
     let unchanged: HashSet<String> = unchanged.map(|(then, _)| then.name.clone()).collect();
-    let twice = |release: &ReleaseSpec| !is_gitops && !unchanged.contains(&release.name);
+    let changed = old.iter().flat_map(|old| pairs(old, &new.deployment)).filter(|(then, now)| {
+        let is_same = has_same_inputs(then, now)
+            && then.chart.digest == now.chart.digest
+            && unchanged.contains(&now.name);
+        !is_gitops && !is_same && then.chart.namespace == now.chart.namespace
+    });
+    let changed: HashSet<String> = changed.map(|(_, now)| now.name.clone()).collect();
+    let mut unchecked = Vec::new();
+    let new = new.map_deployment(|new| {
+        let (upgraded, refused) =
+            charts.as_upgrades(new, &|release| changed.contains(&release.name), faults);
+        unchecked = refused;
+        upgraded
+    });
+    let as_upgrade = new
+        .deployment
+        .releases()
+        .filter(|release| release.contents.as_ref().is_some_and(|chart| chart.is_upgrade));
+    let as_upgrade: HashSet<String> = as_upgrade.map(|release| release.name.clone()).collect();
+    let twice = |release: &ReleaseSpec| {
+        !is_gitops && (!unchanged.contains(&release.name) || as_upgrade.contains(&release.name))
+    };
     let old = old.map(|old| charts.with_volatile_fields(old, &twice, &mut base_faults));
     let new = new.map_deployment(|new| charts.with_volatile_fields(new, &twice, faults));
     let note = old
         .as_ref()
         .and_then(|old| why_not_compared(charts, old, &new, base_faults, is_gate, faults));
+    let unchecked = (!unchecked.is_empty()).then(|| {
+        format!(
+            "the upgrade of {} is not checked: the chart refuses it without a cluster, which its `lookup` may prevent",
+            words::some(&unchecked, 4)
+        )
+    });
+    let note =
+        note.into_iter().chain(unchecked).reduce(|first, second| format!("{first}; {second}"));
     Sides { old, new, note }
 }
 

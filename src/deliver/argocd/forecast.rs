@@ -132,16 +132,16 @@ impl Forecast for ArgoCdForecast<'_> {
         Fate { action: Action::Deleted, notes: notes.map(str::to_owned).collect() }
     }
 
-    fn pruning(&self, id: &ObjectId, is_in_base: bool) -> Option<Fate> {
+    fn pruning(&self, id: &ObjectId, then: Option<Placed>) -> Option<Fate> {
         if self.after.is_none() {
-            return self.by_helm.pruning(id, is_in_base);
+            return self.by_helm.pruning(id, then);
         }
         let scopes = &self.new.scopes;
         let mut switched_off = self.new.removals.switched_off.iter();
         let is_of_template =
             switched_off.any(|object| scopes.identity(&object.id) == scopes.identity(id));
         let note = "if it exists, it stays: Argo CD does not read `helmsynth.removed`, so delete it by hand";
-        (!is_in_base && !is_of_template).then(|| Fate::new(Action::Orphaned, note))
+        (then.is_none() && !is_of_template).then(|| Fate::new(Action::Orphaned, note))
     }
 
     fn uninstall(&self, uninstall: &Uninstall) -> Fate {

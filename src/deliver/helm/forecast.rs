@@ -2,13 +2,21 @@
 
 use crate::deliver::action::Action;
 use crate::deliver::forecast::{DeliverySetting, Fate, Forecast};
-use crate::kube::ObjectId;
-use crate::model::{Deployment, HelmRole, Part, Placed, Release, Step, Uninstall};
+use crate::kube::{Object, ObjectId, references};
+use crate::model::{
+    ChartObject, Deployment, HelmRole, Owner, Part, Placed, Release, Standing, Step, Uninstall,
+};
 
 const FROZEN_CRDS: &str = "Helm never upgrades a chart's `crds/` folder, so no change there reaches a cluster \
                            that has the release: remove its `crds: install`";
 const CRDS_NOW_APPLIED: &str = "the deploy now applies the chart's `crds/` folder, which Helm only installed. If a \
                                 cluster has newer CRDs than these, set `crds: install` on the release";
+
+const INSTALL_HOOK: &str =
+    "it is a hook of a first install only, so no upgrade applies this change";
+const HELM_DELETES_DATA: &str =
+    "helmsynth-deploy keeps it. With any other deploy tool, Helm deletes it, and all that it holds";
+const TAKES_CLAIMS: &str = "its retention policy would delete its claims with it";
 
 /// The forecast for a cluster that a deploy tool deploys.
 pub struct HelmForecast<'a> {
@@ -18,11 +26,8 @@ pub struct HelmForecast<'a> {
 
 impl Forecast for HelmForecast<'_> {
     fn arrival(&self, now: Placed) -> Vec<String> {
-        let is_upgrade = || self.old.releases().any(|release| Some(&*release.name) == now.release);
-        Vec::from_iter(
-            (now.role() == Some(HelmRole::CrdFolder) && is_upgrade())
-                .then(|| FROZEN_CRDS.to_owned()),
-        )
+        let is_upgrade = self.old.releases().any(|release| Some(&*release.name) == now.release);
+        Vec::from_iter(why_no_upgrade_applies(now).filter(|_| is_upgrade).map(str::to_owned))
     }
 
     fn continuation(&self, then: Placed, now: Placed, by_fields: Option<Fate>) -> Option<Fate> {
@@ -33,32 +38,38 @@ impl Forecast for HelmForecast<'_> {
                 [notes, vec![CRDS_NOW_APPLIED.to_owned()]].concat().join("; "),
             ));
         }
-        self.change_of_owner(then, now).or(match now.role() {
-            Some(HelmRole::CrdFolder) => by_fields.map(|_| Fate::new(Action::Updated, FROZEN_CRDS)),
-            _ => by_fields,
-        })
+        if let Some(note) = self.note_on_unserved(then) {
+            return Some(Fate::new(Action::Replaced, note));
+        }
+        match why_no_upgrade_applies(now) {
+            Some(note) => by_fields.map(|_| Fate::new(Action::Updated, note)),
+            None => by_fields,
+        }
     }
 
     fn departure(&self, then: Placed) -> Fate {
-        let Some((release, object)) = then.by_helm else {
-            return Fate::new(Action::Orphaned, self.advice_on_orphan(&then.object.id));
-        };
-        if !self.is_upgraded(release) && !self.is_uninstalled(release) {
-            return Fate::stays("its release does");
-        }
-        match object.role {
-            _ if !object.is_kept() && then.object.id.holds_data() => {
-                Fate::new(Action::Deleted, "Helm deletes it, and all that it holds")
+        let mut fate = match then.by_helm {
+            Some((release, object)) if !self.new.hydrates(&release.name) => {
+                self.departure_from_chart(release, object)
             }
-            _ if !object.is_kept() => Fate::plain(Action::Deleted),
-            HelmRole::Managed => Fate::stays("it has `helm.sh/resource-policy: keep`"),
-            HelmRole::Hook => Fate::stays("Helm does not delete a hook that has left its chart"),
-            HelmRole::CrdFolder => Fate::stays("Helm never deletes from `crds/`"),
-        }
+            Some((_, object)) if object.role == HelmRole::CrdFolder => {
+                Fate::stays("nothing deletes from `crds/`")
+            }
+            Some((release, _)) => self.pruning_by_record(then.object, &Owner::Helm(release.key())),
+            None => self.pruning_by_record(
+                then.object,
+                &Owner::of(then.origin.expect("an `Apply` step has it")),
+            ),
+        };
+        fate.notes.extend(self.note_on_unserved(then));
+        fate
     }
 
-    fn pruning(&self, _: &ObjectId, _: bool) -> Option<Fate> {
-        Some(Fate::plain(Action::Deleted))
+    fn pruning(&self, _: &ObjectId, then: Option<Placed>) -> Option<Fate> {
+        Some(match then.is_some_and(|then| then.object.takes_its_claims()) {
+            true => Fate::stays(TAKES_CLAIMS),
+            false => Fate::plain(Action::Deleted),
+        })
     }
 
     fn uninstall(&self, _: &Uninstall) -> Fate {
@@ -81,89 +92,106 @@ impl Forecast for HelmForecast<'_> {
     }
 
     fn notes(&self, _: bool) -> Vec<String> {
-        let hydrated = self.old.releases().filter(|release| self.new.hydrates(&release.name));
-        let ids: Vec<String> = hydrated.map(|release| release.id().to_string()).collect();
-        Vec::from_iter((!ids.is_empty()).then(|| {
-            format!(
-                "{} is hydrated now: its objects stay, and Helm must no longer touch them, so delete only \
-                 Helm's record, the Secrets with the labels `owner=helm` and `name=RELEASE`",
-                ids.join(", ")
-            )
-        }))
+        Vec::new()
+    }
+}
+
+/// Why a change to this object of a chart does not reach a cluster that has the release.
+fn why_no_upgrade_applies(placed: Placed) -> Option<&'static str> {
+    let object = placed.object;
+    match placed.role()? {
+        HelmRole::CrdFolder => Some(FROZEN_CRDS),
+        HelmRole::Hook if object.is_hook_of("-install") && !object.is_hook_of("-upgrade") => {
+            Some(INSTALL_HOOK)
+        }
+        _ => None,
     }
 }
 
 impl HelmForecast<'_> {
-    fn is_upgraded(&self, old: &Release) -> bool {
-        self.new
-            .releases()
-            .any(|new| new.name == old.name && new.chart.namespace == old.chart.namespace)
+    /// The fate of an object that Helm installed, and that its release no longer has.
+    fn departure_from_chart(&self, release: &Release, object: &ChartObject) -> Fate {
+        let is_uninstall = match self.new.standing_of(&Owner::Helm(release.key())) {
+            Standing::Absent => return Fate::stays("its release does"),
+            standing => standing == Standing::Removed,
+        };
+        let is_data = [self.old, self.new].iter().any(|side| side.is_data(&object.manifest));
+        match object.role {
+            _ if !object.is_kept(is_uninstall) && is_data => {
+                Fate::new(Action::Deleted, HELM_DELETES_DATA)
+            }
+            _ if !object.is_kept(is_uninstall) => Fate::plain(Action::Deleted),
+            HelmRole::Managed => Fate::stays("it has `helm.sh/resource-policy: keep`"),
+            HelmRole::Hook => Fate::stays("Helm does not delete a hook that has left its chart"),
+            HelmRole::CrdFolder => Fate::stays("Helm never deletes from `crds/`"),
+        }
     }
 
-    fn is_uninstalled(&self, old: &Release) -> bool {
-        let mut uninstalls = self.new.removals.uninstall.iter();
-        uninstalls.any(|uninstall| {
-            uninstall.release == old.name && uninstall.namespace == old.chart.namespace
-        })
+    /// The fate of an object that the deploy tool has in its record, and that `owner` no longer has.
+    fn pruning_by_record(&self, object: &Object, owner: &Owner) -> Fate {
+        let id = &object.id;
+        let stays_until_removed = |reason: &str| {
+            Fate::stays(&format!(
+                "{reason}; to delete it, add {:?} to `helmsynth.removed`",
+                id.to_string()
+            ))
+        };
+        if id.holds_data() {
+            Fate::new(
+                Action::Orphaned,
+                "it stays in the cluster: helmsynth never prunes what holds data, so delete it by hand if it must go",
+            )
+        } else if self.new.objects().any(|other| self.new.scopes.may_be_same(&other.id, id)) {
+            Fate::new(
+                Action::Orphaned,
+                "if its kind is cluster-scoped, it is the object that the bundle still applies; name its \
+                 CRD in `helmsynth.crds`, so that helmsynth can tell",
+            )
+        } else if object.takes_its_claims() {
+            Fate::stays(TAKES_CLAIMS)
+        } else if self.new.retains(id) {
+            Fate::stays("`helmsynth.retain` matches it")
+        } else if self.old.retains(id) {
+            stays_until_removed("`helmsynth.retain` matched it when it was last deployed")
+        } else if object.asks_to_be_kept() {
+            stays_until_removed("it has `helm.sh/resource-policy: keep`")
+        } else if !self.old.metadata.delivery.fields.is_empty() {
+            Fate::stays("Argo CD applied it")
+        } else if self.new.standing_of(owner) == Standing::Absent {
+            stays_until_removed("all of its group or release does")
+        } else {
+            Fate::plain(Action::Deleted)
+        }
     }
 
-    /// The harm that it does to an object if a release gains or loses it.
-    fn change_of_owner(&self, then: Placed, now: Placed) -> Option<Fate> {
-        let [before, after] = [then, now]
-            .map(|side| side.owner().map(|release| (&release.name, &release.chart.namespace)));
-        if before == after {
+    /// A note if a CRD stops serving the object's old version before Helm gets to its release. Helm
+    /// reads a release's old objects on every upgrade and uninstall.
+    fn note_on_unserved(&self, then: Placed) -> Option<String> {
+        let (release, id) = (then.owner()?, &then.object.id);
+        if self.new.kinds.crd(id)?.version(id.version()).is_some()
+            || self.new.standing_of(&Owner::Helm(release.key())) == Standing::Absent
+        {
             return None;
         }
-        let deleter = then.by_helm.filter(|(release, object)| {
-            before.is_some()
-                && !object.is_kept()
-                && (self.is_upgraded(release) || self.is_uninstalled(release))
-        });
-        let earlier_steps = &self.new.steps[..now.step];
-        let goes_first = deleter.is_some_and(|(old, _)| {
-            earlier_steps.iter().filter_map(Step::release).any(|new| new.name == old.name)
-        });
-        let keep = "first deploy it with `helm.sh/resource-policy: keep`";
-        match (deleter, after) {
-            (Some((old, _)), _) if goes_first => Some(Fate::new(
-                Action::Replaced,
-                format!(
-                    "{} deletes it, and it is then created anew; to spare it, {keep}",
-                    old.id()
-                ),
-            )),
-            (_, Some((name, _)))
-                if then.object.annotation("meta.helm.sh/release-name") != Some(name) =>
-            {
-                Some(Fate::new(
-                    Action::Replaced,
-                    format!(
-                        "Helm refuses to install over an object that is not its release's: delete it before the deploy, \
-                     or first give it Helm's `managed-by` label and `meta.helm.sh` annotations for `{name}`"
-                    ),
-                ))
-            }
-            (Some((old, _)), _) => Some(Fate::new(
-                Action::Deleted,
-                format!("{} deletes it after it has been applied; to spare it, {keep}", old.id()),
-            )),
-            _ => None,
-        }
-    }
-
-    fn advice_on_orphan(&self, id: &ObjectId) -> String {
-        if id.holds_data() {
-            "it stays in the cluster: helmsynth never prunes what holds data, so delete it by hand if it must go".to_owned()
-        } else if self.new.objects().any(|object| self.new.scopes.may_be_same(&object.id, id)) {
-            "if its kind is cluster-scoped, it is the object that the bundle still applies; name its \
-             CRD in `helmsynth.crds`, so that helmsynth can tell".to_owned()
-        } else if self.new.retains(id) {
-            "it stays in the cluster, because `helmsynth.retain` matches it".to_owned()
-        } else {
+        let is_own_step =
+            |step: &&Step| step.release().is_some_and(|new| new.key() == release.key());
+        let mut earlier = self.new.steps.iter().take_while(|step| !is_own_step(step)).flat_map(
+            |step| match step {
+                Step::Apply(manifests) => manifests.objects.iter().collect::<Vec<_>>(),
+                Step::Helm(other) => {
+                    other.objects().iter().map(|object| &object.manifest).collect()
+                }
+            },
+        );
+        let changes_first =
+            earlier.any(|crd| references::defined_by(crd) == Some((id.group(), &id.kind)));
+        (changes_first && !self.new.hydrates(&release.name)).then(|| {
             format!(
-                "it stays in the cluster; to delete it, add {:?} to `helmsynth.removed`",
-                id.to_string()
+                "its CRD stops serving {} before Helm gets to {}, and Helm can then no longer read that release. \
+                 Use two merges: the first moves the release to the new version, and the second changes the CRD",
+                id.api_version,
+                release.id()
             )
-        }
+        })
     }
 }

@@ -8,9 +8,10 @@ use super::objects::{Applier, Settled};
 use super::status::{CREATED, UNKNOWN, UPDATED};
 use crate::deliver;
 use crate::live::api::{Api, RequestError};
+use crate::live::helm_records;
 use crate::model::{ChartObject, HelmRole, Release};
 use crate::print::Resource;
-use crate::yaml::{Hole, HolePart, Node, Value};
+use crate::yaml::{Hole, HolePart, Node, Path, Value};
 
 const FROZEN_CRDS: &str =
     "Helm never upgrades a chart's `crds/` folder: set `crds: apply` on the release";
@@ -26,7 +27,7 @@ pub async fn rendered(
 ) -> Result<Resource, RequestError> {
     let id = &object.manifest.id;
     if object.steady.id != *id {
-        return Ok(Resource::new(&object.steady.id, UNKNOWN, "its name differs on each render"));
+        return with_generated_name(api, subject, release, object, settled).await;
     }
     let mut filled = object.manifest.node.clone();
     let controller = deliver::controller_of(&subject.committed);
@@ -40,10 +41,7 @@ pub async fn rendered(
     }
     // A field that changes with the deferred values may hold an older secret in the cluster, so
     // make it a hole to mask.
-    let hole = Node::from(Value::Hole(Arc::new(Hole {
-        bare: true,
-        parts: vec![HolePart::Name(release.name.clone())],
-    })));
+    let hole = masking_hole(release);
     let committed = match open {
         Some(open) => {
             let places = object.steady.node.places_unlike(&open.steady.node);
@@ -66,4 +64,48 @@ pub async fn rendered(
         (resource.message, resource.remark) = (FROZEN_CRDS.into(), Some(FROZEN_CRDS));
     }
     Ok(resource)
+}
+
+/// An object whose name differs on each render, such as a Job that is named for its revision. Helm's
+/// record has the name that it got.
+async fn with_generated_name(
+    api: &Api,
+    subject: &DriftSubject,
+    release: &Release,
+    object: &ChartObject,
+    settled: &Settled,
+) -> Result<Resource, RequestError> {
+    let pattern = &object.steady.id;
+    let revision = helm_records::installed(api, &release.key()).await?;
+    let stored = revision.and_then(|revision| revision.objects().ok()).unwrap_or_default();
+    let is_twin = |other: &&ChartObject| {
+        let id = &other.manifest.id;
+        other.file == object.file
+            && id.kind == pattern.kind
+            && id.name.starts_with(pattern.name.trim_end_matches('*'))
+    };
+    let [twin] = stored.iter().filter(is_twin).collect::<Vec<_>>()[..] else {
+        return Ok(Resource::new(pattern, UNKNOWN, "its name differs on each render"));
+    };
+    // The fields that are generated have the values of that revision.
+    let as_stored = |node: Node, path: &Path| node.replaced(path, twin.manifest.node.at_path(path));
+    let filled = object.volatile.iter().fold(object.manifest.node.clone(), as_stored);
+    let content = Content { committed: &masking_hole(release), filled: &filled };
+    objects::applied(
+        api,
+        subject,
+        &twin.manifest.id,
+        &content,
+        Applier::Helm { volatile: &[] },
+        settled,
+    )
+    .await
+}
+
+/// A hole in the committed tree makes the report mask what stands in its place.
+fn masking_hole(release: &Release) -> Node {
+    Node::from(Value::Hole(Arc::new(Hole {
+        bare: true,
+        parts: vec![HolePart::Name(release.name.clone())],
+    })))
 }

@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet};
 use crate::deliver;
 use crate::kube::ObjectId;
 use crate::model::{
-    Chart, ChartObject, Deployment, HelmRole, IgnoreRule, Release, ResourceId, Step, Uninstall,
+    Chart, ChartObject, Deployment, HelmRole, IgnoreRule, Origin, Release, ResourceId, Step,
+    Uninstall,
 };
 use crate::redact::{Deferred, Secrets};
 use crate::yaml::Node;
@@ -16,6 +17,8 @@ pub struct DriftSubject {
     pub committed: Deployment,
     /// The same, with the deferred values if they were given.
     pub filled: Deployment,
+    /// The releases of `filled` whose charts render an upgrade otherwise than an install, as upgrades.
+    pub upgraded: Vec<Release>,
     pub ignore: Vec<IgnoreRule>,
     pub secrets: Secrets,
     /// The deferred values and all Secret data in the bundle. The server's messages may quote them.
@@ -25,7 +28,7 @@ pub struct DriftSubject {
 
 /// The state that one resource should be in.
 pub enum Expectation<'a> {
-    Applied(&'a ObjectId, Content<'a>),
+    Applied(&'a ObjectId, &'a Origin, Content<'a>),
     Pruned(&'a ObjectId),
     Installed(&'a str, &'a Chart, Content<'a>),
     /// An object of a release's chart, and the same as it is rendered with stand-ins, if it is.
@@ -43,19 +46,28 @@ pub struct Content<'a> {
 }
 
 impl DriftSubject {
-    /// In the order of a deploy.
-    pub(super) fn expectations(&self) -> Vec<(ResourceId, Expectation<'_>)> {
+    /// In the order of a deploy. `upgraded` are those of [`Self::upgraded`] that Helm has upgraded.
+    pub(super) fn expectations<'a>(
+        &'a self,
+        upgraded: &[&'a Release],
+    ) -> Vec<(ResourceId, Expectation<'a>)> {
         let mut all = Vec::new();
         for steps in self.committed.steps.iter().zip(&self.filled.steps) {
             match steps {
                 (Step::Apply(committed), Step::Apply(filled)) => {
+                    let origin = &filled.origin;
                     for (committed, filled) in committed.objects.iter().zip(&filled.objects) {
                         let content = Content { committed: &committed.node, filled: &filled.node };
-                        let applied = Expectation::Applied(&filled.id, content);
+                        let applied = Expectation::Applied(&filled.id, origin, content);
                         all.push(((&filled.id).into(), unless_open(&filled.deferred, applied)));
                     }
                 }
                 (Step::Helm(committed), Step::Helm(filled)) => {
+                    let filled = upgraded
+                        .iter()
+                        .copied()
+                        .find(|release| release.name == filled.name)
+                        .unwrap_or(filled);
                     let content = Content {
                         committed: &committed.values.merged,
                         filled: &filled.values.merged,

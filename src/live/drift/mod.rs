@@ -4,6 +4,7 @@ mod chart_objects;
 mod compare;
 pub mod expected;
 pub mod inspector;
+mod leftovers;
 mod objects;
 mod releases;
 pub mod status;

@@ -5,10 +5,12 @@ use std::sync::{Mutex, PoisonError};
 
 use super::expected::{Content, DriftSubject};
 use super::status::{CREATED, DELETED, FAILED, UNCHANGED};
+use crate::deliver;
 use crate::deliver::Controller;
 use crate::kube::{ObjectId, kinds, secret};
 use crate::live::api::{Api, RequestError};
-use crate::live::apply;
+use crate::live::{Custody, DeletionCause, LiveObject, ORPHANED, Takeover, apply, content};
+use crate::model::Origin;
 use crate::print::Resource;
 use crate::redact::Deferred;
 use crate::yaml::{Node, Path};
@@ -21,26 +23,14 @@ fn version(object: &Node) -> &str {
     object.str_at("metadata.resourceVersion").unwrap_or("")
 }
 
-/// An object less the server's bookkeeping, which moves with any change or with none.
-fn content(object: &Node) -> Node {
-    const BOOKKEEPING: [&[&str]; 5] = [
-        &["status"],
-        &["metadata", "managedFields"],
-        &["metadata", "resourceVersion"],
-        &["metadata", "generation"],
-        &["metadata", "annotations", "deprecated.daemonset.template.generation"],
-    ];
-    BOOKKEEPING.iter().fold(object.clone(), |object, path| object.without(path))
-}
-
 /// The `resourceVersion` at which each object was last unchanged, which saves its dry run.
 pub type Settled = Mutex<HashMap<ObjectId, String>>;
 
 /// Who deploys an object.
 #[derive(Clone, Copy)]
 pub enum Applier<'a> {
-    /// The deploy tool, as this field manager.
-    Ours(&'a str),
+    /// The deploy tool, as this field manager. `origin` is `None` if a chart has the object too.
+    Ours { manager: &'a str, custody: &'a Custody<'a>, origin: Option<&'a Origin> },
     /// Helm, from a chart that generates these fields anew on each render.
     Helm { volatile: &'a [Path] },
     /// A controller such as Argo CD, which ignores these fields.
@@ -106,8 +96,18 @@ pub async fn applied(
             return Ok(Resource::new(id, UNCHANGED, ""));
         }
         let deployed = match applier {
-            Applier::Ours(manager) => {
-                apply::predict(api, &path, wanted.filled, live.as_ref(), manager).await
+            Applier::Ours { manager, custody, origin } => {
+                let from_helm = match live.clone().zip(origin) {
+                    Some((live, origin)) => {
+                        custody
+                            .takes_over_from_helm(&LiveObject::new(path.clone(), id, live), origin)
+                            .await?
+                    }
+                    None => false,
+                };
+                let takeover =
+                    Takeover { manager, from_kubectl: true, from_helm, from_manifests: false };
+                apply::predict(api, &path, wanted.filled, live.as_ref(), takeover).await
             }
             Applier::Controller { controller, volatile } => {
                 let tracked = with_tracking(
@@ -115,7 +115,14 @@ pub async fn applied(
                     live.as_ref(),
                     controller,
                 );
-                apply::predict(api, &path, &tracked, live.as_ref(), controller.field_manager).await
+                let manager = controller.field_manager;
+                let takeover = Takeover {
+                    manager,
+                    from_kubectl: true,
+                    from_helm: false,
+                    from_manifests: false,
+                };
+                apply::predict(api, &path, &tracked, live.as_ref(), takeover).await
             }
             Applier::Helm { volatile } => {
                 apply::predict_overlay(
@@ -162,13 +169,16 @@ pub async fn applied(
 }
 
 /// An object whose CRD is absent is gone by definition.
-pub async fn pruned(api: &Api, id: &ObjectId) -> Result<Resource, RequestError> {
-    let live = match api.locate_at_any_version(id).await? {
-        Some(path) => api.get(&path).await?,
-        None => None,
+pub async fn pruned(custody: &Custody<'_>, id: &ObjectId) -> Result<Resource, RequestError> {
+    let Some(live) = custody.api.look_up(id).await? else {
+        return Ok(Resource::new(id, UNCHANGED, "pruned, and absent"));
     };
-    Ok(match live {
-        Some(_) => Resource::new(id, DELETED, "it still exists, and prune.yaml lists it"),
-        None => Resource::new(id, UNCHANGED, "pruned, and absent"),
+    let is_by_deploy_tool = deliver::controller_of(custody.deployment).is_none();
+    // A reader that may not list claims still learns that the object exists.
+    Ok(match custody.why_it_stays(&live, DeletionCause::Pruned).await {
+        Ok(Some(reason)) if is_by_deploy_tool => {
+            Resource::new(id, ORPHANED, format!("it stays, because {reason}"))
+        }
+        _ => Resource::new(id, DELETED, "it still exists, and prune.yaml lists it"),
     })
 }

@@ -9,6 +9,9 @@ pub const UNKNOWN: Status = Status { name: "unknown", impact: Some(Impact::Chang
 pub const DELETED: Status = Status { name: "deleted", impact: Some(Impact::Destructive) };
 pub const FORBIDDEN: Status = Status { name: "forbidden", impact: Some(Impact::Destructive) };
 pub const FAILED: Status = Status { name: "failed", impact: Some(Impact::Destructive) };
+/// Listed, and no failure: a deploy leaves the object, or there was no right to read the record.
+pub const ORPHANED: Status = Status { name: "orphaned", impact: Some(Impact::Changing) };
+pub const UNCHECKED: Status = Status { name: "unchecked", impact: Some(Impact::Changing) };
 pub const STATUSES: [Status; 7] =
     [UNCHANGED, CREATED, UPDATED, UNKNOWN, DELETED, FORBIDDEN, FAILED];
 

@@ -118,30 +118,7 @@ impl Fleet {
 
     /// The positions of the clusters that the flags pick.
     pub fn select(&self, flags: &Selection, faults: &mut Diagnostics) -> Vec<usize> {
-        let criterion = |name: &str, texts: &[String]| Criterion {
-            name: name.to_owned(),
-            texts: texts.iter().map(|text| Located::new(text.clone(), &Span::default())).collect(),
-        };
-        let criteria = Criteria {
-            regions: criterion("--region", flags.regions),
-            clusters: criterion("--cluster", flags.clusters),
-            selectors: criterion("--select", flags.selectors),
-        };
-        let mut found = Diagnostics::default();
-        let picked = Finder::new(&self.clusters).find(&criteria, &mut found);
-        let mut errors: Diagnostics = found.iter().map(|fault| fault.clone().upgraded()).collect();
-        if picked.is_empty() && !errors.has_errors() {
-            let given = [&criteria.regions, &criteria.clusters, &criteria.selectors].into_iter();
-            let given: Vec<String> = given
-                .flat_map(|flag| {
-                    flag.texts.iter().map(|text| format!("{} {:?}", flag.name, text.value))
-                })
-                .collect();
-            let error = Diagnostic::error(format!("no cluster meets all of `{}`", given.join(" ")));
-            errors.push(
-                error.hint("drop a condition; for one label or another, write `env in (a,b)`"),
-            );
-        }
+        let (picked, errors) = flags.pick(&self.clusters);
         // If the list itself has an error, that is the cause.
         if !self.clusters.is_empty() && !self.is_damaged {
             faults.extend(errors);
@@ -202,4 +179,35 @@ fn picked_by_override(item: &Field, criteria: &Criteria, finder: &mut Finder) ->
     }
     faults.iter().for_each(|fault| item.report(fault.clone()));
     picked
+}
+
+impl Selection<'_> {
+    /// The positions of the `clusters` that the flags pick, and what is wrong with the flags.
+    pub fn pick(&self, clusters: &[Cluster]) -> (Vec<usize>, Diagnostics) {
+        let criterion = |name: &str, texts: &[String]| Criterion {
+            name: name.to_owned(),
+            texts: texts.iter().map(|text| Located::new(text.clone(), &Span::default())).collect(),
+        };
+        let criteria = Criteria {
+            regions: criterion("--region", self.regions),
+            clusters: criterion("--cluster", self.clusters),
+            selectors: criterion("--select", self.selectors),
+        };
+        let mut found = Diagnostics::default();
+        let picked = Finder::new(clusters).find(&criteria, &mut found);
+        let mut errors: Diagnostics = found.iter().map(|fault| fault.clone().upgraded()).collect();
+        if picked.is_empty() && !errors.has_errors() {
+            let given = [&criteria.regions, &criteria.clusters, &criteria.selectors].into_iter();
+            let given: Vec<String> = given
+                .flat_map(|flag| {
+                    flag.texts.iter().map(|text| format!("{} {:?}", flag.name, text.value))
+                })
+                .collect();
+            let error = Diagnostic::error(format!("no cluster meets all of `{}`", given.join(" ")));
+            errors.push(
+                error.hint("drop a condition; for one label or another, write `env in (a,b)`"),
+            );
+        }
+        (picked, errors)
+    }
 }

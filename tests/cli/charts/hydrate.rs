@@ -143,7 +143,7 @@ fn its_objects_are_pruned_as_a_templates_are() {
     assert_eq!(changes(&shop), ["orphaned ConfigMap/a", "orphaned Namespace/apps"]);
     shop.set("helmsynth.removed", json!(["release/app"]));
     let bundle = shop.lock().synth();
-        assert_eq!(bundle.steps("uninstall").len(), 1);
+    assert_eq!(bundle.steps("uninstall").len(), 1);
 }
 
 /// All that the chart has in the cluster, less what Helm and the server add.

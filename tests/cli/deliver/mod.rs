@@ -1,4 +1,5 @@
 //! The ways to deploy.
 
 pub mod argocd;
-pub mod deploy_script;
+#[cfg(feature = "cluster")]
+pub mod deploy_tool;

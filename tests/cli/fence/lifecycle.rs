@@ -1,4 +1,4 @@
-//! One empty cluster through every state of Argo CD, by `synth` and `examples/deploy.sh`.
+//! One empty cluster through every state of Argo CD, by `synth` and `helmsynth-deploy`.
 
 use serde_json::{Value, json};
 

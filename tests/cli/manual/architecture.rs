@@ -70,3 +70,20 @@ fn no_files_import_each_other_in_a_circle() {
     }
     assert!(left.is_empty(), "in or above a circle: {:#?}", left.keys());
 }
+
+#[test]
+fn only_the_guard_deletes_and_only_the_deploy_tool_writes() {
+    let write = Regex::new(r"\bapi\s*\.(apply|patch|create|delete)\(").unwrap();
+    let mut deletions = 0;
+    for path in files_below(&repo_path("src"))
+        .into_iter()
+        .filter(|path| path.extension().is_some_and(|end| end == "rs"))
+    {
+        for call in write.captures_iter(&read(&path)) {
+            let home = if &call[1] == "delete" { "src/deploy/guard" } else { "src/deploy" };
+            assert!(path.starts_with(repo_path(home)), "{} in {}", &call[0], path.display());
+            deletions += usize::from(&call[1] == "delete");
+        }
+    }
+    assert!(deletions > 0);
+}

@@ -17,7 +17,7 @@ fn the_tutorial_prints_what_it_shows() {
     let page = blocks(&repo_path("docs/tutorial.md"), "shell-session").concat();
     let page = page.replace("8879", &port).replace("kind-dev", Cluster::CONTEXT);
     let page =
-        page.replace("./deploy.sh", &format!("'{}'", repo_path("examples/deploy.sh").display()));
+        page.replace("$ helmsynth-deploy", &format!("$ '{}'", crate::support::DEPLOY_BINARY));
 
     let (mut script, mut shown) =
         ("exec 2>&1\nset -e\ntrap 'kill $! 2>/dev/null || true' EXIT\n".to_owned(), String::new());

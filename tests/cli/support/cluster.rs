@@ -86,7 +86,7 @@ impl Cluster {
         });
     }
 
-    /// Runs `examples/deploy.sh`.
+    /// Runs `helmsynth-deploy`.
     pub fn deploy(&self, bundle: &Bundle) -> Outcome {
         Outcome::of(&mut self.tools.deploy_command(&bundle.dir, Self::CONTEXT))
     }

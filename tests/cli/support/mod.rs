@@ -26,5 +26,5 @@ pub use folder::Snapshot;
 pub use outcome::Outcome;
 pub use paths::{cases, repo_path, shared_path};
 pub use project::{BINARY, Project, REGION, ROOT_APPLICATION, use_fake_helm};
-pub use tools::{Helm, Tools};
+pub use tools::{DEPLOY_BINARY, Helm, Tools};
 pub use wait::wait_until;

@@ -11,6 +11,9 @@ use tempfile::TempDir;
 
 use super::{Outcome, repo_path};
 
+/// Cargo names this path even in a build without the feature that the binary needs.
+pub const DEPLOY_BINARY: &str = env!("CARGO_BIN_EXE_helmsynth-deploy");
+
 /// A major version of Helm. Helm 4 is on `PATH`, and `HELMSYNTH_TEST_HELM3` names Helm 3.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Helm {
@@ -91,9 +94,9 @@ impl Tools {
         command
     }
 
-    /// `examples/deploy.sh`, set up for a loopback registry and a cluster without nodes.
+    /// `helmsynth-deploy`, set up for a loopback registry and a cluster without nodes.
     pub fn deploy_command(&self, bundle: &Path, context: &str) -> Command {
-        let mut command = self.command(repo_path("examples/deploy.sh"));
+        let mut command = self.command(DEPLOY_BINARY);
         command.arg(bundle).arg(context).env("DEPLOY_HELM_FLAGS", "--no-hooks --plain-http");
         command
     }

@@ -53,7 +53,7 @@ fn publish_app(shop: &Shop, version: &str, key: &str) {
 
 #[test]
 #[ignore = "needs Helm, API servers and Argo CD"]
-fn the_root_file_alone_gives_what_the_deploy_script_does() {
+fn the_root_file_alone_gives_what_the_deploy_tool_does() {
     let (shop, hub, cluster, by_script) =
         (shop(), Cluster::with_controllers(), Cluster::with_controllers(), Cluster::start());
     shop.publish(

@@ -1,4 +1,4 @@
-//! What a real API server makes of updates that are applied as `deploy.sh` applies them.
+//! What a real API server makes of updates that are applied as `helmsynth-deploy` applies them.
 
 use std::collections::{HashMap, HashSet};
 use std::thread;

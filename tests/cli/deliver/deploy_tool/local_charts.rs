@@ -1,4 +1,4 @@
-//! Steps with a `path`: the script installs exactly the listed files, or changes nothing.
+//! Steps with a `path`: the tool installs exactly the listed files, or changes nothing.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -76,7 +76,7 @@ fn installs_the_listed_files_and_no_others() {
 fn refuses_a_chart_that_is_not_as_listed_before_the_first_change() {
     let cluster = Cluster::start();
     let refuses = |draft: Draft, message| {
-        cluster.deploy(&draft.bundle()).exits(1).stderr_has(&[message]);
+        cluster.deploy(&draft.bundle()).exits(2).stderr_has(&[message]);
     };
     let listing = |file: &str| {
         let draft = draft("apps").with("/steps/1/files/1", json!(file));
@@ -84,7 +84,7 @@ fn refuses_a_chart_that_is_not_as_listed_before_the_first_change() {
         hashes[file] = json!(sha256(b""));
         draft.with("/steps/1/files_sha256", hashes)
     };
-    refuses(listing("templates/gone.yaml"), "gone.yaml is missing");
+    refuses(listing("templates/gone.yaml"), "gone.yaml, which is missing");
     refuses(listing("../../0.yaml"), "inside the bundle");
     refuses(listing("/Chart.yaml"), "inside the bundle");
     for (pointer, value, message) in [

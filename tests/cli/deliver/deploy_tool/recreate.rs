@@ -1,4 +1,4 @@
-//! `recreate`: the script deletes an object only if it is listed, and nothing else stands in the way.
+//! `recreate`: the tool deletes an object only if it is listed, and nothing else stands in the way.
 
 use serde_json::{Value, json};
 
@@ -116,5 +116,5 @@ fn deletes_nothing_else() {
         assert_eq!(uids(), before, "{document}");
     }
     let damaged = draft(&[], &[&job("once", "new")]).with("/recreate", json!("*"));
-    cluster.deploy(&damaged.bundle()).exits(1).stderr_has(&["damaged"]);
+    cluster.deploy(&damaged.bundle()).exits(2).stderr_has(&["damaged"]);
 }

@@ -1,4 +1,4 @@
-//! Steps with a `digest`: the script installs that archive, or changes nothing.
+//! Steps with a `digest`: the tool installs that archive, or changes nothing.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -84,13 +84,17 @@ fn installs_the_very_archive_that_it_checked_or_changes_nothing() {
         cluster.deploy(&Draft::new().file_step(step.clone(), &["{}"]).bundle()).succeeds();
         assert_eq!(installed_edition(&cluster), edition);
 
+        // With the locked archive in the cache, the deploy would not ask the repository.
+        fs::remove_dir_all(cluster.tools.home().join(".cache/helmsynth")).unwrap();
         let draft = Draft::new().apply(&[&config_map("first")]).file_step(step, &["{}"]);
-        let outcome = cluster.deploy(&draft.bundle()).exits(1);
-        outcome.stderr_has(&["not the archive", &digest(&locked), &digest(&republished)]);
+        let outcome = cluster.deploy(&draft.bundle()).exits(2);
+        outcome.stderr_has(&["republished", &digest(&locked), &digest(&republished)]);
         let draft = draft.with("/steps/1/digest", json!(""));
-        cluster.deploy(&draft.bundle()).exits(1).stderr_has(&["not the archive"]);
-        let draft = draft.with("/steps/1/version", json!("9.9.9"));
-        cluster.deploy(&draft.bundle()).exits(1).stderr_has(&["cannot pull echo 9.9.9"]);
+        cluster.deploy(&draft.bundle()).exits(2).stderr_has(&["is not `sha256:`"]);
+        let draft = draft
+            .with("/steps/1/version", json!("9.9.9"))
+            .with("/steps/1/digest", json!(digest(&locked)));
+        cluster.deploy(&draft.bundle()).exits(2).stderr_has(&["cannot pull echo 9.9.9"]);
         assert_eq!(cluster.get("default", "configmap/first"), None);
         assert_eq!(installed_edition(&cluster), edition);
     }
@@ -113,7 +117,7 @@ fn checks_a_registrys_archive_too() {
         let draft = Draft::new()
             .file_step(locked_step(&charts.oci_url(), &served), &["{}"])
             .file_step(locked_step(&charts.oci_url(), b"another archive"), &["{}"]);
-        cluster.deploy(&draft.bundle()).exits(1).stderr_has(&["not the archive"]);
+        cluster.deploy(&draft.bundle()).exits(2).stderr_has(&["republished"]);
         assert_eq!(Tools::echoed_values(&cluster.get("tools", "configmap/echo").unwrap()), values);
     }
 }
@@ -129,13 +133,14 @@ fn pulls_with_the_login_of_the_flags_or_of_helm_repo_add() {
         let url = publish(&[&locked], Some("reader:open-sesame"));
         let draft = Draft::new().file_step(locked_step(&url, &locked), &["{}"]);
         let deploy = |flags: &str| {
+            drop(fs::remove_dir_all(cluster.tools.home().join(".cache/helmsynth")));
             let mut command = cluster.tools.deploy_command(&draft.bundle().dir, Cluster::CONTEXT);
             Outcome::of(command.env("DEPLOY_HELM_FLAGS", flags)).never_says("open-sesame")
         };
-        deploy("").exits(1).stderr_has(&["401", "cannot pull"]);
-        deploy("--password").exits(1).stderr_has(&["needs a value"]);
+        deploy("").exits(2).stderr_has(&["401", "cannot pull"]);
+        deploy("--password").exits(2).stderr_has(&["needs a value"]);
         let login = "--history-max 3 --username reader --no-hooks --password=open-sesame";
-        deploy(&format!("{login} --verify")).exits(1).stderr_has(&["provenance", "cannot pull"]);
+        deploy(&format!("{login} --verify")).exits(2).stderr_has(&["provenance", "cannot pull"]);
         deploy(login).succeeds();
         assert_eq!(installed_edition(&cluster), edition);
 
