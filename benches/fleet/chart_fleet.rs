@@ -90,7 +90,7 @@ impl ChartFleet {
     }
 
     /// `program`, cut off from the developer's cache, repositories and clusters.
-    fn command(&self, program: impl AsRef<OsStr>) -> Command {
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command
             .current_dir(&self.root)

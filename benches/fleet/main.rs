@@ -6,6 +6,7 @@
 mod chart_fleet;
 mod chart_source;
 mod charts;
+mod deploy;
 mod fleet;
 mod measure;
 mod peers;
@@ -23,7 +24,7 @@ use platform::Platform;
 const REGIONS: usize = 1000;
 /// For commands of some milliseconds, where one hiccup of the machine is half the time.
 const SHORT_RUNS: usize = 51;
-const GROUPS: [&str; 5] = ["fleet", "scaling", "shapes", "charts", "memory"];
+const GROUPS: [&str; 6] = ["fleet", "scaling", "shapes", "charts", "memory", "deploy"];
 
 fn main() -> ExitCode {
     // Cargo adds `--bench` to the user's arguments.
@@ -59,6 +60,9 @@ fn main() -> ExitCode {
     }
     if wanted("memory") {
         charts::memory(scratch, &mut report);
+    }
+    if wanted("deploy") {
+        deploy::measure(scratch, &mut report);
     }
     report.exit_code()
 }

@@ -18,6 +18,7 @@ pub struct Chart {
     /// `sha256:…` of the archive, in a project with a lock file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
+    #[serde(default)]
     pub create_namespace: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repo_name: Option<String>,

@@ -90,6 +90,13 @@ async fn with_generated_name(
     // The fields that are generated have the values of that revision.
     let as_stored = |node: Node, path: &Path| node.replaced(path, twin.manifest.node.at_path(path));
     let filled = object.volatile.iter().fold(object.manifest.node.clone(), as_stored);
+    if filled != twin.manifest.node {
+        return Ok(Resource::new(
+            pattern,
+            UPDATED,
+            "the next upgrade makes another one, which differs",
+        ));
+    }
     let content = Content { committed: &masking_hole(release), filled: &filled };
     objects::applied(
         api,

@@ -54,7 +54,7 @@ fn publish_app(shop: &Shop, version: &str, key: &str) {
 #[test]
 #[ignore = "needs Helm, API servers and Argo CD"]
 fn the_root_file_alone_gives_what_the_deploy_tool_does() {
-    let (shop, hub, cluster, by_script) =
+    let (shop, hub, cluster, by_tool) =
         (shop(), Cluster::with_controllers(), Cluster::with_controllers(), Cluster::start());
     shop.publish(
         "operator",
@@ -98,7 +98,10 @@ fn the_root_file_alone_gives_what_the_deploy_tool_does() {
     let argocd = start_argocd(&hub);
     register(&hub, CLUSTER, &cluster);
     hub.apply(&shop.read("rendered/argocd-root.yaml"));
-    by_script.deploy(&shop.bundle(CLUSTER)).succeeds();
+    Outcome::of(
+        by_tool.tools.deploy_command(&shop.bundle(CLUSTER).dir, Cluster::CONTEXT).arg("--adopt"),
+    )
+    .succeeds();
     settle(&hub, &commit, &[]);
     const KINDS: &str = "configmaps,widgets,crds";
     let content = |cluster| {
@@ -107,7 +110,7 @@ fn the_root_file_alone_gives_what_the_deploy_tool_does() {
             .map(|(name, object)| json!([name, object["data"], object["spec"]]))
             .collect::<Vec<_>>()
     };
-    assert_eq!((content(&cluster).len(), content(&cluster)), (8, content(&by_script)));
+    assert_eq!((content(&cluster).len(), content(&cluster)), (8, content(&by_tool)));
     let first = live(&cluster, "configmaps,secrets");
     assert_eq!(first["ConfigMap/nulls"]["data"]["a"], "false");
     drift(&shop, &cluster).succeeds();

@@ -51,7 +51,7 @@ fn an_unchanged_release_is_taken_over_and_repaired_without_an_upgrade() {
         assert_eq!(stage.revision("app"), 2);
         stage.drift().succeeds();
         stage.project.releases(&[("app", "", &(rest + &job_for_revision("a:2")))]).synth();
-        stage.drift().exits(1).stdout_has(&["Job/default/migrate-2"]);
+        stage.drift().exits(1).stdout_has(&["updated batch/v1/Job/default/migrate-*"]);
     }
 }
 

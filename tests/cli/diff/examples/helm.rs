@@ -69,6 +69,7 @@ fn the_jobs_install_a_released_binary_only_if_its_checksum_is_right() {
     let repository = Repository::of(Project::empty());
     let home = repository.tools.home();
     stand_in(&repository, "built", "echo helmsynth 9.8.7");
+    stand_in(&repository, "built-deploy", "echo helmsynth-deploy 9.8.7");
     let package = |tag| {
         Outcome::of(
             repository
