@@ -27,8 +27,10 @@ pub struct HelmFlags {
     pub for_upgrade: Vec<String>,
 }
 
+/// The flag without its value, which may follow a short flag directly, as in `-ndefault`.
 fn name_of(flag: &str) -> &str {
-    flag.split('=').next().unwrap_or(flag)
+    let is_short = flag.starts_with('-') && !flag.starts_with("--");
+    if is_short { flag.get(..2) } else { flag.split('=').next() }.unwrap_or(flag)
 }
 
 impl HelmFlags {

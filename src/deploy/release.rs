@@ -1,6 +1,6 @@
 //! A `helm` step: runs Helm if the release has changed, and then checks its objects against Helm's record.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Context;
 
@@ -14,7 +14,8 @@ use super::{apply, readiness};
 use crate::base::timeout_seconds;
 use crate::kube::{Object, ObjectId, ObjectKey};
 use crate::live::{
-    self, CREATED, HELM_MANAGER, LiveObject, OUR_MANAGER, RecordedRelease, UNCHANGED, helm_records,
+    self, CREATED, HELM_MANAGER, LiveObject, OUR_MANAGER, RecordedRelease, Revision, UNCHANGED,
+    helm_records,
 };
 use crate::model::{ChartObject, HelmRole, Owner, ReleaseSpec};
 use crate::print::{Resource, Status};
@@ -220,15 +221,23 @@ async fn run_helm(
     }
     let namespace = ObjectId::new("v1", "Namespace", "", &key.namespace);
     let renders_its_namespace = state.managed().any(|object| object.manifest.id == namespace);
+    // A rollback goes back to the deployed revision, and deletes whatever that lacks.
+    let deployed = state
+        .history
+        .first()
+        .filter(|revision| revision.is_deployed())
+        .map(Revision::objects)
+        .transpose()?;
+    let deployed: HashSet<ObjectKey> =
+        deployed.iter().flatten().map(|object| object.manifest.id.key()).collect();
     let adopted = for_each(state.managed(), async |object| {
         let Some(live) = site.api.look_up(&object.manifest.id).await? else { return Ok(false) };
         if live.helm_release().as_ref() != Some(&key) && may_adopt(site, outlook, &live).await? {
             site.api.patch(&live.path, &live::helm_marks(&key), HELM_MANAGER).await?;
         }
-        Ok(!state.is_installed()
-            || !state.stored.iter().any(|stored| stored.manifest.id == object.manifest.id))
+        Ok(!deployed.contains(&object.manifest.id.key()))
     });
-    let adopts_objects = adopted.await?.contains(&true);
+    let adopts_objects = adopted.await?.contains(&true) || state.history.len() > 1;
     // Helm needs the Namespace for its record, and fails on one that it has created in any other way.
     if renders_its_namespace && site.api.look_up(&namespace).await?.is_none() {
         let path = format!("/api/v1/namespaces/{}", live::encode(&key.namespace));

@@ -4,6 +4,7 @@
 //! removes no key that has left a Secret's `stringData`, and no field that a template once set. Helm 3
 //! also mixes up two ports with the same number.
 
+use anyhow::Context;
 use http::StatusCode;
 
 use super::apply;
@@ -48,9 +49,11 @@ impl Repair<'_> {
         let wanted = self.wanted(site, live.as_ref()).await?;
         let masked = |error| site.masked(error, &wanted);
         let Some(live) = live else {
-            // A Job may be gone right after its upgrade, by its `ttlSecondsAfterFinished`.
-            if self.is_fresh || site.settings.is_dry_run {
-                return Ok((None, if self.is_fresh { UNCHANGED } else { CREATED }));
+            // A Job that has deleted itself must not run again.
+            if self.is_fresh || self.object.deletes_itself() {
+                return Ok((None, UNCHANGED));
+            } else if site.settings.is_dry_run {
+                return Ok((None, CREATED));
             }
             let created = match site.helm_major {
                 3 => site.api.create(&path, &wanted, HELM_MANAGER, false).await,
@@ -90,6 +93,17 @@ impl Repair<'_> {
                 (site.log)(&format!("{id} is not compared with Helm's record: {}", masked(error)));
                 return Ok((Some(live), UNCHANGED));
             }
+            // An edit may not merge with the chart's lists, as when a named port has got another number.
+            // A merge patch replaces each list whole.
+            Err(error) if error.is(StatusCode::UNPROCESSABLE_ENTITY) => {
+                if site.settings.is_dry_run {
+                    return Ok((Some(live), UPDATED));
+                }
+                let replaced = site.api.patch(&path, &wanted, HELM_MANAGER).await.map_err(masked);
+                replaced.context(
+                    "it was edited in a way that cannot be undone; delete it, and deploy again",
+                )?;
+            }
             Err(error) => return Err(masked(error)),
         }
         if has_leftovers {
@@ -125,7 +139,21 @@ impl Repair<'_> {
         let node = secret::as_sent(&object.node)
             .without(&["status"])
             .merged(&live::helm_marks(self.release));
-        Ok(live.map_or(node.clone(), |live| with_injected_certificates(&node, &live.node)))
+        let Some(live) = live else { return Ok(node) };
+        let replicas = |object: &Node| {
+            object.at("spec.replicas").and_then(Node::as_number).and_then(|number| number.as_u64())
+        };
+        // Scaling such a StatefulSet back down would delete the claims of its further pods.
+        let deletes_claims =
+            live.node.str_at("spec.persistentVolumeClaimRetentionPolicy.whenScaled")
+                == Some("Delete");
+        let node = match replicas(&live.node)
+            .filter(|live| deletes_claims && replicas(&node).is_some_and(|wanted| wanted < *live))
+        {
+            Some(more) => node.merged(&Node::of(&more).nested(&["spec", "replicas"])),
+            None => node,
+        };
+        Ok(with_injected_certificates(&node, &live.node))
     }
 
     /// The keys that have left a Secret, are still live, and that no one else has set.

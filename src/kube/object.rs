@@ -118,6 +118,12 @@ impl Object {
         self.node.str_at("spec.persistentVolumeClaimRetentionPolicy.whenDeleted") == Some("Delete")
     }
 
+    /// Whether it is a Job that is deleted some time after it has run.
+    pub fn deletes_itself(&self) -> bool {
+        self.id.is("batch", "Job")
+            && self.node.at("spec.ttlSecondsAfterFinished").is_some_and(|ttl| !ttl.is_null())
+    }
+
     /// Whether Helm runs it as a hook at an event that ends in `suffix`, such as `-upgrade`.
     pub fn is_hook_of(&self, suffix: &str) -> bool {
         let events = self.annotation("helm.sh/hook").unwrap_or("");

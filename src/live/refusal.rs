@@ -57,7 +57,10 @@ impl ServerRefusal {
         static TAIL: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"\n@@ |\n\s+&?\w+\.\w+\{|&value\."));
         let head = TAIL.split(&self.message).next().unwrap_or("");
-        let text = scrub(&without_trees(head));
+        // For a patch that it cannot decode, the server quotes the whole object as one string.
+        static QUOTED: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r#" value: "\{(\\.|[^"\\])*("|$)"#));
+        let text = scrub(&without_trees(&QUOTED.replace_all(head, " value: \"{…}\"")));
         words::shorten(&text.split_whitespace().collect::<Vec<_>>().join(" "), 1000).into_owned()
     }
 }

@@ -84,7 +84,7 @@ impl Custody<'_> {
         {
             Some("it was retained, or held data, when it was last deployed")
         } else if self.owns_a_claim(live).await? {
-            Some("it owns a PersistentVolumeClaim, which would be deleted with it")
+            Some("it owns a PersistentVolumeClaim or other data, which would be deleted with it")
         } else {
             None
         })
@@ -117,6 +117,19 @@ impl Custody<'_> {
             .await?
             .unwrap_or_default();
         let mut pending = claims.items_at("items").to_vec();
+        // Only a cluster-scoped object can own the other kinds of data.
+        const OTHER_DATA: [&str; 3] = [
+            "/api/v1/namespaces",
+            "/api/v1/persistentvolumes",
+            "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+        ];
+        const METADATA_LIST: &str =
+            "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+        for path in OTHER_DATA.iter().filter(|_| namespace.is_empty()) {
+            pending.extend_from_slice(
+                self.api.get_as(path, METADATA_LIST).await?.unwrap_or_default().items_at("items"),
+            );
+        }
         let mut owners = HashSet::new();
         while let Some(owned) = pending.pop() {
             let [name, namespace] = ["metadata.name", "metadata.namespace"]

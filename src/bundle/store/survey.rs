@@ -187,7 +187,11 @@ impl Survey {
             [&old[..], &new.get()].map(|bytes| serde_json::from_slice::<Index>(bytes).ok());
         let (old, new) = (old?, new?);
         let is_other_project = old.project_name.is_some() && old.project_name != new.project_name;
-        let name = |index: &Index| match &index.project_name {
+        let name = |index: &Index| match index
+            .project_name
+            .as_ref()
+            .filter(|_| index.cluster().is_named_cluster())
+        {
             Some(project) => format!("{} of {project}", index.cluster_name),
             None => index.cluster_name.clone(),
         };

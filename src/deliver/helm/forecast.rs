@@ -14,8 +14,7 @@ const CRDS_NOW_APPLIED: &str = "the deploy now applies the chart's `crds/` folde
 
 const INSTALL_HOOK: &str =
     "it is a hook of a first install only, so no upgrade applies this change";
-const HELM_DELETES_DATA: &str =
-    "helmsynth-deploy keeps it. With any other deploy tool, Helm deletes it, and all that it holds";
+const HELM_DELETES_DATA: &str = "Helm deletes it, and all that it holds, unless you deploy with helmsynth-deploy, which keeps it";
 const TAKES_CLAIMS: &str = "its retention policy would delete its claims with it";
 
 /// The forecast for a cluster that a deploy tool deploys.

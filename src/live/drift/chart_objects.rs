@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::expected::{Content, DriftSubject};
 use super::objects;
 use super::objects::{Applier, Settled};
-use super::status::{CREATED, UNKNOWN, UPDATED};
+use super::status::{CREATED, UNCHANGED, UNKNOWN, UPDATED};
 use crate::deliver;
 use crate::live::api::{Api, RequestError};
 use crate::live::helm_records;
@@ -57,6 +57,9 @@ pub async fn rendered(
         },
     );
     let mut resource = objects::applied(api, subject, id, &content, applier, settled).await?;
+    if by_helm && resource.status == CREATED && object.manifest.deletes_itself() {
+        return Ok(Resource::new(id, UNCHANGED, "it deletes itself once it has run"));
+    }
     if by_helm
         && object.role == HelmRole::CrdFolder
         && [CREATED, UPDATED].contains(&resource.status)

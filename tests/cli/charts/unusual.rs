@@ -118,7 +118,7 @@ fn a_template_that_adds_fields_does_not_hide_the_charts_object() {
     assert_eq!(changes(&shop), ["updated ConfigMap/a"]);
     shop.publish("app", "3.0.0", &[("templates/b.yaml", &config_map("b", ""))]);
     shop.catalog(&[("app", "3.0.0", "")]).lock();
-    shop.run(&gate).exits(1).stdout_has(&["deletes it"]);
+    shop.run(&gate).succeeds().stdout_has(&["- data.own"]);
 }
 
 #[test]

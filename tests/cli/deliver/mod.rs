@@ -3,3 +3,4 @@
 pub mod argocd;
 #[cfg(feature = "cluster")]
 pub mod deploy_tool;
+pub mod objects;

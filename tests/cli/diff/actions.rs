@@ -38,14 +38,14 @@ fn fail_on_matches_each_action_and_no_other() {
         ("created", vec![a.clone(), class(1), b], vec![]),
         ("updated", vec![widget("a", json!(2)), class(1)], vec![]),
         ("replaced", vec![a.clone(), class(2)], vec![]),
-        ("deleted", vec![class(1)], vec![widget_id("a")]),
-        ("orphaned", vec![class(1)], vec![]),
+        ("deleted", vec![class(1)], vec![]),
+        ("orphaned", vec![class(1)], vec![widget_id("a")]),
     ];
     let names = rows.each_ref().map(|(name, ..)| *name);
-    for (action, new, removed) in rows {
+    for (action, new, retained) in rows {
         let project = Project::of_regions();
         change(&project, &[a.clone(), class(1)], &new);
-        project.set("helmsynth.removed", json!(removed));
+        project.set("helmsynth.retain", json!(retained));
         let summary = diff(&project, &["--format", "json"]).json()["summary"].take();
         let expected = names.map(|name| (name, u8::from(name == action)));
         assert_eq!(summary, Value::from_iter(expected));
@@ -85,7 +85,7 @@ fn identity_ignores_the_version_but_not_the_group() {
     assert_eq!(actions_for("example.com/v2"), ["updated example.com/v2/Widget/apps/w"]);
     assert_eq!(
         actions_for("example.org/v1"),
-        ["orphaned example.com/v1/Widget/apps/w", "created example.org/v1/Widget/apps/w"]
+        ["deleted example.com/v1/Widget/apps/w", "created example.org/v1/Widget/apps/w"]
     );
 }
 
@@ -94,6 +94,7 @@ fn an_orphan_gets_the_line_for_removed_only_where_that_helps() {
     let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "data"}});
     let [stays, kept, gone] = ["stays", "kept", "gone"].map(|name| widget(name, json!(1)));
     let project = Project::of_regions();
+    project.set("helmsynth.retain", json!(["*/gone"]));
     change(&project, &[stays.clone(), kept, gone, namespace], &[stays]);
     project.set("helmsynth.retain", json!(["*/kept"]));
     let line = format!("add \"{}\" to `helmsynth.removed`", widget_id("gone"));

@@ -99,9 +99,11 @@ fn a_hook_may_not_replace_data() {
 
 #[test]
 #[ignore = "needs an API server and Helm"]
-fn a_failed_install_does_not_roll_an_adopted_claim_away() {
+fn a_failed_upgrade_does_not_roll_an_adopted_claim_away() {
     let stage = Stage::new(Helm::V3);
     stage.manifests(&claim("data")).deploy();
+    stage.project.releases(&[("app", "", &map("a"))]);
+    stage.deploy();
     let uid = stage.uid("pvc/data");
     let invalid = object(
         "v1",
@@ -110,6 +112,32 @@ fn a_failed_install_does_not_roll_an_adopted_claim_away() {
         json!({"spec": {"clusterIP": "192.0.2.1", "ports": [{"port": 80}]}}),
     );
     stage.manifests("").project.releases(&[("app", "", &(claim("data") + &invalid))]).synth();
-    Outcome::of(stage.command(&[]).env("DEPLOY_HELM_FLAGS", "--atomic")).exits(1);
-    assert_eq!(stage.uid("pvc/data"), uid);
+    for _ in 0..2 {
+        Outcome::of(stage.command(&[]).env("DEPLOY_HELM_FLAGS", "--atomic")).exits(1);
+        assert_eq!(stage.uid("pvc/data"), uid);
+    }
+}
+
+#[test]
+#[ignore = "needs an API server"]
+fn the_owner_of_a_namespace_stays() {
+    let stage = Stage::new(Helm::V4);
+    let api_version = "rbac.authorization.k8s.io/v1";
+    stage
+        .manifests(&object(
+            api_version,
+            "ClusterRole",
+            "tenant",
+            json!({"metadata": {"namespace": null}}),
+        ))
+        .deploy();
+    let owner = json!({"apiVersion": api_version, "kind": "ClusterRole", "name": "tenant", "uid": stage.uid("clusterrole/tenant")});
+    stage.cluster.apply(&object(
+        "v1",
+        "Namespace",
+        "shop",
+        json!({"metadata": {"namespace": null, "ownerReferences": [owner]}}),
+    ));
+    stage.manifests("").deploy().stdout_has(&["orphaned"]);
+    assert_eq!(stage.uid("clusterrole/tenant"), owner["uid"]);
 }

@@ -33,6 +33,11 @@ fn what_helm_would_leave_behind_goes() {
         assert_eq!(stage.get("service/web")["spec"]["ports"].as_array().unwrap().len(), 2);
         stage.drift().succeeds();
 
+        let edit = r#"[{"op": "replace", "path": "/spec/ports/0/port", "value": 81}]"#;
+        stage.cluster.kubectl(&["patch", "service/web", "--type=json", "-p", edit]).succeeds();
+        stage.deploy().stdout_has(&["repaired"]);
+        assert_eq!(stage.get("service/web")["spec"]["ports"][0]["port"], 443);
+
         let uid = stage.uid("deployment/web");
         let patch = "hydrate: true, patches: [{target: {kind: Deployment}, patch: [{op: remove, path: /spec/template/spec/hostNetwork}]}]";
         stage

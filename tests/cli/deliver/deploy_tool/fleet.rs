@@ -26,6 +26,7 @@ fn bad_input_is_refused_before_any_cluster_is_asked() {
     for (name, value) in [
         ("DEPLOY_TIMEOUT", "2m"),
         ("DEPLOY_HELM_FLAGS", "--kube-context=prod"),
+        ("DEPLOY_HELM_FLAGS", "-nother"),
         ("HELM_DRIVER", "sql"),
     ] {
         Outcome::of(project.command_of(DEPLOY_BINARY).arg("rendered").env(name, value))

@@ -17,6 +17,7 @@ mod steps;
 
 use serde_json::{Value, json};
 
+use super::objects::WIDGET_CRD;
 use crate::support::{Bundle, Cluster, Outcome, Project, sha256};
 
 /// Commas, spaces and shell syntax, all of which must stay text.
@@ -89,16 +90,3 @@ fn deploy_impatiently(cluster: &Cluster, draft: &Draft) -> Outcome {
     let mut command = cluster.tools.deploy_command(&draft.bundle().dir, Cluster::CONTEXT);
     Outcome::of(command.env("DEPLOY_TIMEOUT", "1"))
 }
-
-const WIDGET_CRD: &str = "\
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: widgets.example.com
-spec:
-  group: example.com
-  scope: Namespaced
-  names: {kind: Widget, plural: widgets}
-  versions:
-    - {name: v2, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}
-";
