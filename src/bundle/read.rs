@@ -195,8 +195,11 @@ impl BundleReader {
             return Ok(objects);
         }
         let mut faults = Diagnostics::default();
-        let objects = Object::collect(&file.documents()?, &mut faults);
-        let objects: Vec<_> = faults.or(objects)?.into_iter().map(Manifest::new).collect();
+        let documents: Vec<Node> =
+            file.documents()?.iter().map(Object::with_stand_in_name).collect();
+        let objects =
+            Object::collect(&documents, &mut faults).into_iter().map(Object::without_stand_in_name);
+        let objects: Vec<_> = faults.or(objects.map(Manifest::new).collect())?;
         let mut remembered = remembered();
         if let Some(text) = text.filter(|_| remembered.bytes < REMEMBERED_BYTES) {
             remembered.bytes += text.len();

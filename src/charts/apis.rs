@@ -103,6 +103,17 @@ impl CapabilityUse {
         }
     }
 
+    /// The APIs of CRDs that it names outright.
+    pub fn custom_apis(&self) -> impl Iterator<Item = &String> {
+        let is_custom = |group: &str| {
+            group.contains('.')
+                && !kinds::ALL.iter().any(|kind| kind.api_version.starts_with(&format!("{group}/")))
+        };
+        self.named
+            .iter()
+            .filter(move |api| api.split_once('/').is_some_and(|(group, _)| is_custom(group)))
+    }
+
     /// Whether an API beyond the `known` ones could change an answer.
     pub fn goes_beyond(&self, version: KubeVersion, known: &Apis) -> bool {
         self.is_open || self.answers(version, known).len() < self.named.len()

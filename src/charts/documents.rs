@@ -68,7 +68,8 @@ pub fn parse(file: &str, text: &str, namespace: &str) -> Result<Vec<ChartObject>
     let mut faults = Diagnostics::default();
     let mut objects = Vec::new();
     for document in &documents {
-        let named: Vec<Node> = Object::unlisted(document).iter().map(with_name).collect();
+        let named: Vec<Node> =
+            Object::unlisted(document).iter().map(Object::with_stand_in_name).collect();
         for object in Object::collect(&named, &mut faults) {
             // Helm reads its annotations from the document, also where that is a `List`.
             let whole = Object { id: object.id.clone(), node: document.clone() };
@@ -79,21 +80,6 @@ pub fn parse(file: &str, text: &str, namespace: &str) -> Result<Vec<ChartObject>
         }
     }
     faults.or(objects)
-}
-
-/// The server appends five characters to a `generateName`.
-fn with_name(object: &Node) -> Node {
-    match object.str_at("metadata.generateName").filter(|_| object.at("metadata.name").is_none()) {
-        Some(start) => with_metadata(object, "name", &format!("{start}xxxxx")),
-        None => object.clone(),
-    }
-}
-
-fn with_metadata(object: &Node, key: &str, text: &str) -> Node {
-    let span = &object.get("metadata").unwrap_or(object).span;
-    object
-        .merged(&Node::from(text).with_span(span).nested(&["metadata", key]))
-        .with_span(&object.span)
 }
 
 fn role(file: &str, object: &Object) -> HelmRole {

@@ -1,11 +1,13 @@
 //! What happens when a release that is already installed is upgraded.
 
+use std::collections::HashSet;
+
 use super::crds::with_their_kinds;
 use super::helm::HelmFailure;
 use super::open::{Charts, explain};
 use super::volatile;
 use crate::base::{Code, Diagnostic, Diagnostics, words};
-use crate::model::{ChartObject, Deployment, HelmRole, Release, ReleaseSpec};
+use crate::model::{ChartObject, Deployment, HelmRole, Release, ReleaseSpec, Step};
 
 impl Charts<'_> {
     /// Renders the releases that `picks` takes as upgrades, if their charts can tell the difference.
@@ -66,6 +68,46 @@ impl Charts<'_> {
         });
         let steps = steps.collect();
         (with_their_kinds(Deployment { steps, ..deployment }, &self.writer), unchecked)
+    }
+
+    /// Adds to each release of `base` that `new` hydrates the objects that it has only in a cluster with
+    /// every API that its chart asks about. Argo CD told the chart of the live cluster's APIs.
+    pub fn with_objects_for_any_api(&self, mut base: Deployment, new: &Deployment) -> Deployment {
+        let hydrated = base.steps.iter_mut().filter_map(|step| match step {
+            Step::Helm(release) if release.contents.is_some() && new.hydrates(&release.name) => {
+                Some(release)
+            }
+            _ => None,
+        });
+        for release in hydrated {
+            let Ok(mut job) = self.job_of_opened(release, &base.cluster) else { continue };
+            let unknown: Vec<String> = job
+                .questions
+                .custom_apis()
+                .filter(|api| !job.apis.contains(api))
+                .cloned()
+                .collect();
+            if unknown.is_empty() {
+                continue;
+            }
+            job.apis.extend(unknown);
+            let Ok(render) = self.renderer.render_or_recall_refusal(&job) else { continue };
+            let known =
+                release.objects().iter().map(|object| &object.manifest).chain(new.all_objects());
+            let known: HashSet<_> = known.map(|object| new.scopes.identity(&object.id)).collect();
+            let more = render.iter().filter(|object| {
+                object.role == HelmRole::Managed
+                    && !known.contains(&new.scopes.identity(&object.manifest.id))
+            });
+            let more: Vec<_> = more
+                .map(|object| ChartObject { needs_unknown_api: true, ..object.clone() })
+                .collect();
+            release
+                .contents
+                .iter_mut()
+                .for_each(|contents| contents.objects.extend_from_slice(&more));
+        }
+        base
     }
 
     /// Warns of each Secret that gets a new random value on every upgrade of its release.

@@ -11,13 +11,18 @@ use crate::{redact, yaml};
 pub fn check(context: &CheckContext, faults: &mut Diagnostics) {
     let CheckContext { deployment, settings, .. } = *context;
     let mut seen = HashMap::new();
-    for object in deployment.objects() {
+    let steps = deployment.manifests();
+    for (origin, object) in
+        steps.flat_map(|step| step.objects.iter().map(|object| (&step.origin, object)))
+    {
         let id = &object.id;
         faults.take(deployment.scopes.check_namespace(object));
         if let Some(first) = seen.insert(deployment.scopes.identity(id), object) {
             faults.push(duplicate(object, first));
         }
-        if id.is("", "Secret") {
+        // Argo CD would render the same data from the chart and the committed values.
+        let is_public_anyway = settings.deploy_method.is_gitops() && origin.release().is_some();
+        if id.is("", "Secret") && !is_public_anyway {
             guard_secret(object, &settings.allow_secrets, faults);
         }
     }

@@ -14,7 +14,13 @@ pub fn check(context: &CheckContext, faults: &mut Diagnostics) {
             let provider = providers.items[at];
             let is_anothers = relation == Relation::Crd
                 && item.object().is_some_and(|object| deployment.is_given_api_of(&object.id));
-            if is_anothers || !comes_too_late(*item, provider, relation, at > position) {
+            // Argo CD applies the CRDs of an Application before its other objects.
+            let is_sorted_by_argocd = context.settings.deploy_method.is_gitops()
+                && item.release().zip(provider.release()).is_some_and(|(a, b)| a.name == b.name);
+            if is_anothers
+                || is_sorted_by_argocd
+                || !comes_too_late(*item, provider, relation, at > position)
+            {
                 continue;
             }
             let needed = match relation {

@@ -3,6 +3,7 @@
 use super::argocd::applications::Applications;
 use super::argocd::forecast::ArgoCdForecast;
 use super::argocd::settings::ArgoCdSettings;
+#[cfg(feature = "cluster")]
 use super::controller::Controller;
 use super::forecast::Forecast;
 use super::helm::forecast::HelmForecast;

@@ -3,6 +3,7 @@
 
 mod action;
 mod argocd;
+#[cfg(feature = "cluster")]
 mod controller;
 mod forecast;
 mod helm;
@@ -11,7 +12,10 @@ mod method;
 
 pub use action::Action;
 pub use argocd::overlay::read_overlay;
+#[cfg(feature = "cluster")]
 pub use controller::Controller;
 pub use forecast::{DeliverySetting, Fate, Forecast};
 pub use inputs::{Component, DeliveryInputs, FleetNames};
-pub use method::{DeployMethod, controller_of, forecast_of};
+#[cfg(feature = "cluster")]
+pub use method::controller_of;
+pub use method::{DeployMethod, forecast_of};

@@ -39,8 +39,10 @@ impl DeploySubject {
             for step in &mut deployment.steps {
                 if let Step::Apply(manifests) = step {
                     manifests.objects.retain(|object| {
-                        !object.is_hook_of("-delete") && !object.is_hook_of("-rollback")
-                            || object.is_hook_of("-install")
+                        let is_for_leaving =
+                            object.is_hook_of("-delete") || object.is_hook_of("-rollback");
+                        !object.has_generated_name()
+                            && (!is_for_leaving || object.is_hook_of("-install"))
                     });
                 }
             }

@@ -37,7 +37,11 @@ impl Changes<'_> {
     pub fn stays(&mut self, then: Placed, now: Placed, new: &Deployment, forecast: &dyn Forecast) {
         // Objects with the same bytes are shared, so most are seen to be equal at once.
         let is_same = Arc::ptr_eq(then.object, now.object);
-        if is_same && then.origin.is_some() && then.origin == now.origin {
+        if is_same
+            && then.origin.is_some()
+            && then.origin == now.origin
+            && !forecast.may_touch_unchanged(now)
+        {
             return;
         }
         let (count, id) = (self.list.len(), &now.object.id);

@@ -5,6 +5,9 @@ use crate::base;
 use crate::base::{Diagnostic, Diagnostics, Span};
 use crate::yaml::{Node, Value};
 
+/// Stands for the characters that the server appends to a `generateName`.
+const GENERATED: &str = "xxxxx";
+
 /// A Kubernetes object whose id is known. Nothing else about it has been checked.
 #[derive(Clone, Debug)]
 pub struct Object {
@@ -76,6 +79,33 @@ impl Object {
             return None;
         }
         Some(object)
+    }
+
+    /// `node`, with a stand-in for its name if it has only `generateName`. The server appends five
+    /// characters to that.
+    pub fn with_stand_in_name(node: &Node) -> Node {
+        let Some(start) =
+            node.str_at("metadata.generateName").filter(|_| node.at("metadata.name").is_none())
+        else {
+            return node.clone();
+        };
+        let span = &node.get("metadata").unwrap_or(node).span;
+        let name = Node::from(&*format!("{start}{GENERATED}")).with_span(span);
+        node.merged(&name.nested(&["metadata", "name"])).with_span(&node.span)
+    }
+
+    /// Whether the name in its id is only that stand-in.
+    pub fn has_generated_name(&self) -> bool {
+        let start = self.id.name.strip_suffix(GENERATED);
+        start.is_some() && start == self.node.str_at("metadata.generateName")
+    }
+
+    /// The object as its author wrote it, without that stand-in. Its id keeps it.
+    pub fn without_stand_in_name(self) -> Self {
+        match self.has_generated_name() {
+            true => Self { node: self.node.without(&["metadata", "name"]), id: self.id },
+            false => self,
+        }
     }
 
     /// Puts it into `namespace` if it has none and may need one, as `kubectl apply -n` does.

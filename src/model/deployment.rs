@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::cluster::Cluster;
 use super::manifest::{Manifest, Manifests, Origin};
-use super::metadata::BundleMetadata;
+use super::metadata::{BundleMetadata, Skipped};
 use super::plan::Plan;
 use super::release::{Release, ReleaseSpec};
 use super::removals::Removals;
@@ -91,10 +91,17 @@ impl Deployment {
         self.releases().chain(&self.hydrated)
     }
 
-    /// Whether an `Apply` step holds the objects of the release `name`.
+    /// Whether the release `name` is hydrated.
     pub fn hydrates(&self, name: &str) -> bool {
-        self.manifests()
-            .any(|step| matches!(&step.origin, Origin::Hydrated { release } if release == name))
+        self.has_source(&Origin::Hydrated { release: name.to_owned() })
+    }
+
+    /// Whether it has this group or hydrated release. One with no objects has no step, and is listed
+    /// as skipped.
+    pub fn has_source(&self, origin: &Origin) -> bool {
+        let name = Skipped::name_of(origin);
+        self.manifests().any(|step| step.origin == *origin)
+            || self.metadata.skipped.iter().any(|skipped| skipped.template == name)
     }
 
     /// The objects that Helm installs, each with its release.

@@ -72,8 +72,21 @@ pub struct Manifest {
     pub checked: ByVersion<(Option<Arc<CustomKind>>, Sender, Diagnostics)>,
     /// The CRD of its kind, and the verdict of that CRD's rules.
     pub ruled: OnceLock<(Arc<CustomKind>, Ruling)>,
+    /// The same as it is written for Argo CD, kept for the other clusters with the same CRD.
+    pub for_argocd: OnceLock<AdaptedManifest>,
     /// The same with the annotations that keep Argo CD from pruning it.
     pub spared: OnceLock<Arc<Manifest>>,
+}
+
+/// What delivery has made of a [`Manifest`].
+#[derive(Clone)]
+pub struct AdaptedManifest {
+    /// The CRD whose defaults it was given.
+    pub crd: Option<Arc<CustomKind>>,
+    /// `None` if it needs no change.
+    pub changed: Option<Arc<Manifest>>,
+    /// Whether its text has the mark that makes Argo CD skip a whole file.
+    pub has_skip_mark: bool,
 }
 
 impl Manifest {
@@ -92,6 +105,7 @@ impl Manifest {
             defines: CustomKind::of(&object),
             checked: ByVersion::default(),
             ruled: OnceLock::new(),
+            for_argocd: OnceLock::new(),
             spared: OnceLock::new(),
             object,
         })

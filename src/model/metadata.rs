@@ -18,6 +18,15 @@ pub struct Skipped {
 }
 
 impl Skipped {
+    /// The entry for a group or a hydrated release that has no objects.
+    pub fn empty(origin: &Origin) -> Self {
+        Self {
+            template: Self::name_of(origin),
+            off: Vec::new(),
+            reason: Some("it has no objects".to_owned()),
+        }
+    }
+
     /// The `template` under which a step without objects is listed.
     pub fn name_of(origin: &Origin) -> String {
         match origin {

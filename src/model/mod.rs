@@ -31,7 +31,7 @@ pub use cluster::{Cluster, Labels};
 pub use deployment::Deployment;
 pub use hydration::{Hooks, Hydration, Patch};
 pub use ignore::{IgnoreRule, without_ignored};
-pub use manifest::{Manifest, Manifests, Origin, Stage};
+pub use manifest::{AdaptedManifest, Manifest, Manifests, Origin, Stage};
 pub use metadata::{BundleMetadata, DeliveryAdditions, Skipped};
 pub use owner::{Owner, Standing};
 pub use part::Part;

@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 
 use super::deployment::Deployment;
 use super::manifest::Origin;
-use super::metadata::Skipped;
 use super::release::ReleaseKey;
 
 /// The template, group or release that an object comes from.
@@ -45,17 +44,11 @@ impl Owner {
 
 impl Deployment {
     pub fn standing_of(&self, owner: &Owner) -> Standing {
-        // A group or a hydrated release with no objects has no step, and is listed as skipped.
-        let has = |origin: Origin| {
-            let name = Skipped::name_of(&origin);
-            self.manifests().any(|step| step.origin == origin)
-                || self.metadata.skipped.iter().any(|skipped| skipped.template == name)
-        };
-        let hydrates = |name: &String| has(Origin::Hydrated { release: name.clone() });
+        let hydrates = |name: &String| self.hydrates(name);
         let mut uninstalls = self.removals.uninstall.iter();
         let (is_present, is_removed) = match owner {
             Owner::Template(_) => (true, false),
-            Owner::Group(name) => (has(Origin::Group { name: name.clone() }), false),
+            Owner::Group(name) => (self.has_source(&Origin::Group { name: name.clone() }), false),
             // Helm never deletes what has left a `crds/` folder, and neither do we.
             Owner::Crds(_) => (false, false),
             Owner::Hydrated(name) => (

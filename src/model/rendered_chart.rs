@@ -61,6 +61,8 @@ pub struct ChartObject {
     pub document_asks_to_be_kept: bool,
     /// Whether a first install leaves it out, because the chart sees that its CRD is still to come.
     pub only_on_upgrade: bool,
+    /// Whether the chart renders it only if the cluster has an API that the project does not know of.
+    pub needs_unknown_api: bool,
     /// The fields that differed in a second render. Only some commands ask for one.
     pub volatile: Vec<Path>,
     /// The object with [`VOLATILE`] in those fields. It is what reports show and compare.
@@ -88,6 +90,7 @@ impl ChartObject {
             role,
             document_asks_to_be_kept,
             only_on_upgrade: false,
+            needs_unknown_api: false,
             volatile: Vec::new(),
             steady,
         }

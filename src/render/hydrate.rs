@@ -74,12 +74,7 @@ pub fn hydrated(deployment: Deployment, writer: &Writer, faults: &mut Diagnostic
         let origin = Origin::Hydrated { release: release.name.clone() };
         // kubectl fails on a file with no objects.
         if objects.is_empty() {
-            let reason = Some("it has no objects".to_owned());
-            metadata.skipped.push(Skipped {
-                template: Skipped::name_of(&origin),
-                off: Vec::new(),
-                reason,
-            });
+            metadata.skipped.push(Skipped::empty(&origin));
         } else {
             steps.push(Step::Apply(Manifests { origin, objects }));
         }
@@ -144,7 +139,8 @@ pub fn objects(release: &Release, faults: &mut Diagnostics) -> Vec<Arc<Manifest>
                 words::some(&fields, 4),
                 object.steady.id
             );
-            let hint = "point the chart at an existing Secret, patch the field, or leave the release to Helm";
+            let hint = "use the chart's setting for an existing Secret or for cert-manager; or set the field with a patch; \
+                or give the release `hydrate: false`";
             faults.push(Diagnostic::error(error).at(&hydration.span).hint(hint));
         }
     }

@@ -35,6 +35,8 @@ codes! {
         "A key such as `on` or `NO` stays as you typed it, so nothing is reported.",
     ApiOffByDefault = "api-off-by-default", "warning":
         "An object is in an alpha or beta API. The cluster serves it only if someone has turned it on.",
+        ArgoCdExcludes = "argocd-excludes", "warning": "By default, Argo CD never applies an object of this kind, such as an EndpointSlice or a Lease.",
+    ArgoCdLoop = "argocd-loop", "error": "Argo CD would undo a controller's work again and again: `replicas` beside an autoscaler, or a Job that deletes itself.",
     BrokenEmbeddedFile = "broken-embedded-file", "error":
         "A filled hole leaves a ConfigMap's `.json`, `.yaml` or `.yml` key unparsable.",
     CredentialInUrl = "credential-in-url", "warning":
@@ -118,7 +120,7 @@ codes! {
     ValsReference = "vals-reference", "error":
         "A value holds a `ref+…://` reference, which only helmfile and vals resolve.",
     VolatileField = "volatile-field", "warning":
-        "A chart generates a value on each render: in a Secret and without `lookup`, or in any object if Argo CD delivers it.",
+        "A chart generates a value on each render: in a Secret and without `lookup`, or in any object if Argo CD renders it.",
     WideRepoDenial = "wide-repo-denial", "either":
         "A `!` pattern in `source_repos` admits every other repository. It is an error beside a narrower pattern.",
 }

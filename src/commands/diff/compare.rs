@@ -185,6 +185,13 @@ fn open_both(
     // Under a controller, every release of the new side has been rendered twice already.
     let is_gitops = new.config.profile.settings.deploy_method.is_gitops();
     let old = base.map(|plan| charts.open(plan, &|_| is_gitops, &mut base_faults));
+    let old = old.map(|old| {
+        if is_gitops && !old.metadata.delivery.fields.is_empty() {
+            charts.with_objects_for_any_api(old, &new.deployment)
+        } else {
+            old
+        }
+    });
     let unchanged = old
         .iter()
         .flat_map(|old| pairs(old, &new.deployment))

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::overlay::SYNC_OPTIONS;
 use super::settings::ArgoCdSettings;
+use crate::kube::Object;
 use crate::model::Part;
 use crate::yaml::Node;
 
@@ -10,7 +12,6 @@ use crate::yaml::Node;
 #[derive(Clone)]
 pub struct Applications {
     pub settings: ArgoCdSettings,
-    /// In the order of a deploy.
     pub applications: Vec<Application>,
 }
 
@@ -34,6 +35,19 @@ pub enum Pruning {
     /// It waits for a person.
     Confirm,
     Never,
+}
+
+impl Application {
+    /// Whether each sync deletes the object and creates it anew, by its own options or the Application's.
+    pub fn recreates(&self, object: &Object) -> bool {
+        let options =
+            self.overlay.items_at("spec.syncPolicy.syncOptions").iter().filter_map(Node::as_str);
+        let options = options
+            .chain(object.annotation(SYNC_OPTIONS).into_iter().flat_map(|list| list.split(',')));
+        ["Replace=true", "Force=true"]
+            .iter()
+            .all(|wanted| options.clone().any(|option| option.trim() == *wanted))
+    }
 }
 
 impl Applications {

@@ -23,11 +23,11 @@ use crate::yaml::{Node, Writer};
 pub fn files(deployment: &Deployment, delivery: &Applications) -> BTreeMap<String, String> {
     let (settings, cluster) = (&delivery.settings, &deployment.cluster);
     let mut files = BTreeMap::new();
-    for (wave, application) in delivery.applications.iter().enumerate() {
+    for application in &delivery.applications {
         let release = deployment.releases().find(
             |release| matches!(&application.part, Part::Release(name) if *name == release.name),
         );
-        let node = child(deployment, settings, application, release, wave);
+        let node = child(deployment, settings, application, release);
         files.insert(application_path(&application.part), text(&node));
         if release.is_none()
             && !deployment.manifests().any(|step| Part::of(&step.origin) == application.part)
@@ -74,7 +74,6 @@ fn child(
     settings: &ArgoCdSettings,
     application: &Application,
     release: Option<&Release>,
-    wave: usize,
 ) -> Node {
     let destination_name = settings.destination_of(&deployment.cluster.cluster_name);
     let mut destination =
@@ -107,8 +106,11 @@ fn child(
     if !ignored.is_empty() {
         spec["ignoreDifferences"] = ignored.into();
     }
-    let mut child = object(settings, &application.name, spec);
-    child["metadata"]["annotations"] = json!({"argocd.argoproj.io/sync-wave": wave.to_string()});
+    // No Application waits for another. One whose CRD or Namespace comes later succeeds on a retry. A
+    // retry also picks up a revert, so the pauses stay short.
+    spec["syncPolicy"]["retry"]["limit"] = json!(4320);
+    spec["syncPolicy"]["retry"]["backoff"]["maxDuration"] = json!("20s");
+    let child = object(settings, &application.name, spec);
     // The overlay cannot turn automated sync on for a cluster that is set to manual. Helm's
     // settings apply only to a chart.
     let mut overlay = application.overlay.clone();
@@ -126,7 +128,6 @@ fn object(settings: &ArgoCdSettings, name: &str, spec: Value) -> Value {
     json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": metadata, "spec": spec})
 }
 
-/// It tries again for about an hour, since an object's CRD may come with another Application.
 fn policy(sync: SyncMode, options: &[&str]) -> Value {
     let mut policy = json!({
         "syncOptions": ([&["ServerSideApply=true"], options].concat()),

@@ -1,19 +1,26 @@
 //! What becomes of an object when Argo CD deploys. Argo CD prunes whatever leaves an Application,
 //! goes by the marks on the live object, and knows nothing of `removed` or of Helm's records.
 
+use std::collections::HashMap;
+
 use super::applications::{Applications, Pruning};
-use super::overlay;
 use super::settings::SyncMode;
+use super::{hooks, overlay};
 use crate::deliver::action::Action;
 use crate::deliver::forecast::{DeliverySetting, Fate, Forecast};
 use crate::deliver::helm::forecast::HelmForecast;
 use crate::fence::Treatment;
 use crate::kube::ObjectId;
 use crate::model::{Deployment, Part, Placed, Release, ResourceId, Uninstall};
-use crate::yaml::{Node, Path};
+use crate::yaml::Node;
 
 const CONFIRM: &str = "Argo CD holds this Application's sync until a person confirms the deletion \
                        (`argocd app confirm-deletion`)";
+
+const RECREATED: &str = "it has `Replace=true` and `Force=true`, so each sync of its Application deletes it and creates it anew";
+const HOOK_WAITS: &str = "a hook alone starts no sync, so it runs only with the next change to its Application, or a sync by hand";
+const UNKNOWN_API: &str = "Argo CD has rendered it if the cluster has an API that the chart asks about, and a hydrated chart is told \
+    only of those that the project knows. If the cluster has that API, add it to `helmsynth.api_versions`";
 
 /// The forecast for a cluster that Argo CD deploys before the change, after it, or both.
 pub struct ArgoCdForecast<'a> {
@@ -62,6 +69,20 @@ impl ArgoCdForecast<'_> {
         }
     }
 
+    /// Whether the change makes the Application of `part` OutOfSync. Argo CD compares no hook.
+    fn syncs(&self, part: &Part) -> bool {
+        let [old, new] = [self.old, self.new].map(|deployment| {
+            let all = Placed::all(deployment, |_| true).into_iter();
+            let compared = all.filter(|placed| {
+                placed.part() == *part && Treatment::of(placed.object) == Treatment::Applied
+            });
+            compared
+                .map(|placed| (&placed.object.id, &placed.object.node))
+                .collect::<HashMap<_, _>>()
+        });
+        old != new
+    }
+
     fn destinations(&self) -> [Option<&str>; 2] {
         [(&self.before, self.old), (&self.after, self.new)].map(|(side, deployment)| {
             Some(side.as_ref()?.settings.destination_of(&deployment.cluster.cluster_name))
@@ -99,16 +120,31 @@ impl ArgoCdForecast<'_> {
 
 impl Forecast for ArgoCdForecast<'_> {
     fn arrival(&self, now: Placed) -> Vec<String> {
-        if self.after.is_some() { Vec::new() } else { self.by_helm.arrival(now) }
+        if self.after.is_none() {
+            return self.by_helm.arrival(now);
+        }
+        let waits = Treatment::of(now.object) == Treatment::Hook && !self.syncs(&now.part());
+        Vec::from_iter(waits.then(|| HOOK_WAITS.to_owned()))
     }
 
     fn continuation(&self, then: Placed, now: Placed, by_fields: Option<Fate>) -> Option<Fate> {
         if self.after.is_none() {
             return self.by_helm.continuation(then, now, by_fields);
         }
-        let mut fate = self.move_between(then, now).or(by_fields)?;
-        fate.notes.extend(note_on_ignored(then, now));
+        let is_recreated = self.may_touch_unchanged(now) && self.syncs(&now.part());
+        let recreation = is_recreated.then(|| Fate::new(Action::Replaced, RECREATED));
+        let mut fate = self.move_between(then, now).or(recreation).or(by_fields)?;
+        if Treatment::of(now.object) == Treatment::Hook {
+            // Argo CD deletes a hook before it runs it, so no field of it is immutable.
+            fate = Fate { action: Action::Updated, notes: self.arrival(now) };
+        }
         Some(fate)
+    }
+
+    fn may_touch_unchanged(&self, now: Placed) -> bool {
+        let application = self.after.as_ref().and_then(|after| after.of_part(&now.part()));
+        application.is_some_and(|application| application.recreates(now.object))
+            && Treatment::of(now.object) == Treatment::Applied
     }
 
     fn departure(&self, then: Placed) -> Fate {
@@ -118,7 +154,16 @@ impl Forecast for ArgoCdForecast<'_> {
             Err(reason) => return Fate::stays(reason),
         };
         let loss = match then.by_helm {
+            Some((_, object)) if object.needs_unknown_api => Some(UNKNOWN_API),
             _ if !self.new.spares(then.object) => None,
+            Some((release, _))
+                if self.new.hydrates(&release.name) || pruning == Pruning::Always =>
+            {
+                Some(
+                    "the live object lacks `Prune=false`, so Argo CD deletes it and all that it holds; to spare it, use two \
+                 merges: the first only hydrates the release, and the second takes the object out",
+                )
+            }
             Some(_) => Some(
                 "Argo CD deletes it and all that it holds, even with `helm.sh/resource-policy: keep`; \
                  to spare it, first annotate the live object with `argocd.argoproj.io/sync-options: Prune=false`",
@@ -158,7 +203,20 @@ impl Forecast for ArgoCdForecast<'_> {
             }
             Some(Pruning::Never) => Fate::stays("its Application does not prune"),
             Some(Pruning::Confirm) => Fate::new(Action::Deleted, CONFIRM),
-            Some(Pruning::Always) => Fate::plain(Action::Deleted),
+            Some(Pruning::Always) => {
+                let disabled =
+                    self.new.disabled.iter().filter(|release| release.name == uninstall.release);
+                let hooks = disabled
+                    .flat_map(Release::objects)
+                    .filter(|object| hooks::is_delete_hook(&object.manifest));
+                let notes = hooks.map(|hook| {
+                    format!(
+                        "its chart's delete hook {} does not run; if it must, run it by hand",
+                        hook.steady.id
+                    )
+                });
+                Fate { action: Action::Deleted, notes: notes.collect() }
+            }
         }
     }
 
@@ -232,16 +290,4 @@ impl Forecast for ArgoCdForecast<'_> {
         notes.extend(self.notes_on_delete_hooks(after));
         notes
     }
-}
-
-/// A note if the object changes in a field that its Application ignores as a whole.
-fn note_on_ignored(then: Placed, now: Placed) -> Option<String> {
-    let differs = |path: &&Path| {
-        then.object.node.at_path(path).is_some_and(|old| Some(old) != now.object.node.at_path(path))
-    };
-    let path = now.by_helm?.1.volatile.iter().find(differs)?;
-    Some(format!(
-        "part of `{}` is generated, so Argo CD ignores all of it, and this change does not reach the cluster",
-        path.join(".")
-    ))
 }

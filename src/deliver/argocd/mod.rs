@@ -2,13 +2,17 @@
 
 pub mod applications;
 pub mod checks;
+mod crds;
 pub mod files;
 pub mod forecast;
+mod hooks;
 mod objects;
 pub mod overlay;
 pub mod plan;
 pub mod record;
 pub mod settings;
+mod stored;
+mod traps;
 
 use settings::ArgoCdSettings;
 
@@ -23,9 +27,10 @@ pub fn deliver(
     inputs: &DeliveryInputs,
     faults: &mut Diagnostics,
 ) -> Deployment {
+    let deployment = objects::adapted(deployment, faults);
     let applications = plan::plan(settings, &deployment, inputs, faults);
     checks::check(&deployment, &applications, inputs, faults);
-    let deployment = objects::adapted(deployment);
+    traps::check(&deployment, &applications, faults);
     let delivery = applications.additions(files::files(&deployment, &applications));
     Deployment { metadata: BundleMetadata { delivery, ..deployment.metadata }, ..deployment }
 }

@@ -2,29 +2,72 @@
 
 use std::sync::Arc;
 
-use super::overlay;
 use super::overlay::{COMPARE_OPTIONS, SYNC_OPTIONS};
-use crate::kube::{Object, secret};
-use crate::model::{Deployment, Manifest, Step};
+use super::{crds, hooks, overlay, stored};
+use crate::base::{Diagnostic, Diagnostics};
+use crate::fence::Treatment;
+use crate::kube::Object;
+use crate::kube::schema::CustomKind;
+use crate::model::{AdaptedManifest, Deployment, Manifest, Skipped, Step};
 use crate::yaml::{Node, Writer};
 
-/// Makes Argo CD treat our objects as any deploy must: it spares what must stay, and a key that
-/// leaves a Secret leaves the cluster.
-pub fn adapted(deployment: Deployment) -> Deployment {
+/// A comment that makes Argo CD pass over a whole file, wherever in the file it stands.
+const SKIP_MARK: &str = "+argocd:skip-file-rendering";
+
+/// Makes Argo CD deploy our objects as they were reviewed, call them Synced, and spare what must stay.
+pub fn adapted(deployment: Deployment, faults: &mut Diagnostics) -> Deployment {
     let mut steps = deployment.steps.clone();
+    let mut metadata = deployment.metadata.clone();
     for step in &mut steps {
         let Step::Apply(manifests) = step else { continue };
+        let is_of_chart = manifests.origin.release().is_some();
+        manifests.objects.retain(|object| !is_of_chart || !hooks::never_runs_in_a_sync(object));
         for object in &mut manifests.objects {
-            if object.node.get("stringData").is_some() && secret::is_secret(&object.node) {
-                let node = secret::as_sent(&object.node);
-                *object = Manifest::new(Object { id: object.id.clone(), node });
+            let crd = deployment.kinds.crd(&object.id);
+            let known = object.for_argocd.get_or_init(|| adapt(object, crd, is_of_chart));
+            let is_same_crd = known.crd.as_ref().map(Arc::as_ptr) == crd.map(Arc::as_ptr);
+            let adapted = if is_same_crd { known.clone() } else { adapt(object, crd, is_of_chart) };
+            if adapted.has_skip_mark {
+                let error = format!(
+                    "{} holds the text `{SKIP_MARK}`, so Argo CD would skip its whole file, and prune that file's objects",
+                    object.id
+                );
+                faults.push(
+                    Diagnostic::error(error)
+                        .at(object.span())
+                        .hint("spell that text in another way"),
+                );
             }
-            if deployment.spares(object) && overlay::prune_option(object).is_none() {
+            *object = adapted.changed.unwrap_or_else(|| object.clone());
+            if deployment.spares(object)
+                && overlay::prune_option(object).is_none()
+                && Treatment::of(object) == Treatment::Applied
+            {
                 *object = object.spared.get_or_init(|| spared(object)).clone();
             }
         }
+        metadata
+            .skipped
+            .extend(manifests.objects.is_empty().then(|| Skipped::empty(&manifests.origin)));
     }
-    Deployment { steps, ..deployment }
+    steps.retain(|step| step.manifests().is_none_or(|step| !step.objects.is_empty()));
+    let mut deployment = crds::set_apart(Deployment { steps, metadata, ..deployment });
+    hooks::tie_to_ordinary_objects(&mut deployment.steps, faults);
+    deployment
+}
+
+fn adapt(object: &Manifest, crd: Option<&Arc<CustomKind>>, is_of_chart: bool) -> AdaptedManifest {
+    let mut changed = Object::clone(object);
+    if is_of_chart {
+        changed.node = hooks::with_sync_events(object, changed.node);
+        changed = changed.without_stand_in_name();
+    }
+    changed.node = stored::as_stored(&changed, crd.map(|crd| &**crd));
+    AdaptedManifest {
+        crd: crd.cloned(),
+        changed: (changed.node != object.node).then(|| Manifest::new(changed)),
+        has_skip_mark: object.text().contains(SKIP_MARK),
+    }
 }
 
 /// Without `IgnoreExtraneous`, its Application would be out of sync for ever once it has left.

@@ -2,6 +2,7 @@
 //! reads in one.
 
 use crate::base::digest;
+#[cfg(feature = "cluster")]
 use crate::deliver::controller::Controller;
 use crate::kube::{Object, names};
 use crate::yaml::{Field, Node, Value};

@@ -8,7 +8,7 @@ use super::settings::ArgoCdSettings;
 use crate::base::{Diagnostic, Diagnostics};
 use crate::deliver::inputs::{Component, DeliveryInputs};
 use crate::kube::names;
-use crate::model::{ChartObject, Cluster, Deployment, HelmRole, Part, Uninstall};
+use crate::model::{ChartObject, Cluster, Deployment, HelmRole, Origin, Part, Uninstall};
 use crate::template::{self, Scope, ScopeReader};
 use crate::yaml::{Budget, Node};
 
@@ -37,10 +37,6 @@ pub fn plan(
                 disabled.insert(name, (application, is_hydrated));
             }
             Component::Release { name, application, is_hydrated, .. } => {
-                let crds = Part::Crds(name.to_owned());
-                if deployment.manifests().any(|step| Part::of(&step.origin) == crds) {
-                    list.add(crds, None, Pruning::Always);
-                }
                 // We cannot mark the objects of a chart that Argo CD renders, so a person decides.
                 let pruning = if is_hydrated { Pruning::Always } else { Pruning::Confirm };
                 list.add(Part::Release(name.to_owned()), application, pruning);
@@ -48,6 +44,9 @@ pub fn plan(
         }
     }
     list.add(Part::PostHelm, None, Pruning::Always);
+    for step in deployment.manifests().filter(|step| matches!(step.origin, Origin::Crds { .. })) {
+        list.add(Part::of(&step.origin), None, Pruning::Always);
+    }
     for Uninstall { release, namespace } in &deployment.removals.uninstall {
         let (application, is_hydrated) = disabled.get(&**release).copied().unwrap_or_default();
         let is_safe = is_hydrated || is_safe_to_uninstall(release, deployment);

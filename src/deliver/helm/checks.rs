@@ -60,8 +60,7 @@ pub fn refuse_hooks_that_replace(deployment: &Deployment, faults: &mut Diagnosti
 /// Helm looks each object up by its name, so only a hook can do with `generateName`.
 pub fn refuse_generated_names(release: &Release, faults: &mut Diagnostics) {
     for object in release.objects().iter().filter(|object| object.role == HelmRole::Managed) {
-        let start = object.manifest.node.str_at("metadata.generateName");
-        if start.is_some_and(|start| object.manifest.id.name == format!("{start}xxxxx")) {
+        if object.manifest.has_generated_name() {
             let error = format!(
                 "the {} in {} has only `generateName`, which Helm accepts only in a hook",
                 object.manifest.id.kind, object.file

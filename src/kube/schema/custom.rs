@@ -85,7 +85,7 @@ impl CustomKind {
     }
 
     /// `object` with the CRD's defaults filled in, if it has any.
-    pub(super) fn defaulted(&self, object: &Object) -> Option<Object> {
+    pub fn defaulted(&self, object: &Object) -> Option<Object> {
         let defaults = self.extras(object.id.version())?.defaults.as_ref()?;
         Some(Object { id: object.id.clone(), node: defaults.applied_to(&object.node)? })
     }

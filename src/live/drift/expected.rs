@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::deliver;
+use crate::fence::Treatment;
 use crate::kube::ObjectId;
 use crate::model::{
     Chart, ChartObject, Deployment, HelmRole, IgnoreRule, Origin, Release, ResourceId, Step,
@@ -56,7 +57,12 @@ impl DriftSubject {
             match steps {
                 (Step::Apply(committed), Step::Apply(filled)) => {
                     let origin = &filled.origin;
+                    let is_by_controller = deliver::controller_of(&self.committed).is_some();
                     for (committed, filled) in committed.objects.iter().zip(&filled.objects) {
+                        // Argo CD runs a hook, and does not keep it.
+                        if is_by_controller && Treatment::of(filled) != Treatment::Applied {
+                            continue;
+                        }
                         let content = Content { committed: &committed.node, filled: &filled.node };
                         let applied = Expectation::Applied(&filled.id, origin, content);
                         all.push(((&filled.id).into(), unless_open(&filled.deferred, applied)));

@@ -92,8 +92,15 @@ impl Definition {
                 let switch = Located::new(argocd.enabled, &block.get("enabled").span);
                 switches.insert(fence::RELEASE, switch);
             }
-            let releases = releases::resolve(&self.catalog, &helmsynth.get("releases"), &switches);
-            (argocd, Settings::read(helmsynth, built_ins), releases)
+            let pins = helmsynth.get("releases");
+            let settings = Settings::read(helmsynth, built_ins);
+            let releases = releases::resolve(
+                &self.catalog,
+                &pins,
+                &switches,
+                settings.deploy_method.is_gitops(),
+            );
+            (argocd, settings, releases)
         });
         let mut context = self.context.as_data(&stack.merged);
         if built_ins.argocd {

@@ -44,6 +44,7 @@ pub fn resolve(
     catalog: &Catalog,
     pins: &Field,
     switches: &HashMap<&str, Located<bool>>,
+    is_gitops: bool,
 ) -> Vec<ReleaseConfig> {
     let mut entries: Vec<(CatalogEntry, Option<ValuesLayer>)> =
         catalog.entries.iter().map(|entry| (entry.clone(), None)).collect();
@@ -73,7 +74,7 @@ pub fn resolve(
         .into_iter()
         .map(|(entry, pinned)| {
             let switch = switches.get(entry.name.as_str());
-            release(entry, pinned, switch, pins)
+            release(entry, pinned, switch, is_gitops, pins)
         })
         .collect();
     let edges = edges(&releases, &needs, catalog, pins);
@@ -98,6 +99,7 @@ fn release(
     mut entry: CatalogEntry,
     pinned_values: Option<ValuesLayer>,
     switch: Option<&Located<bool>>,
+    is_gitops: bool,
     faults: &Field,
 ) -> ReleaseConfig {
     let CatalogEntry { name, span, is_built_in, .. } = entry;
@@ -117,7 +119,7 @@ fn release(
         (entry.repo_name, entry.use_oci) = (None, None);
         entry.written.extend(["repo_url", "chart", "version"]);
     }
-    let hydration = entry.hydration.settle().unwrap_or_else(|patches| {
+    let hydration = entry.hydration.settle(is_gitops, &span).unwrap_or_else(|patches| {
         let error = format!("the release `{name}` has `patches`, which need `hydrate: true`");
         let hint =
             "add it: Helm installs a chart as it is, so only committed objects can be patched";

@@ -3,4 +3,5 @@
 pub mod argocd;
 #[cfg(feature = "cluster")]
 pub mod deploy_tool;
+mod history;
 pub mod objects;

@@ -81,7 +81,7 @@ fn of_4000_changes_the_worst_come_first_and_the_rest_are_counted() {
     let project = Project::new();
     change(&project, &widgets(4001, 1), &widgets(4000, 2));
     let Comment { prose, html, .. } = Comment::of(&project);
-    assert!(html.starts_with("<details><summary>⚠️ <b>deleted</b>"), "{html}");
+    assert!(html.starts_with("<p>⚠️ <b>deleted</b>"), "{html}");
     let omitted = 4001 - html.matches("<code>").count();
     for text in ["deleted 1 ", "updated 4000 ", &format!("{omitted} more changes omitted")] {
         assert!(prose.contains(text), "{text} is not in {prose}");

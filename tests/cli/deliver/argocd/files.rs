@@ -141,8 +141,8 @@ fn every_application_is_valid_by_argocds_own_crd() {
     let files =
         [("crds/a.yaml", &*widget_crd(&["size"])), ("templates/a.yaml", &config_map("a", ""))];
     shop.publish("app", "1.0.0", &files).publish("oci", "1.0.0", &[]);
-    let application = "application: {metadata: {name: 'x-{{REGION}}'}, spec: {syncPolicy: {syncOptions: [Prune=true]}}}";
-    shop.catalog(&[("app", "1.0.0", "crds: apply"), ("oci", "1.0.0", application)]);
+    let application = "hydrate: false, application: {metadata: {name: 'x-{{REGION}}'}, spec: {syncPolicy: {syncOptions: [Prune=true]}}}";
+    shop.catalog(&[("app", "1.0.0", "crds: apply, hydrate: false"), ("oci", "1.0.0", application)]);
     shop.set("helmsynth.releases.oci.repo_url", json!(shop.repo.oci_url()));
     shop.set("helmsynth.deliver.argocd", settings());
     let bundle = shop.lock().synth();

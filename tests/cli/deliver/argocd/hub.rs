@@ -1,5 +1,7 @@
 //! A hub with a real Argo CD, a second API server, and a project in Git.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use crate::charts::Shop;
@@ -91,4 +93,15 @@ pub fn settle(hub: &Cluster, commit: &str, excused: &[&str]) {
             None => Ok(()),
         }
     });
+}
+
+/// By `KIND/NAME`, the uid of each object of `kinds` that is not being deleted.
+pub fn uids(cluster: &Cluster, kinds: &str) -> BTreeMap<String, Value> {
+    let all = cluster.kubectl(&["get", kinds, "--all-namespaces", "--output=json"]).json();
+    let entry = |object: &Value| {
+        let (kind, metadata) = (object["kind"].as_str().unwrap(), &object["metadata"]);
+        let name = format!("{kind}/{}", metadata["name"].as_str().unwrap());
+        metadata["deletionTimestamp"].is_null().then(|| (name, metadata["uid"].clone()))
+    };
+    all["items"].as_array().unwrap().iter().filter_map(entry).collect()
 }

@@ -68,7 +68,7 @@ fn the_root_file_alone_gives_what_the_deploy_tool_does() {
     publish_app(&shop, "1.0.0", "old");
     publish_app(&shop, "2.0.0", "new");
     let catalog = |version: &str, key: &str| {
-        let values = format!("values: {{{key}: true, map: {{dropped: null}} }}");
+        let values = format!("hydrate: false, values: {{{key}: true, map: {{dropped: null}} }}");
         shop.catalog(&[
             ("operator", "1.0.0", "crds: apply"),
             ("plain", "1.0.0", "hydrate: true"),
@@ -180,7 +180,7 @@ fn each_kind_of_removal_does_what_diff_says() {
     shop.set("helmsynth.manifests", groups("left")).set("helmsynth.retain", json!(["*/carried"]));
     shop.catalog(&[("data", "1.0.0", ""), ("idle", "1.0.0", ""), ("gone", "1.0.0", "")]);
     let commit = merge(shop.lock());
-    let argocd = start_argocd(&cluster);
+    let _argocd = start_argocd(&cluster);
     cluster.apply(&shop.read("rendered/one/argocd-root.yaml"));
     settle(&cluster, &commit, &[]);
     let before = live(&cluster, "configmaps,pvc");
@@ -196,24 +196,16 @@ fn each_kind_of_removal_does_what_diff_says() {
         "deleted ConfigMap/late",
         "deleted ConfigMap/leaves",
         "deleted ConfigMap/unwanted",
-        "deleted PersistentVolumeClaim/of-chart",
         "orphaned ConfigMap/gone",
         "orphaned ConfigMap/idle",
         "orphaned ConfigMap/left",
+        "orphaned PersistentVolumeClaim/of-chart",
         "orphaned PersistentVolumeClaim/own",
-        "orphaned release/gone",
-        "orphaned release/idle",
         "replaced ConfigMap/moves",
-        "updated release/data",
     ];
     assert_eq!(said, expected);
-    shop.run(&["diff"]).stdout_has(&["use two merges", "until a person confirms"]);
-    settle(&cluster, &merge(&shop), &["one.data"]);
-    argocd.await_status("one.data", |status| {
-        status["operationState"]["message"]
-            .as_str()
-            .is_some_and(|text| text.contains("confirmation"))
-    });
+    shop.run(&["diff"]).stdout_has(&["use two merges"]);
+    settle(&cluster, &merge(&shop), &[]);
     let after = live(&cluster, "configmaps,pvc");
     let names = ["carried", "data", "gone", "idle", "left", "moves", "of-chart", "own"];
     assert_eq!(after.keys().map(|name| name.split_once('/').unwrap().1).collect::<Vec<_>>(), names);
@@ -223,18 +215,10 @@ fn each_kind_of_removal_does_what_diff_says() {
     );
     assert!(after.values().all(|value| value["metadata"]["deletionTimestamp"].is_null()));
 
-    let approval = "argocd.argoproj.io/deletion-approved=2999-01-01T00:00:00Z";
-    cluster
-        .kubectl(&["annotate", "--namespace=argocd", "application/one.data", approval])
-        .succeeds();
     shop.set("helmsynth.removed", json!(["release/idle"]));
     assert_eq!(changes(shop.lock()), ["deleted release/idle"]);
     merge(&shop);
-    wait_until("the claim and the release to go", || {
-        // No controller takes the finalizer off a claim here.
-        let claim = cluster
-            .get("apps", "pvc/of-chart")
-            .filter(|claim| claim["metadata"]["deletionTimestamp"].is_null());
-        claim.or(cluster.get("apps", "configmap/idle")).map_or(Ok(()), |left| Err(left.to_string()))
+    wait_until("the release to go", || {
+        cluster.get("apps", "configmap/idle").map_or(Ok(()), |left| Err(left.to_string()))
     });
 }

@@ -2,9 +2,13 @@
 #![cfg(unix)]
 
 mod example;
+mod faults;
 mod files;
+mod histories;
 mod hub;
+mod hydrated;
 mod live;
+mod upgrade;
 
 use serde_json::Value;
 

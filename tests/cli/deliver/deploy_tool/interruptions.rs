@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::histories::Dice;
 use super::stage::{Stage, claim, map};
+use crate::deliver::history::Dice;
 use crate::support::{Helm, Outcome, wait_until};
 
 /// Writes one of two states, between which every object changes, moves, comes or goes.

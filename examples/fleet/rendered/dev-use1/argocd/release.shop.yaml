@@ -4,34 +4,26 @@ kind: Application
 metadata:
   name: dev-use1.shop
   namespace: argocd
-  annotations:
-    argocd.argoproj.io/sync-wave: "3"
 spec:
   project: default
   source:
     repoURL: https://git.example.com/acme/platform.git
     targetRevision: main
-    path: rendered/dev-use1/charts/shop
-    helm:
-      releaseName: shop
-      skipTests: true
-      valueFiles:
-        - "../../values/shop.yaml"
+    path: rendered/dev-use1/hydrated/shop
+    directory:
+      include: "{*.yaml,*.yml}"
   destination:
     name: dev-use1
-    namespace: shop
   syncPolicy:
     syncOptions:
       - ServerSideApply=true
-      - CreateNamespace=true
-      - Prune=confirm
     retry:
-      limit: 25
+      limit: 4320
       refresh: true
       backoff:
         duration: 5s
         factor: 2
-        maxDuration: 3m
+        maxDuration: 20s
     automated:
       prune: true
       selfHeal: true

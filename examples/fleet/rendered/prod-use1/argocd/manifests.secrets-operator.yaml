@@ -4,8 +4,6 @@ kind: Application
 metadata:
   name: prod-use1.manifests.secrets-operator
   namespace: argocd
-  annotations:
-    argocd.argoproj.io/sync-wave: "1"
 spec:
   project: default
   source:
@@ -20,9 +18,9 @@ spec:
     syncOptions:
       - ServerSideApply=true
     retry:
-      limit: 25
+      limit: 4320
       refresh: true
       backoff:
         duration: 5s
         factor: 2
-        maxDuration: 3m
+        maxDuration: 20s

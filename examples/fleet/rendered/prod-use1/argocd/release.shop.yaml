@@ -4,31 +4,23 @@ kind: Application
 metadata:
   name: prod-use1.shop
   namespace: argocd
-  annotations:
-    argocd.argoproj.io/sync-wave: "3"
 spec:
   project: default
   source:
     repoURL: https://git.example.com/acme/platform.git
     targetRevision: main
-    path: rendered/prod-use1/charts/shop
-    helm:
-      releaseName: shop
-      skipTests: true
-      valueFiles:
-        - "../../values/shop.yaml"
+    path: rendered/prod-use1/hydrated/shop
+    directory:
+      include: "{*.yaml,*.yml}"
   destination:
     name: prod-use1
-    namespace: shop
   syncPolicy:
     syncOptions:
       - ServerSideApply=true
-      - CreateNamespace=true
-      - Prune=confirm
     retry:
-      limit: 25
+      limit: 4320
       refresh: true
       backoff:
         duration: 5s
         factor: 2
-        maxDuration: 3m
+        maxDuration: 20s

@@ -4,8 +4,6 @@ kind: Application
 metadata:
   name: staging-use1.pre-helm
   namespace: argocd
-  annotations:
-    argocd.argoproj.io/sync-wave: "0"
 spec:
   project: default
   source:
@@ -20,12 +18,12 @@ spec:
     syncOptions:
       - ServerSideApply=true
     retry:
-      limit: 25
+      limit: 4320
       refresh: true
       backoff:
         duration: 5s
         factor: 2
-        maxDuration: 3m
+        maxDuration: 20s
     automated:
       prune: true
       selfHeal: true
