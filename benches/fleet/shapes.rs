@@ -17,12 +17,13 @@ pub fn measure(scratch: &Path, report: &mut Report) {
     let pair = |name: &str, shape: Shape, size: usize| {
         [size / 10, size].map(|size| shape(&scratch.join(format!("{name} {size}")), size))
     };
-    let shapes: [(&str, Shape, usize); 5] = [
+    let shapes: [(&str, Shape, usize); 6] = [
         ("5,000 overrides by name / 500", overrides_by_name, 5000),
         ("5,000 off templates / 500", off_templates, 5000),
         ("20,000 inputs / 2,000", inputs, 20_000),
         ("a chain of 5,000 releases / 500", chain, 5000),
         ("1,500 warnings / 150", warnings, 1500),
+        ("5,000 wired workloads in a namespace / 500", wired_workloads, 5000),
     ];
     for (name, shape, size) in shapes {
         compare(name, &pair(&name.replace('/', ""), shape, size), &["validate"], 0, report);
@@ -86,6 +87,42 @@ fn overrides_by_name(root: &Path, count: usize) -> Fleet {
 /// Each region's override also names a region that is not there.
 fn warnings(root: &Path, count: usize) -> Fleet {
     overrides(root, count, |number| json!([region(number), format!("retired-{number:05}")]))
+}
+
+/// Each Deployment has a ConfigMap and a Service of its own, under one quota.
+fn wired_workloads(root: &Path, count: usize) -> Fleet {
+    let object = |api_version: &str, kind: &str, name: &str, key: &str, body| {
+        format!(
+            "---\n{:#}\n",
+            json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": "default"}, key: body})
+        )
+    };
+    let mut text = object("v1", "ResourceQuota", "all", "spec", json!({"hard": {"pods": count}}));
+    for name in (0..count).map(|number| format!("w-{number}")) {
+        let labels = json!({"app": name, "team": "a"});
+        let container = json!({"name": "a", "image": "a", "ports": [{"name": "http", "containerPort": 80}], "envFrom": [{"configMapRef": {"name": name}}]});
+        let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [container]}});
+        text += &object("v1", "ConfigMap", &name, "data", json!({"a": "b"}));
+        text += &object(
+            "v1",
+            "Service",
+            &name,
+            "spec",
+            json!({"selector": labels, "ports": [{"port": 80, "targetPort": "http"}]}),
+        );
+        text += &object(
+            "apps/v1",
+            "Deployment",
+            &name,
+            "spec",
+            json!({"selector": {"matchLabels": labels}, "template": template}),
+        );
+    }
+    write(&root.join("manifests/all.yaml"), text);
+    Fleet::new(
+        root,
+        &json!({"deployment_regions": regions(2), "helmsynth": {"templates": ["manifests"]}}),
+    )
 }
 
 fn off_templates(root: &Path, count: usize) -> Fleet {

@@ -6,6 +6,7 @@ monitoring: {enabled: true}
 helmsynth:
   charts: charts.yaml
   templates: [templates]
+  policies: [policies]
   kube_version: "1.34"
 
   clusters:

@@ -10,6 +10,8 @@ pub struct CheckContext<'a> {
     pub deployment: &'a Deployment,
     pub settings: &'a Settings,
     pub inputs: &'a Inputs,
+    /// The objects in `helmsynth.policies`.
+    pub policies: &'a [Object],
     /// Set in `finalize`, where `deployment` has the values of the deferred tokens.
     pub finalizing: Option<Finalizing<'a>>,
 }

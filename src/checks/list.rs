@@ -2,8 +2,8 @@
 
 use super::context::CheckContext;
 use super::{
-    chart_removals, deferred, disabled_crds, objects, order, owners, pod_security, removed,
-    schemas, values,
+    chart_removals, deferred, disabled_crds, objects, order, owners, pod_security, policies,
+    removed, schemas, values, wiring,
 };
 use crate::base::Diagnostics;
 
@@ -21,10 +21,13 @@ const ON_RENDER: &[Check] = &[
     pod_security::check,
     removed::check,
     schemas::check,
+    wiring::check,
+    policies::check,
 ];
 
 /// The checks that run again in `finalize`, once the deferred tokens have values.
-const ON_FINALIZE: &[Check] = &[deferred::check, schemas::check, pod_security::check];
+const ON_FINALIZE: &[Check] =
+    &[deferred::check, schemas::check, pod_security::check, policies::check];
 
 pub fn run(context: &CheckContext, faults: &mut Diagnostics) {
     let checks = if context.finalizing.is_some() { ON_FINALIZE } else { ON_RENDER };

@@ -11,13 +11,16 @@ mod objects;
 mod order;
 mod owners;
 mod pod_security;
+mod policies;
 mod removed;
 mod schemas;
 mod unresolved;
 mod urls;
 mod values;
+mod wiring;
 
 pub use context::{CheckContext, Finalizing};
 pub use custom::undecided;
 pub use list::run;
+pub use policies::unchecked_by_policies;
 pub use schemas::unchecked;

@@ -9,7 +9,7 @@ use super::{custom, objects};
 use crate::base::{Code, Diagnostic, Diagnostics, words};
 use crate::kube::schema::Sender;
 use crate::kube::{Kinds, KubeVersion, Object, ValueDisplay, schema, versions};
-use crate::model::{ChartObject, Manifest, Release};
+use crate::model::{ChartObject, Manifest, Placed, Release};
 use crate::redact;
 use crate::redact::Secrecy;
 use crate::yaml::Node;
@@ -117,6 +117,14 @@ impl Validator<'_> {
             found.about(&object.id, |found| objects::check_traps(object, found));
         }
         found
+    }
+}
+
+/// A fault in any object of a deployment.
+pub fn of_placed(fault: Diagnostic, placed: &Placed, version: KubeVersion) -> Diagnostic {
+    match placed.by_helm {
+        Some((release, object)) => of_chart(fault, release, object, version),
+        None => fault.about(&placed.object.id),
     }
 }
 

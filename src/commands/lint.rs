@@ -41,6 +41,7 @@ pub fn verdicts(pipeline: &Pipeline, tenant: &Tenant, faults: &mut Diagnostics) 
         let profile = &rendered.config.profile;
         let settings = LintSettings {
             config: &profile.argocd,
+            policies: &pipeline.project.policies,
             tenancy: &profile.settings.tenancy,
             skip_validation: &profile.settings.skip_validation,
         };

@@ -85,7 +85,13 @@ impl<'a> Pipeline<'a> {
         config: &'c ClusterConfig,
     ) -> CheckContext<'c> {
         let (settings, inputs) = (&config.profile.settings, &self.project.definition.inputs);
-        CheckContext { deployment, settings, inputs, finalizing: None }
+        CheckContext {
+            deployment,
+            settings,
+            inputs,
+            policies: &self.project.policies,
+            finalizing: None,
+        }
     }
 
     /// Renders each selected cluster, and gives `work` those that have no error.

@@ -23,3 +23,15 @@ pub fn is_namespaced(id: &ObjectId) -> Option<bool> {
         .any(|kind| id.is("argoproj.io", kind));
     find(id.group(), &id.kind).map(|kind| kind.namespaced).or(is_argo.then_some(true))
 }
+
+/// The plural that CRDs give a kind by convention.
+pub fn usual_plural(id: &ObjectId) -> String {
+    let lower = id.kind.to_lowercase();
+    match lower.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u'])) {
+        Some(stem) => format!("{stem}ies"),
+        None if lower.ends_with(['s', 'x']) || lower.ends_with("ch") || lower.ends_with("sh") => {
+            lower + "es"
+        }
+        None => lower + "s",
+    }
+}

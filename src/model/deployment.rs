@@ -11,6 +11,7 @@ use super::release::{Release, ReleaseSpec};
 use super::removals::Removals;
 use super::rendered_chart::{ChartObject, RenderedChart};
 use super::step::Step;
+use crate::kube::admission::HouseRules;
 use crate::kube::{Kinds, Object, ObjectId};
 use crate::redact::{Landing, Secrecy, Secrets};
 
@@ -32,6 +33,10 @@ pub struct Deployment {
 }
 
 impl Deployment {
+    /// Its admission policies, with those among the objects `more`.
+    pub fn house_rules<'a>(&'a self, more: &'a [Object]) -> HouseRules<'a> {
+        HouseRules::of(self.all_objects().map(|object| &***object).chain(more), &self.kinds)
+    }
     /// `open` gives the objects of each release in turn, or `None` if its chart stays closed.
     pub fn new(plan: Plan, mut open: impl FnMut(&ReleaseSpec) -> Option<RenderedChart>) -> Self {
         let Plan { cluster, steps, removals, metadata, kinds, scopes } = plan;

@@ -83,6 +83,7 @@ impl Project {
             |faults| both(faults, read_settings, read_templates),
             |faults| Arc::new(crds::load(root, &paths.crds, &out, faults)),
         );
+        let policies = super::policies::load(root, &paths.policies, &out, faults);
         let (Some(catalog), Some(inputs)) = (catalog, inputs) else {
             faults.extend(profile::faults_without_files(&context));
             faults.allow(|fault| allow.covers(fault));
@@ -139,6 +140,7 @@ impl Project {
             inputs_file,
             templates,
             crds,
+            policies,
             secret_sources,
             allow,
             name_uses,

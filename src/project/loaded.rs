@@ -46,6 +46,8 @@ pub struct Project {
     pub files: Arc<ProjectFiles>,
     pub templates: Templates,
     pub crds: Arc<CustomKinds>,
+    /// The objects in `helmsynth.policies`.
+    pub policies: Vec<crate::kube::Object>,
     pub secret_sources: Arc<SecretSources>,
     /// For the diagnostics that are about no one cluster.
     pub allow: Allowed,

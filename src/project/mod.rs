@@ -11,6 +11,7 @@ mod load;
 mod loaded;
 mod name_uses;
 mod named_files;
+mod policies;
 mod secret_sources;
 mod template_files;
 mod templates;

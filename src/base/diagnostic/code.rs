@@ -35,8 +35,10 @@ codes! {
         "A key such as `on` or `NO` stays as you typed it, so nothing is reported.",
     ApiOffByDefault = "api-off-by-default", "warning":
         "An object is in an alpha or beta API. The cluster serves it only if someone has turned it on.",
-        ArgoCdExcludes = "argocd-excludes", "warning": "By default, Argo CD never applies an object of this kind, such as an EndpointSlice or a Lease.",
-    ArgoCdLoop = "argocd-loop", "error": "Argo CD would undo a controller's work again and again: `replicas` beside an autoscaler, or a Job that deletes itself.",
+    ArgoCdExcludes = "argocd-excludes", "warning":
+        "By default, Argo CD never applies an object of this kind, such as an EndpointSlice or a Lease.",
+    ArgoCdLoop = "argocd-loop", "error":
+        "Argo CD would undo a controller's work again and again: `replicas` beside an autoscaler, or a Job that deletes itself.",
     BrokenEmbeddedFile = "broken-embedded-file", "error":
         "A filled hole leaves a ConfigMap's `.json`, `.yaml` or `.yml` key unparsable.",
     CredentialInUrl = "credential-in-url", "warning":
@@ -55,6 +57,8 @@ codes! {
         "Git ignores a file whose text would be committed in the bundles.",
     IgnoredSwitch = "ignored-switch", "error":
         "`enabled` on the `argocd` release disagrees with `helm.argocd.enabled`, which decides.",
+    InvalidPolicy = "invalid-policy", "error":
+        "An expression of an admission policy does not compile.",
     LargeApplication = "large-application", "warning":
         "The folder of an Application is larger than Argo CD reads by default.",
     LargeInteger = "large-integer", "error":
@@ -67,6 +71,8 @@ codes! {
         "A template's name is close to `post-helm-*`, but it would be applied before Helm.",
     MissingLock = "missing-lock", "error":
         "The file that `helmsynth.lock` names does not exist.",
+    MissingReference = "missing-reference", "warning":
+        "An object needs another that nothing in the deployment makes, or selects no pod. The id is the missing object's, or the selector's.",
     NewerKubernetes = "newer-kubernetes", "warning":
         "A field or API is unknown, but `kube_version` is newer than helmsynth's schemas.",
     NoCrdInFile = "no-crd-in-file", "error":
@@ -75,6 +81,10 @@ codes! {
         "A template that is off yields no object, so nothing of it is pruned.",
     OtherCluster = "other-cluster", "error":
         "The output folder holds the bundle of another project or cluster.",
+    PolicyDenied = "policy-denied", "error":
+        "An object, or the pod that it would make, breaks an admission policy whose binding says `Deny`.",
+    PolicyWarning = "policy-warning", "warning":
+        "An object, or the pod that it would make, breaks an admission policy whose binding says `Warn`.",
     RedundantPin = "redundant-pin", "warning":
         "An override or a cluster pins the version that it would have anyway, and would miss the next bump.",
     SecretInFlag = "secret-in-flag", "error":
@@ -123,6 +133,8 @@ codes! {
         "A chart generates a value on each render: in a Secret and without `lookup`, or in any object if Argo CD renders it.",
     WideRepoDenial = "wide-repo-denial", "either":
         "A `!` pattern in `source_repos` admits every other repository. It is an error beside a narrower pattern.",
+    WillNotWork = "will-not-work", "error":
+        "The server would accept an object that is sure not to work: a missing key or port, or a pod over its quota.",
 }
 
 #[cfg(test)]

@@ -31,6 +31,9 @@ pub struct SynthSummary<'a> {
     unchecked: BTreeMap<String, usize>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     undecided: BTreeSet<Undecided>,
+    /// By the name of a policy, the number of objects on which it had no verdict.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    unchecked_by_policy: BTreeMap<String, usize>,
     /// Absent after `validate`.
     #[serde(flatten)]
     files: Option<Counts>,
@@ -67,6 +70,7 @@ pub struct ClusterSummary {
     unopened: Unopened,
     unchecked: Vec<String>,
     undecided: Vec<Undecided>,
+    unchecked_by_policy: Vec<String>,
     skipped: Vec<Skipped>,
 }
 
@@ -84,6 +88,7 @@ impl ClusterSummary {
             .collect();
         Self {
             undecided,
+            unchecked_by_policy: checks::unchecked_by_policies(context),
             objects: deployment.objects().count(),
             releases: deployment.releases().count(),
             chart_objects: deployment.chart_objects().count(),
@@ -115,6 +120,15 @@ impl<'a> SynthSummary<'a> {
                 .map(|(kind, objects)| (kind.clone(), objects.len()))
                 .collect(),
             undecided: facts.iter().flat_map(|summary| &summary.undecided).cloned().collect(),
+            unchecked_by_policy: group(
+                facts
+                    .iter()
+                    .flat_map(|summary| &summary.unchecked_by_policy)
+                    .map(|name| (name, ())),
+            )
+            .into_iter()
+            .map(|(name, objects)| (name.clone(), objects.len()))
+            .collect(),
             files,
             skipped: group(skipped)
                 .into_iter()
@@ -164,6 +178,12 @@ impl<'a> SynthSummary<'a> {
         if self.undecided.len() > UNDECIDED_SHOWN {
             let more = self.undecided.len() - UNDECIDED_SHOWN;
             lines.push(format!("  and {more} more, which `--format json` lists"));
+        }
+        for (name, count) in &self.unchecked_by_policy {
+            lines.push(format!(
+                "Not checked against the policy {name}: {}",
+                words::count(*count, "object")
+            ));
         }
         let skipped = self.skipped.iter();
         lines.extend(skipped.map(|skipped| {

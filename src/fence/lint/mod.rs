@@ -21,7 +21,7 @@ use super::sync_limits::SyncLimits;
 use super::tenancy::Tenancy;
 use crate::base::{Diagnostic, Diagnostics};
 use crate::kube::schema::CustomKind;
-use crate::kube::{IdGlob, Object, ObjectId, kinds, versions};
+use crate::kube::{IdGlob, Object, kinds, versions};
 use crate::model::{Deployment, PodSecurityLevels};
 use crate::print::{Impact, Resource, Status, Verdict};
 use crate::yaml::Node;
@@ -33,6 +33,7 @@ const FORBIDDEN: Status = Status { name: "forbidden", impact: Some(Impact::Destr
 pub struct LintSettings<'a> {
     pub config: &'a FenceConfig,
     pub tenancy: &'a Tenancy,
+    pub policies: &'a [Object],
     pub skip_validation: &'a [IdGlob],
 }
 
@@ -80,6 +81,7 @@ pub fn verdict(
         cluster,
         kinds: &kinds,
         policies: PodSecurityLevels::of(deployment),
+        house_rules: deployment.house_rules(lint.policies),
         exempt: lint.skip_validation,
     };
     verdict(objects.iter().map(|object| resource(object, &server, &fence, &settings)).collect())
@@ -96,7 +98,8 @@ fn resource(object: &Object, server: &Server, fence: &Fence, settings: &SyncLimi
     }
     let built_in = kinds::find(id.group(), &id.kind).map(|kind| kind.plural.to_owned());
     let is_known = built_in.is_some() || custom.is_some();
-    let plural = built_in.or_else(|| custom?.plural.clone()).unwrap_or_else(|| usual_plural(&id));
+    let plural =
+        built_in.or_else(|| custom?.plural.clone()).unwrap_or_else(|| kinds::usual_plural(&id));
     let unserved = versions::fault(&id, version).filter(Diagnostic::is_error).map(|fault| {
         let (rule, way_out) = fault.words();
         SyncRefusal { rule: rule.to_owned(), way_out: way_out.to_owned() }
@@ -150,16 +153,4 @@ fn untyped_metadata(object: &Node) -> Option<SyncRefusal> {
             })
         },
     )
-}
-
-/// The plural that CRDs give a kind by convention.
-fn usual_plural(id: &ObjectId) -> String {
-    let lower = id.kind.to_lowercase();
-    match lower.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u'])) {
-        Some(stem) => format!("{stem}ies"),
-        None if lower.ends_with(['s', 'x']) || lower.ends_with("ch") || lower.ends_with("sh") => {
-            lower + "es"
-        }
-        None => lower + "s",
-    }
 }

@@ -3,6 +3,7 @@
 use super::file;
 use crate::base::Diagnostic;
 use crate::fence::rights::SyncRefusal;
+use crate::kube::admission::HouseRules;
 use crate::kube::schema::{Sender, StandIns};
 use crate::kube::{IdGlob, Kinds, Object, ObjectId, ValueDisplay, schema};
 use crate::model::{Cluster, PodSecurityLevels};
@@ -13,6 +14,7 @@ pub struct Server<'a> {
     pub cluster: &'a Cluster,
     pub kinds: &'a Kinds,
     pub policies: PodSecurityLevels<'a>,
+    pub house_rules: HouseRules<'a>,
     /// `helmsynth.skip_validation`.
     pub exempt: &'a [IdGlob],
 }
@@ -50,7 +52,9 @@ impl Server<'_> {
             faults = crd.ruling(object, &StandIns::default(), ValueDisplay::Hidden).faults;
         }
         let errors = faults.iter().filter(|fault| fault.is_error()).cloned();
-        errors.chain(self.policies.faults(object, &object.id.namespace)).next()
+        errors.chain(self.policies.faults(object, &object.id.namespace)).next().or_else(|| {
+            self.house_rules.admit(object).faults.into_iter().find(|fault| !fault.is_warning())
+        })
     }
 }
 

@@ -9,6 +9,7 @@ mod fixed;
 mod network;
 mod storage;
 mod stored;
+pub use stored::{DEFAULTS, MAY_BE_EMPTY, pull_policy, quantity};
 mod update;
 mod workload;
 

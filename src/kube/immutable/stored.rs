@@ -9,7 +9,7 @@ use crate::yaml::{Node, Value};
 
 /// The server's defaults, as JSON, by type and field. The published schemas lack them. They also do
 /// not say in which fields `false`, `0` or `{}` means the same as absence.
-const DEFAULTS: &[(&str, &str, &str)] = &[
+pub const DEFAULTS: &[(&str, &str, &str)] = &[
     ("CSIDriverSpec", "attachRequired", "true"),
     ("CSIDriverSpec", "volumeLifecycleModes", r#"["Persistent"]"#),
     ("CSIPersistentVolumeSource", "readOnly", "false"),
@@ -71,7 +71,7 @@ const DEFAULTS: &[(&str, &str, &str)] = &[
 ];
 
 /// The string fields in which `""` is a value. In all others it means the same as absence.
-const MAY_BE_EMPTY: &[(&str, &str)] = &[("PersistentVolumeClaimSpec", "storageClassName")];
+pub const MAY_BE_EMPTY: &[(&str, &str)] = &[("PersistentVolumeClaimSpec", "storageClassName")];
 
 /// The lists whose order the server ignores.
 const SETS: &[(&str, &str)] = &[("ResourceQuotaSpec", "scopes")];

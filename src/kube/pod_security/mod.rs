@@ -9,9 +9,9 @@ mod restricted;
 
 use pod::Pod;
 
+use super::workload::Workload;
 use super::{KubeVersion, Object};
 use crate::base::{Diagnostic, Span};
-use crate::yaml::Node;
 
 const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
 
@@ -45,8 +45,7 @@ impl Policy {
 
     /// An error for each control that the pods of `object` break.
     pub fn faults(&self, object: &Object) -> Vec<Diagnostic> {
-        let Some(template) = template_of(object) else { return Vec::new() };
-        let Some(spec) = template.get("spec") else { return Vec::new() };
+        let Some(Workload { template, spec, .. }) = Workload::of(object) else { return Vec::new() };
         let mut pod = Pod { template, spec, minor: self.minor, breaches: Vec::new() };
         baseline::check(&mut pod);
         if self.is_restricted {
@@ -62,17 +61,5 @@ impl Policy {
                 .hint("change the pod, or the Namespace's label; if the cluster exempts it, name it in `helmsynth.skip_validation`")
         };
         pod.breaches.into_iter().map(error).collect()
-    }
-}
-
-/// The Pod, or the template of a workload's pods.
-fn template_of(object: &Object) -> Option<&Node> {
-    match (object.id.group(), &*object.id.kind) {
-        ("", "Pod") => Some(&object.node),
-        ("", "ReplicationController")
-        | ("apps", "Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet")
-        | ("batch", "Job") => object.node.at("spec.template"),
-        ("batch", "CronJob") => object.node.at("spec.jobTemplate.spec.template"),
-        _ => None,
     }
 }

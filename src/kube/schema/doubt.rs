@@ -11,6 +11,8 @@ pub enum Doubt {
     Deferred,
     Unsupported,
     TooMuchWork,
+    /// It reads a field that is not there, which is an error on the server too.
+    Fails,
 }
 
 impl fmt::Display for Doubt {
@@ -18,6 +20,7 @@ impl fmt::Display for Doubt {
         f.write_str(match self {
             Self::Deferred => "reads a deferred value",
             Self::Unsupported => "cannot be evaluated here",
+            Self::Fails => "reads a field that is not there",
             Self::TooMuchWork => "takes too much work",
         })
     }

@@ -26,6 +26,7 @@ mod stand_ins;
 mod text;
 mod value;
 
+pub use cel::{Expression, Scope};
 use check::Checker;
 pub use custom::{CustomKind, CustomKinds};
 pub use doubt::Doubt;

@@ -17,6 +17,7 @@ pub struct PathSettings {
     pub templates: Vec<Located<String>>,
     pub inputs: Option<Located<String>>,
     pub crds: Vec<Located<String>>,
+    pub policies: Vec<Located<String>>,
     pub lock: Option<Located<String>>,
 }
 
@@ -31,6 +32,7 @@ impl PathSettings {
             templates: field.get("templates").texts(),
             inputs: field.get("inputs").nullable().text(),
             crds: field.get("crds").texts(),
+            policies: field.get("policies").texts(),
             lock: field.get("lock").nullable().text(),
         }
     }

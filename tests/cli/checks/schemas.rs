@@ -98,6 +98,9 @@ fn valid_objects_pass_without_a_warning() {
     let named: Vec<_> = named.map(|(text, at)| text.replace("UNIQUE", &format!("a{at}"))).collect();
     let project = project(&named.join("\n---\n"));
     project.set("helmsynth.allow_secrets", json!(["*"]));
+    // Each object is a sample by itself.
+    project
+        .set("helmsynth.allow", json!([{"code": "missing-reference"}, {"code": "will-not-work"}]));
     project.run(&["validate", "--strict"]).succeeds().never_says("Not checked");
 }
 

@@ -14,6 +14,8 @@ fn first_errors(project: &Project, texts: &[String]) -> BTreeMap<usize, String> 
     project
         .set("helmsynth.templates", json!(["cases"]))
         .set("helmsynth.allow_secrets", json!(["*"]));
+    // The texts have nothing to do with each other.
+    project.set("helmsynth.allow", json!([{"code": "will-not-work"}]));
     for (index, text) in texts.iter().enumerate() {
         project.write(
             &format!("cases/{index}.yaml"),

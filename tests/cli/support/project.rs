@@ -97,7 +97,10 @@ impl Project {
         project
             .set("helmsynth.deliver.argocd", delivery)
             .set("helmsynth.charts", json!("charts.yaml"));
-        project.write("charts.yaml", "charts:\n  app: {path: charts/app, namespace: apps}\n");
+        project.write(
+            "charts.yaml",
+            "charts:\n  app: {path: charts/app, namespace: apps, hydrate: false}\n",
+        );
         for name in ["app", "next"] {
             let object = format!("apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}}}\n");
             project

@@ -9,6 +9,7 @@ use regex::Regex;
 
 use super::library::library;
 use super::outcome::RuleOutcome;
+use super::urls;
 use crate::base::pattern;
 use crate::kube::schema::TextRule;
 use crate::kube::schema::cel::corrections::pattern::pattern;
@@ -27,6 +28,13 @@ pub fn call(name: &str, target: Option<&Value>, arguments: &[Value]) -> RuleOutc
         }
         (_, Some(Value::Timestamp(_)), _) => NO_VERDICT,
         ("duration", None, [Value::String(text)]) => duration(text),
+        ("isURL", None, [Value::String(text)]) => urls::is_url(text).map(Value::Bool),
+        ("url", None, [Value::String(text)]) => urls::url(text),
+        (_, Some(Value::Opaque(value)), [])
+            if let Some(url) = value.downcast_ref::<urls::Url>() =>
+        {
+            url.part(name)
+        }
         ("string", None, [Value::Duration(_) | Value::Timestamp(_)]) => NO_VERDICT,
         // Go writes these with an exponent.
         ("string", None, [Value::Float(number)])

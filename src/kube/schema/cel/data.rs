@@ -20,8 +20,9 @@ pub struct CelSubject<'a> {
 }
 
 /// A converted [`CelSubject`].
+#[derive(Default)]
 pub struct Data {
-    pub value: Value,
+    pub value: Option<Value>,
     /// The lists of type `set` or `map`, whose order means nothing.
     unordered: HashSet<*const Vec<Value>>,
 }
@@ -48,7 +49,7 @@ impl UnknownValue {
         }
     }
 
-    fn value(doubt: Doubt, may_be_absent: bool) -> Value {
+    pub fn value(doubt: Doubt, may_be_absent: bool) -> Value {
         Value::Opaque(Arc::new(Self { doubt, may_be_absent }))
     }
 }
@@ -60,8 +61,8 @@ impl<'a> CelSubject<'a> {
 
     pub(super) fn data(&self) -> &Data {
         self.data.get_or_init(|| {
-            let mut data = Data { value: Value::Null, unordered: HashSet::new() };
-            data.value = data.convert(self.node, self.schema);
+            let mut data = Data::default();
+            data.value = Some(data.convert(self.node, self.schema));
             data
         })
     }
@@ -72,7 +73,7 @@ impl Data {
         self.unordered.contains(&Arc::as_ptr(list))
     }
 
-    fn convert(&mut self, node: &Node, schema: &Node) -> Value {
+    pub fn convert(&mut self, node: &Node, schema: &Node) -> Value {
         let none = Node::default();
         match &node.value {
             yaml::Value::Null => Value::Null,

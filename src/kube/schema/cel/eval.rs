@@ -25,7 +25,19 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub fn new(data: &'a Data, fuel: usize) -> Self {
-        Self { data, fuel, scope: vec![("self", Ok(data.value.clone()))] }
+        Self {
+            data,
+            fuel,
+            scope: data.value.iter().map(|value| ("self", Ok(value.clone()))).collect(),
+        }
+    }
+
+    pub fn with_variables(data: &'a Data, fuel: usize, variables: &[(&'a str, Value)]) -> Self {
+        Self {
+            data,
+            fuel,
+            scope: variables.iter().map(|(name, value)| (*name, Ok(value.clone()))).collect(),
+        }
     }
 
     pub fn spend(&mut self, steps: usize) -> RuleOutcome<()> {
@@ -103,7 +115,13 @@ impl<'a> Run<'a> {
                 let deciding = Ok(name == op::LOGICAL_OR);
                 let left = self.test(left);
                 let right = if left == deciding { left } else { self.test(right) };
-                if right == deciding { right } else { left.and(right) }.map(Value::Bool)
+                match (left, right) {
+                    _ if right == deciding => right,
+                    // An unknown side could have decided, so the whole is not sure to fail.
+                    (Err(Doubt::Fails), Err(_)) => right,
+                    _ => left.and(right),
+                }
+                .map(Value::Bool)
             }
             (op::LOGICAL_NOT, [operand]) => Ok(Value::Bool(!self.test(operand)?)),
             (op::NOT_STRICTLY_FALSE, [operand]) => Ok(Value::Bool(self.test(operand) != Ok(false))),
@@ -182,7 +200,7 @@ fn child<'v>(owner: &'v Value, index: &Value, is_field: bool) -> RuleOutcome<Opt
 fn step(owner: &Value, index: &Value, is_field: bool, is_optional: bool) -> RuleOutcome {
     let found = child(owner, index, is_field)?.cloned();
     if !is_optional && as_optional(owner).is_none() {
-        return found.ok_or(Doubt::Unsupported);
+        return found.ok_or(Doubt::Fails);
     }
     if let Some(unknown) = found.as_ref().and_then(UnknownValue::of) {
         return Err(unknown.doubt);

@@ -7,16 +7,19 @@ mod compiled;
 mod corrections;
 mod data;
 mod eval;
+mod expression;
 mod functions;
 mod guard;
 mod library;
 mod outcome;
 mod spelling;
+mod urls;
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use compiled::CompiledByText;
 pub use data::CelSubject;
+pub use expression::{Expression, Scope};
 use kube_cel::cel::parser::Parser;
 use kube_cel::cel::{IdedExpr, Value};
 
@@ -70,7 +73,7 @@ impl CelRule {
         match result {
             Some(Ok(Value::Bool(holds))) => Ok(holds),
             Some(Err(_)) if run.fuel == 0 => Err(Doubt::TooMuchWork),
-            Some(Err(doubt)) => Err(doubt),
+            Some(Err(doubt)) if doubt != Doubt::Fails => Err(doubt),
             _ => Err(Doubt::Unsupported),
         }
     }
@@ -91,13 +94,17 @@ impl CelRule {
     }
 }
 
-fn compile(text: &str) -> Option<Program> {
+fn parse(text: &str) -> Option<IdedExpr> {
     if text.len() > limits::CEL_RULE_BYTES {
         return None;
     }
     let parser = || Parser::new().max_recursion_depth(32).enable_optional_syntax(true);
     let text = spelling::plain(text)?;
-    let expression = guard::quietly(|| parser().parse(&text).ok())??;
+    guard::quietly(|| parser().parse(&text).ok())?
+}
+
+fn compile(text: &str) -> Option<Program> {
+    let expression = parse(text)?;
     Some(match expression.references().has_variable("oldSelf") {
         true => Program::Transition,
         false => Program::Check(expression),

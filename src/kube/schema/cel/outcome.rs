@@ -5,7 +5,7 @@ use kube_cel::cel::objects::{Key, OptionalValue};
 
 use crate::kube::schema::doubt::Doubt;
 
-/// A value, or why there is none. An error of the rule's own is [`Doubt::Unsupported`] too.
+/// A value, or why there is none.  Of the rule's own errors, only a missing field is told apart.
 pub type RuleOutcome<T = Value> = Result<T, Doubt>;
 
 pub fn key(value: &Value) -> RuleOutcome<Key> {

@@ -1,0 +1,215 @@
+//! The objects that no template has, and that something makes in the cluster.
+
+use std::collections::HashSet;
+
+use crate::kube::kinds::RBAC;
+use crate::kube::workload::Workload;
+use crate::kube::{Identity, Object};
+use crate::model::Placed;
+use crate::yaml::Node;
+
+/// A kind whose controller makes another object.
+struct Producer {
+    group: &'static str,
+    kind: &'static str,
+    makes: &'static str,
+    /// The field with the name of what it makes. Without that, the name is its own.
+    field: &'static [&'static str],
+    /// What the controller appends to the name.
+    endings: &'static [&'static str],
+}
+
+const fn secret(
+    group: &'static str,
+    kind: &'static str,
+    field: &'static [&'static str],
+) -> Producer {
+    Producer { group, kind, makes: "Secret", field, endings: &[""] }
+}
+
+const DESTINATION: &[&str] = &["spec", "destination", "name"];
+
+const PRODUCERS: &[Producer] = &[
+    secret("bitnami.com", "SealedSecret", &["spec", "template", "metadata", "name"]),
+    secret("cert-manager.io", "Certificate", &["spec", "secretName"]),
+    secret("external-secrets.io", "ExternalSecret", &["spec", "target", "name"]),
+    secret(
+        "external-secrets.io",
+        "ClusterExternalSecret",
+        &["spec", "externalSecretSpec", "target", "name"],
+    ),
+    secret("isindir.github.com", "SopsSecret", &["spec", "secretTemplates", "name"]),
+    secret("kafka.strimzi.io", "KafkaUser", &["metadata", "name"]),
+    secret("onepassword.com", "OnePasswordItem", &["metadata", "name"]),
+    secret(
+        "secrets-store.csi.x-k8s.io",
+        "SecretProviderClass",
+        &["spec", "secretObjects", "secretName"],
+    ),
+    secret("secrets.hashicorp.com", "VaultDynamicSecret", DESTINATION),
+    secret("secrets.hashicorp.com", "VaultPKISecret", DESTINATION),
+    secret("secrets.hashicorp.com", "VaultStaticSecret", DESTINATION),
+    secret("trust.cert-manager.io", "Bundle", &["metadata", "name"]),
+    Producer {
+        makes: "ConfigMap",
+        ..secret("trust.cert-manager.io", "Bundle", &["metadata", "name"])
+    },
+    Producer {
+        endings: &["-app", "-ca", "-replication", "-server", "-superuser"],
+        ..secret("postgresql.cnpg.io", "Cluster", &["metadata", "name"])
+    },
+    Producer {
+        makes: "Service",
+        endings: &["-r", "-ro", "-rw"],
+        ..secret("postgresql.cnpg.io", "Cluster", &["metadata", "name"])
+    },
+];
+
+/// With one of these, cert-manager makes the Secrets that an Ingress names.
+const ISSUER_ANNOTATIONS: [&str; 3] =
+    ["cert-manager.io/cluster-issuer", "cert-manager.io/issuer", "kubernetes.io/tls-acme"];
+
+/// What the controllers and jobs of a deployment make.
+#[derive(Default)]
+pub struct Makers<'a> {
+    /// Kind, namespace and name. An empty namespace stands for all of them.
+    made: HashSet<(&'a str, &'a str, String)>,
+    /// By namespace, the words in the arguments of the pods that have an account of their own.
+    arguments: HashSet<(&'a str, &'a str)>,
+    /// By namespace, the name of a StatefulSet's claims up to their number.
+    claims: HashSet<(&'a str, String)>,
+}
+
+pub fn is_producer(object: &Object) -> bool {
+    PRODUCERS.iter().any(|producer| object.id.is(producer.group, producer.kind))
+}
+
+/// Whether every cluster has it.
+pub fn is_built_in(target: &Identity) -> bool {
+    match (target.kind, target.namespace, target.name) {
+        ("ServiceAccount", _, "default")
+        | ("ConfigMap", _, "kube-root-ca.crt")
+        | ("Service", "default", "kubernetes")
+        | ("PriorityClass", _, "system-cluster-critical" | "system-node-critical")
+        | ("ClusterRole", _, "admin" | "cluster-admin" | "edit" | "view")
+        | ("Role", "kube-system", "extension-apiserver-authentication-reader") => true,
+        ("ClusterRole", _, name) | ("Role", "kube-system" | "kube-public", name) => {
+            name.starts_with("system:")
+        }
+        _ => false,
+    }
+}
+
+impl<'a> Makers<'a> {
+    pub fn of(objects: &[Placed<'a>], workloads: &[(Placed<'a>, Workload<'a>)]) -> Self {
+        let mut makers = Self::default();
+        objects.iter().for_each(|placed| makers.add_object(placed.object));
+        workloads.iter().for_each(|(_, workload)| makers.add_workload(workload));
+        makers
+    }
+
+    fn add(&mut self, kind: &'a str, namespace: &'a str, names: Vec<&str>) {
+        self.made.extend(names.into_iter().map(|name| (kind, namespace, name.to_owned())));
+    }
+
+    fn add_object(&mut self, object: &'a Object) {
+        let (node, home) = (&object.node, &*object.id.namespace);
+        for producer in
+            PRODUCERS.iter().filter(|producer| object.id.is(producer.group, producer.kind))
+        {
+            let mut names = texts_at(node, producer.field);
+            if names.is_empty() {
+                names.push(&object.id.name);
+            }
+            for ending in producer.endings {
+                self.made.extend(
+                    names.iter().map(|name| (producer.makes, home, format!("{name}{ending}"))),
+                );
+            }
+        }
+        match (&*object.id.kind, object.id.group()) {
+            // A claim binds to a volume of its class, whether or not that class exists.
+            ("PersistentVolume", "") => {
+                self.add("StorageClass", "", texts_at(node, &["spec", "storageClassName"]))
+            }
+            ("Ingress", _)
+                if ISSUER_ANNOTATIONS.iter().any(|key| object.annotation(key).is_some()) =>
+            {
+                self.add("Secret", home, texts_at(node, &["spec", "tls", "secretName"]));
+            }
+            ("Role" | "ClusterRole", RBAC) => self.add_role(object),
+            // Every managed resource of Crossplane has this field.
+            _ => self.add(
+                "Secret",
+                node.str_at("spec.writeConnectionSecretToRef.namespace").unwrap_or(home),
+                texts_at(node, &["spec", "writeConnectionSecretToRef", "name"]),
+            ),
+        }
+    }
+
+    /// A role that may write Secrets, and names some, belongs to what makes them. The names often
+    /// stand in another rule than `create`, which cannot be limited by name.
+    fn add_role(&mut self, role: &'a Object) {
+        for (kind, plural) in [("Secret", "secrets"), ("ConfigMap", "configmaps")] {
+            let rules = role
+                .node
+                .items_at("rules")
+                .iter()
+                .filter(|rule| texts_at(rule, &["resources"]).contains(&plural));
+            let mut verbs = rules.clone().flat_map(|rule| texts_at(rule, &["verbs"]));
+            if verbs.any(|verb| matches!(verb, "create" | "patch" | "update" | "*")) {
+                self.add(
+                    kind,
+                    &role.id.namespace,
+                    rules.flat_map(|rule| texts_at(rule, &["resourceNames"])).collect(),
+                );
+            }
+        }
+    }
+
+    fn add_workload(&mut self, workload: &Workload<'a>) {
+        let id = &workload.object.id;
+        for claim in
+            workload.claim_templates().iter().filter_map(|claim| claim.str_at("metadata.name"))
+        {
+            self.claims.insert((&id.namespace, format!("{claim}-{}-", id.name)));
+        }
+        // The default account has no right to make anything.
+        if workload.account().is_none_or(|name| name.as_str() == Some("default")) {
+            return;
+        }
+        for container in workload.containers() {
+            let texts = [&["command"][..], &["args"], &["env", "value"]]
+                .into_iter()
+                .flat_map(|field| texts_at(container, field));
+            let words = texts
+                .flat_map(|text| text.split(|c: char| c.is_whitespace() || "=,\"'".contains(c)));
+            self.arguments.extend(words.map(|word| (&*id.namespace, word)));
+        }
+    }
+
+    pub fn make(&self, target: &Identity) -> bool {
+        let Identity { kind, namespace, name, .. } = *target;
+        let is_named = [namespace, ""]
+            .into_iter()
+            .any(|home| self.made.contains(&(kind, home, name.to_owned())));
+        is_named
+            || match kind {
+                "Secret" | "ConfigMap" => self.arguments.contains(&(namespace, name)),
+                "PersistentVolumeClaim" => {
+                    let start = name.trim_end_matches(|c: char| c.is_ascii_digit());
+                    self.claims.contains(&(namespace, start.to_owned()))
+                }
+                _ => false,
+            }
+    }
+}
+
+/// The strings at a path, through any lists on the way.
+fn texts_at<'a>(node: &'a Node, path: &[&str]) -> Vec<&'a str> {
+    match path.split_first() {
+        _ if node.is_list() => node.items().iter().flat_map(|item| texts_at(item, path)).collect(),
+        Some((key, rest)) => node.get(key).map_or_else(Vec::new, |child| texts_at(child, rest)),
+        None => node.as_str().into_iter().collect(),
+    }
+}

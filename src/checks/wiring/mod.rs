@@ -1,0 +1,24 @@
+//! Finds objects that the server accepts, and that then do not work together.
+
+mod hooks;
+mod inventory;
+mod keys;
+mod limit_ranges;
+mod makers;
+mod missing;
+mod pods;
+mod quotas;
+mod selectors;
+
+use inventory::Inventory;
+
+use super::context::CheckContext;
+use crate::base::Diagnostics;
+
+pub fn check(context: &CheckContext, faults: &mut Diagnostics) {
+    let inventory = Inventory::of(context);
+    missing::check(&inventory, faults);
+    selectors::check(&inventory, faults);
+    pods::check(&inventory, faults);
+    quotas::check(&inventory, faults);
+}

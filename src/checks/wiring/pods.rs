@@ -1,0 +1,137 @@
+//! Pods that the server accepts as a template, and that then do not start or turn ready.
+
+use std::collections::HashSet;
+
+use super::inventory::Inventory;
+use crate::base::Diagnostics;
+use crate::kube::workload::Workload;
+use crate::model::Placed;
+use crate::yaml::Node;
+
+/// A label holds 63 characters, and that of a StatefulSet's pods is its name and a hash of 11.
+const STATEFUL_SET_NAME: usize = 52;
+
+pub fn check(inventory: &Inventory, faults: &mut Diagnostics) {
+    for (placed, workload) in inventory.judged_workloads() {
+        let id = &placed.object.id;
+        if id.kind == "StatefulSet" && id.name.len() > STATEFUL_SET_NAME {
+            let message = format!(
+                "{id} would create no pod: with a hash added, its name is too long for their label"
+            );
+            let error = inventory.error(placed, placed.object.span_of("metadata.name"), message);
+            faults.push(error.hint(format!("shorten it to {STATEFUL_SET_NAME} characters")));
+        }
+        for container in workload.containers() {
+            check_probes(inventory, placed, container, faults);
+            check_user(inventory, placed, workload, container, faults);
+        }
+        check_host_ports(inventory, placed, workload, faults);
+    }
+}
+
+fn check_probes(
+    inventory: &Inventory,
+    placed: &Placed,
+    container: &Node,
+    faults: &mut Diagnostics,
+) {
+    for key in ["readinessProbe", "startupProbe", "livenessProbe"] {
+        let Some(probe) = container.get(key) else { continue };
+        let Some(field) = probe.at("httpGet.port").or(probe.at("tcpSocket.port")) else { continue };
+        let Some(name) = field.as_str() else { continue };
+        let names = || container.items_at("ports").iter().filter_map(|port| port.str_at("name"));
+        if names().any(|own| own == name)
+            || container.get("ports").is_some_and(|ports| !ports.holes().is_empty())
+        {
+            continue;
+        }
+        let lacks = format!(
+            "the `{key}` of {} uses the port `{name}`, which its container lacks",
+            placed.object.id
+        );
+        let fault = match key {
+            "livenessProbe" => inventory.warning(
+                placed,
+                &field.span,
+                format!("{lacks}: the probe would never run"),
+            ),
+            _ => inventory.error(
+                placed,
+                &field.span,
+                format!("{lacks}: the pod would never be ready"),
+            ),
+        };
+        faults.push(
+            fault
+                .hint("name a port of this very container, or use a number")
+                .suggest(name, names()),
+        );
+    }
+}
+
+fn check_user(
+    inventory: &Inventory,
+    placed: &Placed,
+    workload: &Workload,
+    container: &Node,
+    faults: &mut Diagnostics,
+) {
+    let contexts = [container, workload.spec].map(|holder| holder.get("securityContext"));
+    let setting = |key| {
+        contexts.into_iter().flatten().find_map(|context| {
+            context.as_hole().map(|_| context).or(context.get(key).filter(|value| !value.is_null()))
+        })
+    };
+    let Some((non_root, user)) = setting("runAsNonRoot").zip(setting("runAsUser")) else { return };
+    if non_root.as_bool() == Some(true) && user.as_number().and_then(|id| id.as_u64()) == Some(0) {
+        let message = format!(
+            "{} runs a container as user 0 under `runAsNonRoot`: the pod would not start",
+            placed.object.id
+        );
+        let error =
+            inventory.error(placed, &user.span, message).also(&non_root.span, "forbidden here");
+        faults.push(
+            error.hint("choose another user, or set `runAsNonRoot: false` on that container"),
+        );
+    }
+}
+
+/// On the host's network each container port becomes a host port, and a pod may have that only once.
+fn check_host_ports(
+    inventory: &Inventory,
+    placed: &Placed,
+    workload: &Workload,
+    faults: &mut Diagnostics,
+) {
+    if workload.spec.get("hostNetwork").and_then(Node::as_bool) != Some(true) {
+        return;
+    }
+    let mut taken = HashSet::new();
+    for port in workload
+        .spec
+        .items_at("containers")
+        .iter()
+        .flat_map(|container| container.items_at("ports"))
+    {
+        let Some(number) = port.get("containerPort").filter(|number| number.as_number().is_some())
+        else {
+            continue;
+        };
+        if !taken.insert((
+            number.text(),
+            port.str_at("protocol").unwrap_or("TCP"),
+            port.str_at("hostIP"),
+        )) {
+            let message = format!(
+                "{} has the port {} twice on the host's network: no pod would be created",
+                placed.object.id,
+                number.text()
+            );
+            faults.push(
+                inventory
+                    .error(placed, &number.span, message)
+                    .hint("declare it on one container only"),
+            );
+        }
+    }
+}

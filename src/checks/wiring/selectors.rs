@@ -1,0 +1,223 @@
+//! A Service or disruption budget must select a pod, and a Service find its ports there.
+
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
+
+use super::inventory::Inventory;
+use super::makers;
+use crate::base::Diagnostics;
+use crate::kube::labels::{self, Label};
+use crate::kube::workload::Workload;
+use crate::kube::{Object, schema};
+use crate::model::Placed;
+use crate::yaml::Node;
+
+/// Labels that a controller adds to its pods, each with the kinds whose pods get it.
+const ADDED_LABELS: [(&str, &[&str]); 10] = [
+    ("apps.kubernetes.io/pod-index", &["StatefulSet"]),
+    ("batch.kubernetes.io/controller-uid", &["Job", "CronJob"]),
+    ("batch.kubernetes.io/job-completion-index", &["Job", "CronJob"]),
+    ("batch.kubernetes.io/job-name", &["Job", "CronJob"]),
+    ("controller-revision-hash", &["StatefulSet", "DaemonSet"]),
+    ("controller-uid", &["Job", "CronJob"]),
+    ("job-name", &["Job", "CronJob"]),
+    ("pod-template-hash", &["Deployment"]),
+    ("rollouts-pod-template-hash", &["Rollout"]),
+    (POD_NAME, &["StatefulSet"]),
+];
+const POD_NAME: &str = "statefulset.kubernetes.io/pod-name";
+
+/// Custom kinds that are often named after a workload, and make no pods.
+const WITHOUT_PODS: [&str; 9] = [
+    "DestinationRule",
+    "GRPCRoute",
+    "HTTPRoute",
+    "IngressRoute",
+    "PodMonitor",
+    "PrometheusRule",
+    "ScaledObject",
+    "ServiceMonitor",
+    "VirtualService",
+];
+
+/// The workloads by their pods' labels, so that a selector need not be tried on each.
+#[derive(Default)]
+struct PodIndex<'a> {
+    by_label: HashMap<[&'a str; 3], Vec<Workload<'a>>>,
+    by_namespace: HashMap<&'a str, Vec<Workload<'a>>>,
+    /// By namespace, those with a deferred label.
+    uncertain: HashMap<&'a str, Vec<Workload<'a>>>,
+}
+
+impl<'a> PodIndex<'a> {
+    fn of(inventory: &Inventory<'a>) -> Self {
+        let mut index = Self::default();
+        for (placed, workload) in &inventory.workloads {
+            let (home, labels) =
+                (&*workload.object.id.namespace, workload.template.at("metadata.labels"));
+            index.by_namespace.entry(home).or_default().push(*workload);
+            if !placed.object.deferred.is_empty() {
+                index.uncertain.entry(home).or_default().push(*workload);
+                continue;
+            }
+            for label in labels.map_or(&[][..], Node::entries) {
+                index
+                    .by_label
+                    .entry([home, &label.key, label.value.as_str().unwrap_or("")])
+                    .or_default()
+                    .push(*workload);
+            }
+        }
+        index
+    }
+
+    /// The workloads in `home` that could have the labels `pairs`.
+    fn candidates(
+        &self,
+        home: &'a str,
+        pairs: Option<&'a Node>,
+    ) -> impl Iterator<Item = &Workload<'a>> {
+        let own = pairs.map_or(&[][..], Node::entries).iter().filter(|pair| {
+            pair.key_hole.is_none() && ADDED_LABELS.iter().all(|(key, _)| **key != *pair.key)
+        });
+        let lists = own
+            .filter_map(|pair| Some(self.by_label.get(&[home, &pair.key, pair.value.as_str()?])));
+        let lists = match lists.min_by_key(|list| list.map_or(0, Vec::len)) {
+            Some(shortest) => [shortest, self.uncertain.get(home)],
+            None => [self.by_namespace.get(home), None],
+        };
+        lists.into_iter().flatten().flatten()
+    }
+}
+
+fn label_of<'a>(workload: &Workload<'a>, key: &str) -> Label<'a> {
+    let id = &workload.object.id;
+    match ADDED_LABELS.iter().find(|(added, kinds)| *added == key && kinds.contains(&&*id.kind)) {
+        Some(_) if key.ends_with("job-name") && id.kind == "Job" => Label::Is(&id.name),
+        Some(_) => Label::Unknown,
+        None => Label::in_map(workload.template.at("metadata.labels"), key),
+    }
+}
+
+/// Whether `name` could be that of a pod of the StatefulSet.
+fn may_have_pod(workload: &Workload, name: &str) -> bool {
+    let number = name
+        .strip_prefix(&workload.object.id.name)
+        .and_then(|rest| rest.strip_prefix('-')?.parse::<u64>().ok());
+    let node = &workload.object.node;
+    let is_count_fixed = node.at("spec.replicas").is_none_or(|count| count.as_number().is_some())
+        && node.at("spec.ordinals").is_none();
+    number.is_some_and(|number| !is_count_fixed || number < workload.replicas().max(1))
+}
+
+pub fn check(inventory: &Inventory, faults: &mut Diagnostics) {
+    let (index, of_operators) = (PodIndex::of(inventory), OnceCell::new());
+    for placed in inventory.judged() {
+        let (id, node) = (&placed.object.id, &placed.object.node);
+        let is_service = id.is("", "Service") && node.str_at("spec.type") != Some("ExternalName");
+        if !is_service && !id.is("policy", "PodDisruptionBudget") {
+            continue;
+        }
+        // A Service without a selector gets its addresses from elsewhere.
+        let Some(selector) = node
+            .at("spec.selector")
+            .filter(|selector| selector.has_children() || !is_service && selector.is_map())
+        else {
+            continue;
+        };
+        let pairs = if is_service { Some(selector) } else { selector.get("matchLabels") };
+        let pod_name = pairs.and_then(|pairs| pairs.get(POD_NAME)?.as_str());
+        let may_select = |workload: &&Workload| {
+            let label = |key: &str| label_of(workload, key);
+            let answer = if is_service {
+                labels::has_all(selector, &label)
+            } else {
+                labels::selects(selector, &label)
+            };
+            answer != Some(false) && pod_name.is_none_or(|name| may_have_pod(workload, name))
+        };
+        let selected = || index.candidates(&id.namespace, pairs).filter(may_select);
+        if selected().next().is_some() {
+            for port in node.items_at("spec.ports") {
+                check_port(inventory, placed, port, selected(), faults);
+            }
+            continue;
+        }
+        let of_operators = of_operators.get_or_init(|| operator_labels(inventory));
+        let mut is_from_elsewhere =
+            id.namespace == "kube-system" || inventory.is_partly_unknown(&id.namespace);
+        selector.walk(&mut |_, value| {
+            is_from_elsewhere |= of_operators
+                .contains(&(&*id.namespace, value.as_str().unwrap_or("").to_lowercase()))
+        });
+        if !is_from_elsewhere {
+            let effect =
+                if is_service { "it would have no address" } else { "it would protect nothing" };
+            let hint = format!(
+                "compare it with the labels of the pod template; if someone else makes the pods, add {{code: missing-reference, id: \"{id}\"}} to `helmsynth.allow`"
+            );
+            faults.push(
+                inventory
+                    .warning(placed, &selector.span, format!("{id} selects no pod: {effect}"))
+                    .hint(hint),
+            );
+        }
+    }
+}
+
+/// By namespace, the name and kind of each custom object. An operator labels its pods with those.
+fn operator_labels<'a>(inventory: &Inventory<'a>) -> HashSet<(&'a str, String)> {
+    let may_make_pods = |object: &&Object| {
+        !schema::is_built_in(object)
+            && !WITHOUT_PODS.contains(&&*object.id.kind)
+            && (!makers::is_producer(object) || object.id.kind == "Cluster")
+            && Workload::of(object).is_none()
+    };
+    let objects = inventory.objects.iter().map(|placed| &***placed.object).filter(may_make_pods);
+    objects
+        .flat_map(|Object { id, .. }| {
+            [id.name.clone(), id.kind.to_lowercase()].map(|value| (&*id.namespace, value))
+        })
+        .collect()
+}
+
+fn check_port<'w>(
+    inventory: &Inventory,
+    service: &Placed,
+    port: &Node,
+    selected: impl Iterator<Item = &'w Workload<'w>>,
+    faults: &mut Diagnostics,
+) {
+    let Some((field, name)) = port
+        .get("targetPort")
+        .and_then(|field| Some((field, field.as_str().filter(|name| !name.is_empty())?)))
+    else {
+        return;
+    };
+    let protocol = |port: &Node| port.str_at("protocol").unwrap_or("TCP").to_owned();
+    let (mut names, mut first) = (Vec::new(), None);
+    for workload in selected {
+        first.get_or_insert(workload.object);
+        for ports in workload.lasting_containers().filter_map(|container| container.get("ports")) {
+            let is_it =
+                |own: &Node| own.str_at("name") == Some(name) && protocol(own) == protocol(port);
+            if ports.items().iter().any(is_it) || !ports.holes().is_empty() {
+                return;
+            }
+            names.extend(ports.items().iter().filter_map(|own| own.str_at("name")));
+        }
+    }
+    let Some(first) = first else { return };
+    let message = format!(
+        "{} targets the {} port `{name}`, which no container of {} has: nothing would answer there",
+        service.object.id,
+        protocol(port),
+        first.id
+    );
+    let error = inventory.error(service, &field.span, message).also(first.span(), "its pods");
+    faults.push(
+        error
+            .hint("give a container's port that name and protocol, or target a number")
+            .suggest(name, names),
+    );
+}

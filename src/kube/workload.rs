@@ -1,0 +1,66 @@
+//! An object that runs pods, and the parts of those pods.
+
+use super::Object;
+use crate::yaml::Node;
+
+/// A Pod, or an object whose controller makes pods from a template.
+#[derive(Clone, Copy)]
+pub struct Workload<'a> {
+    pub object: &'a Object,
+    /// The pod's `metadata` and `spec`.
+    pub template: &'a Node,
+    pub spec: &'a Node,
+}
+
+impl<'a> Workload<'a> {
+    pub fn of(object: &'a Object) -> Option<Self> {
+        let template = match (&*object.id.kind, object.id.group()) {
+            ("Pod", "") => &object.node,
+            ("ReplicationController", "")
+            | ("Deployment" | "StatefulSet" | "DaemonSet" | "ReplicaSet", "apps")
+            | ("Rollout", "argoproj.io")
+            | ("Job", "batch") => object.node.at("spec.template")?,
+            ("CronJob", "batch") => object.node.at("spec.jobTemplate.spec.template")?,
+            _ => return None,
+        };
+        Some(Self { object, template, spec: template.get("spec")? })
+    }
+
+    /// Init containers first.
+    pub fn containers(&self) -> impl Iterator<Item = &'a Node> + Clone + use<'a> {
+        self.spec.items_at("initContainers").iter().chain(self.spec.items_at("containers"))
+    }
+
+    /// The containers that run as long as the pod: sidecars, and the ordinary ones.
+    pub fn lasting_containers(&self) -> impl Iterator<Item = &'a Node> + use<'a> {
+        let sidecars = self.spec.items_at("initContainers").iter().filter(|init| is_sidecar(init));
+        sidecars.chain(self.spec.items_at("containers"))
+    }
+
+    pub fn is_job(&self) -> bool {
+        self.object.id.group() == "batch"
+    }
+
+    /// How many pods it runs at least. A deferred count could be none.
+    pub fn replicas(&self) -> u64 {
+        let stated = self.object.node.at("spec.replicas").filter(|count| !count.is_null());
+        stated.map_or(1, |count| count.as_number().and_then(|count| count.as_u64()).unwrap_or(0))
+    }
+
+    /// The field that names its ServiceAccount. `serviceAccount` is the old spelling.
+    pub fn account(&self) -> Option<&'a Node> {
+        let fields = ["serviceAccountName", "serviceAccount"].into_iter();
+        fields
+            .filter_map(|key| self.spec.get(key))
+            .find(|name| !name.is_null() && name.as_str() != Some(""))
+    }
+
+    /// The claim templates of a StatefulSet.
+    pub fn claim_templates(&self) -> &'a [Node] {
+        self.object.node.items_at("spec.volumeClaimTemplates")
+    }
+}
+
+pub fn is_sidecar(init_container: &Node) -> bool {
+    init_container.str_at("restartPolicy") == Some("Always")
+}

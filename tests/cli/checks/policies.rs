@@ -1,0 +1,104 @@
+//! Admission policies give the verdicts that a real server gave.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::wiring::documents;
+use crate::deliver::objects::deployment;
+use crate::support::{Project, cases};
+
+#[derive(Deserialize)]
+struct Row {
+    name: String,
+    policies: Vec<Value>,
+    object: Value,
+    accepted: bool,
+    seen: String,
+}
+
+/// A policy on the resource `plural`, and its binding.
+fn policy(plural: &str, expression: &str) -> String {
+    let rule = json!({"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["CREATE"], "resources": [plural]});
+    let object = |kind, spec| json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "rule"}, "spec": spec});
+    documents(&[
+        object(
+            "ValidatingAdmissionPolicy",
+            json!({"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": expression}]}),
+        ),
+        object(
+            "ValidatingAdmissionPolicyBinding",
+            json!({"policyName": "rule", "validationActions": ["Deny"]}),
+        ),
+    ])
+}
+
+fn ruled_by(policy: &str) -> Project {
+    let project = Project::new();
+    project.write("policies/a.yaml", policy).set("helmsynth.policies", json!(["policies"]));
+    project.template("web.yaml", &deployment("web", json!({})));
+    project
+}
+
+#[test]
+fn each_row_gets_the_servers_verdict_from_the_deployment_and_from_the_setting() {
+    let mut wrong = Vec::new();
+    for row in cases::<Row>("policies.json") {
+        for folder in ["group", "policies"] {
+            let project = Project::new();
+            project.write(&format!("{folder}/a.yaml"), documents(&row.policies));
+            project.write("group/b.yaml", documents(std::slice::from_ref(&row.object)));
+            project.set("helmsynth.manifests", json!({"g": {"path": "group"}}));
+            if folder == "policies" {
+                project.set("helmsynth.policies", json!(["policies/*.yaml"]));
+            }
+            let outcome = project.run(&["validate"]);
+            let has_own_message =
+                !row.seen.contains("expression") && !row.seen.starts_with("serverside");
+            if (outcome.code == 0) != row.accepted
+                || has_own_message
+                    && !outcome.stderr.contains(row.seen.trim_start_matches("Warning: "))
+            {
+                wrong.push(format!("{} in {folder}: {outcome}", row.name));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn a_policy_on_pods_judges_each_workload_at_its_line() {
+    let project = ruled_by(&policy("pods", "object.spec.serviceAccountName != 'default'"));
+    project.run(&["validate"]).fails_with(&[
+        "each pod of apps/v1/Deployment/default/web breaks the policy `rule`",
+        "web.yaml:",
+        "policies/a.yaml:",
+    ]);
+}
+
+#[test]
+fn a_policy_that_does_not_compile_is_an_error_at_its_line() {
+    for (expression, why) in [
+        ("object.spec.replicas <", "not valid CEL"),
+        ("objct.spec.replicas < 2", "`objct` is not declared"),
+        ("variables.a", "`variables.a` is not declared"),
+    ] {
+        ruled_by(&policy("secrets", expression))
+            .run(&["validate"])
+            .fails_with(&[why, "policies/a.yaml:"]);
+    }
+}
+
+#[test]
+fn what_only_the_cluster_knows_is_counted_as_not_checked() {
+    for expression in [
+        "request.userInfo.username == 'a'",
+        "authorizer.group('').resource('pods').check('get').allowed()",
+        "object.metadata.uid == ''",
+        "namespaceObject.metadata.labels.a == 'b'",
+    ] {
+        ruled_by(&policy("deployments", expression))
+            .run(&["validate", "--strict"])
+            .succeeds()
+            .stdout_has(&["Not checked against the policy rule: 1 object"]);
+    }
+}
