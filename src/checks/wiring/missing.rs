@@ -23,7 +23,19 @@ pub fn check<'a>(inventory: &Inventory<'a>, faults: &mut Diagnostics) {
             references::of(placed.object).into_iter().filter(|reference| !reference.is_optional)
         {
             let target = reference.target;
-            if inventory.find(&target).next().is_some() {
+            if reference.relation == Relation::Scales
+                && (target.group, target.kind) == ("apps", "DaemonSet")
+            {
+                let message = format!(
+                    "{} targets a DaemonSet, which has no replicas: {}",
+                    placed.object.id, reference.effect
+                );
+                faults.push(
+                    inventory
+                        .error(placed, &reference.field.span, message)
+                        .hint("target a Deployment or a StatefulSet"),
+                );
+            } else if inventory.find(&target).next().is_some() {
                 keys::check(inventory, placed, &reference, faults);
                 hooks::check(inventory, placed, &reference, faults);
             } else if deleted.contains(&target)

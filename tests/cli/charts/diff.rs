@@ -113,7 +113,7 @@ fn a_volatile_field_is_a_change_only_if_one_side_alone_has_it() {
 
 #[test]
 #[ignore = "needs Helm"]
-fn an_immutable_field_and_a_change_of_owner_are_destructive() {
+fn an_immutable_field_is_destructive_and_a_change_of_owner_is_not() {
     let values = ("values.yaml", "replicaCount: 1");
     let selector = DEPLOYMENT.replace("app: web", "app: site");
     let shop = bump(
@@ -125,7 +125,7 @@ fn an_immutable_field_and_a_change_of_owner_are_destructive() {
 
     let shop = bump(&[("templates/a.yaml", &config_map("a, namespace: default", ""))], &[], "");
     shop.template("a.yaml", &config_map("a, namespace: default", ""));
-    assert_eq!(changes(&shop), ["deleted ConfigMap/a"]);
+    assert_eq!(changes(&shop), [""; 0]);
 }
 
 #[test]

@@ -133,7 +133,7 @@ fn its_objects_are_pruned_as_a_templates_are() {
         &[("templates/a.yaml", &config_map("a", ""))],
         "hydrate: true",
     );
-    assert_eq!(changes(&shop), ["orphaned ConfigMap/b"]);
+    assert_eq!(changes(&shop), ["deleted ConfigMap/b"]);
     shop.set("helmsynth.removed", json!(["v1/ConfigMap/apps/a"]))
         .validate()
         .fails_with(&["renders it"]);
@@ -170,7 +170,7 @@ fn it_leaves_the_objects_that_helm_does() {
     by_helm.deploy(&shop.synth()).succeeds();
     set(&shop, "");
     let switch = shop.run(&["diff", "--base", "rendered", "--fail-on", "any"]).succeeds();
-    switch.stderr_has(&["release/app is hydrated now"]).never_says("uninstall");
+    switch.stdout_has(&["No changes"]).never_says("uninstall");
     by_us.deploy(&shop.synth()).succeeds();
     assert_eq!(live(&by_us).len(), 5);
     assert_eq!(live(&by_us), live(&by_helm));

@@ -69,7 +69,7 @@ fn only_a_value_that_is_undeclared_and_changes_nothing_is_unused() {
         ("charts/db/values.yaml", "size: 1"),
     ];
     let shop = Shop::with(&files, "values: {works: 1, spare: 2, labels: {a: b}, db: {size: 2}}");
-    shop.run(&["validate", "--strict"]).succeeds();
+    shop.validate().succeeds().never_says("unused-value");
     shop.template("values-app.yaml", "replicaCuont: 2\ndb: {sise: 3}");
     let outcome = shop.validate().fails_with(&[
         "unused-value",
