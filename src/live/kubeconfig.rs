@@ -92,8 +92,15 @@ fn without_blanks(kubeconfig: &Kubeconfig) -> serde_json::Result<Kubeconfig> {
 }
 
 /// Builds a client, which runs the user's login plugin if there is one.
-pub async fn client_of(config: Config) -> anyhow::Result<Client> {
+pub async fn client_of(mut config: Config) -> anyhow::Result<Client> {
     client_keys::install();
+    // kubectl trims a token file, and kube does not. A clean file is left to kube, which follows its rotation.
+    let user = &mut config.auth_info;
+    if let Some(text) = user.token_file.as_ref().and_then(|path| std::fs::read_to_string(path).ok())
+        && text.trim() != text
+    {
+        user.token = Some(text.trim().into());
+    }
     let plugin = config.auth_info.exec.clone().unwrap_or_default();
     let client = tokio::task::spawn_blocking(|| Client::try_from(config)).await?;
     client.map_err(|error| {

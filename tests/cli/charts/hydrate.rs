@@ -175,5 +175,6 @@ fn it_leaves_the_objects_that_helm_does() {
     assert_eq!(live(&by_us).len(), 5);
     assert_eq!(live(&by_us), live(&by_helm));
     drift(&shop, &by_us, &[]).succeeds();
-    drift(&shop, &by_helm, &[]).succeeds();
+    // The next deploy there takes Helm's marks off.
+    drift(&shop, &by_helm, &[]).exits(1).stdout_has(&["meta.helm.sh/release-name"]);
 }

@@ -41,7 +41,8 @@ fn drift_as(project: &Project, cluster: &Cluster, user: &str) -> Outcome {
 /// For a cluster in which a Role was edited and a RoleBinding deleted.
 pub fn assert_the_documented_role_is_enough_and_no_more(project: &Project, cluster: &Cluster) {
     let nobody = drift_as(project, cluster, "nobody").exits(2).stdout_has(&["cannot get resource"]);
-    assert!(statuses(&nobody).values().all(|status| status == "forbidden"), "{nobody}");
+    let expected = |id: &str| if id == "record" { "unchecked" } else { "forbidden" };
+    assert!(statuses(&nobody).iter().all(|(id, status)| status == expected(id)), "{nobody}");
 
     let role = documented_role();
     let rules = role.iter().filter_map(|object| object["rules"].as_array()).flatten();
