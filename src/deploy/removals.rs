@@ -37,12 +37,17 @@ pub async fn run(site: &Site<'_>, outlook: &Outlook, journal: &mut Journal) -> a
     let mut leaving = Vec::new();
     let mut seen: HashSet<ObjectKey> =
         site.deployment.removals.prune.iter().map(ObjectId::key).collect();
+    // The outlook was made before this deploy's CRDs told which kinds have no namespace.
+    let mut applied = HashSet::new();
+    for object in site.deployment.all_objects() {
+        applied.insert(site.api.scoped(&object.id).await?.key());
+    }
     for recorded in journal.objects().into_iter().rev() {
         let key = site.api.scoped(&recorded.id).await?.key();
         // The object was announced before the server knew that its kind has no namespace.
         if key != recorded.id.key() && journal.get(&key).is_some() {
             journal.forget(&recorded.id.key());
-        } else if !outlook.wants(&key) && seen.insert(key) {
+        } else if !outlook.wants(&key) && !applied.contains(&key) && seen.insert(key) {
             leaving.push(recorded);
         }
     }

@@ -33,13 +33,13 @@ fn takes_what_kubectl_takes() {
     }
     let version = "client.authentication.k8s.io/v1beta1";
     let credential = json!({"apiVersion": version, "kind": "ExecCredential",
-                            "status": {"token": token, "clientCertificateData": "", "clientKeyData": ""}});
+                            "status": {"token": token}});
     let exec = json!({"apiVersion": version, "command": "echo", "args": [credential.to_string()]});
     let broken = json!({"apiVersion": version, "command": "false"});
     let blank = |keys: &str| Value::from_iter(keys.split(' ').map(|key| (key, "")));
     // A loopback server is never proxied.
     let proxy = Mock::healthy();
-
+    let mut wrong = Vec::new();
     for (in_cluster, in_user) in [
         (json!({}), json!({})),
         (json!({}), json!({"token": null, "tokenFile": "token"})),
@@ -69,9 +69,12 @@ fn takes_what_kubectl_takes() {
         for (mut command, code) in [(kubectl, 0), (project.drift_command(&cluster), 1)] {
             command.env("HTTPS_PROXY", &proxy.url).env("NO_PROXY", "a");
             let outcome = Outcome::of(command.env("KUBECONFIG", home.join("odd")));
-            assert_eq!(outcome.code, code, "{in_cluster} {in_user} {command:?}: {outcome}");
+            if outcome.code != code {
+                wrong.push(format!("{in_cluster} {in_user}: {outcome}"));
+            }
         }
     }
+    assert!(wrong.is_empty(), "{wrong:#?}");
     assert_eq!(proxy.requests().len(), 0);
 }
 

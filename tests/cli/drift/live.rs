@@ -105,6 +105,8 @@ fn assert_releases_are_compared(cluster: &Cluster, charts: &ChartRepo) {
     project.charts(&[("odd", values), ("bare", "")]);
     project.set("helmsynth.releases", json!({"odd": source, "bare": source}));
     cluster.deploy(&project.synth()).succeeds();
+    // This is about Helm's records alone, as after a deploy by another tool.
+    kubectl(cluster, "delete configmaps -A --field-selector=metadata.name=helmsynth-record");
     project.drift(cluster, &[]).succeeds();
     let finds = |key: &str, value: Value, expected: &[&str]| {
         project.set(&format!("helmsynth.{key}"), value).synth();

@@ -77,6 +77,8 @@ fn argocd_syncs_a_lone_numeric_namespace_and_stays_synced_when_another_comes() {
     let mut index = bundle.index();
     let steps = index["steps"].as_array_mut().unwrap();
     steps.truncate(steps.iter().position(|step| step["action"] == "helm").unwrap() + 1);
+    // Without this key, a deploy does not prune what the steps lack.
+    index.as_object_mut().unwrap().remove("retain");
     std::fs::write(bundle.dir.join("bundle.json"), index.to_string()).unwrap();
     cluster.deploy(&bundle).succeeds();
     let unchanged = tenants.commit();
