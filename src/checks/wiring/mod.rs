@@ -13,9 +13,13 @@ mod selectors;
 use inventory::Inventory;
 
 use super::context::CheckContext;
-use crate::base::Diagnostics;
+use crate::base::{Diagnostic, Diagnostics};
 
 pub fn check(context: &CheckContext, faults: &mut Diagnostics) {
+    // The run fails already, and a malformed object would raise false alarms about its neighbours.
+    if faults.iter().any(Diagnostic::is_error) {
+        return;
+    }
     let inventory = Inventory::of(context);
     missing::check(&inventory, faults);
     selectors::check(&inventory, faults);

@@ -92,7 +92,7 @@ fn judge(cluster: &Cluster, objects: Vec<Value>) -> Vec<Verdict> {
     let case_in = |text: &str| case.find(text).map(|name| name.as_str().to_owned());
 
     // The server's dry run judges each object alone.
-    project.set("helmsynth.allow", json!([{"code": "will-not-work"}]));
+    project.set("helmsynth.allow", json!([{"code": "will-not-work"}, {"code": "lenient-field"}]));
     let report = project.run(&["validate", "--format", "json"]).exits(2).json();
     let diagnostics = report["diagnostics"].as_array().unwrap().iter();
     let errors = diagnostics.filter(|diagnostic| diagnostic["severity"] == "error");
